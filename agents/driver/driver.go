@@ -1,0 +1,142 @@
+// Package driver speaks each agent's protocol behind one small interface.
+// It holds no policy: what to send, allow or believe is the supervisor's call.
+package driver
+
+import (
+	"io"
+	"os/exec"
+	"time"
+)
+
+// Launch says how to start one agent process.
+type Launch struct {
+	// Command is the argument list of a custom agent; presets bring their own.
+	Command []string
+	// Dir is the worker's worktree, and Repo the main checkout that it belongs to.
+	Dir, Repo string
+	// Env is the agent's whole environment. Commands are looked up on its PATH.
+	Env           []string
+	Model, Effort string
+	// Attach holds absolute paths of files that go with the first message.
+	Attach   []string
+	ReadOnly bool
+	// Session names a conversation to continue; empty starts a new one.
+	Session string
+	// Tools is the command of the stdio MCP server "fanout", through which the
+	// worker reports. It needs no environment, and its calls need no approval.
+	Tools []string
+	// Scratch is a private folder, outside the worktree, for files that the agent must be handed.
+	Scratch string
+	// Stderr receives the agent's own diagnostics.
+	Stderr io.Writer
+	// Start starts the process in place of cmd.Start, so that the caller can account for it.
+	Start func(cmd *exec.Cmd) error
+}
+
+// Driver is a live conversation with one agent process.
+// Its methods are called from one goroutine, and never wait on the agent.
+type Driver interface {
+	// Events yields what the agent does, in order. Exited is the last, and then it is closed.
+	Events() <-chan Event
+	// Send starts a turn. It is called only between turns, and may come right after the start.
+	Send(text string) error
+	// Interrupt cuts the current turn short. TurnEnded follows.
+	Interrupt() error
+	// Answer settles an Approval or a Question.
+	Answer(id string, answer Answer) error
+	// Close asks the agent to save its conversation and exit. The caller kills what lingers.
+	Close()
+}
+
+// Answer is the reply to an Approval or a Question.
+type Answer struct {
+	Allow bool
+	// Text is the reason for a denial, or the answer to a question.
+	Text string
+}
+
+// Event is one of the types below.
+type Event interface{ event() }
+
+// Opened gives the id by which the conversation can be continued.
+type Opened struct{ Session string }
+
+// Accepted is the agent's receipt for the last Send. It also marks a turn that the agent began unprompted.
+type Accepted struct{}
+
+// Said is a whole message from the agent, never an echo of ours nor a tool's output.
+type Said struct{ Text string }
+
+// Did is a sign of life: a line on a tool call or its result, or empty if there is nothing to show.
+type Did struct{ Text string }
+
+// Approval is a call that the agent holds until it is answered.
+type Approval struct {
+	ID   string
+	Call Call
+}
+
+// Question is asked through the agent's own question tool, and held until it is answered.
+type Question struct{ ID, Text string }
+
+// Spent is what the conversation has used since the previous Spent of this process.
+// TotalUSD is the exception: it covers the whole conversation, and is zero if unknown.
+type Spent struct {
+	InputTokens, OutputTokens int64
+	TotalUSD                  float64
+}
+
+// Limited says that the provider refuses to serve the agent. The turn is
+// over, or has been interrupted: TurnEnded follows.
+type Limited struct {
+	// SignIn is set for bad credentials or billing, and unset for a rate or usage limit.
+	SignIn  bool
+	Message string
+	// Resets is zero where the provider does not say.
+	Resets time.Time
+}
+
+// TurnEnded says that the agent is idle. Err is set if the turn failed.
+type TurnEnded struct{ Err error }
+
+// Exited says that the process is gone. Err is set if it never got as far as a conversation.
+type Exited struct {
+	Code int
+	Err  error
+}
+
+func (Opened) event()    {}
+func (Accepted) event()  {}
+func (Said) event()      {}
+func (Did) event()       {}
+func (Approval) event()  {}
+func (Question) event()  {}
+func (Spent) event()     {}
+func (Limited) event()   {}
+func (TurnEnded) event() {}
+func (Exited) event()    {}
+
+// CallKind sorts an agent's tools by what they can do.
+type CallKind string
+
+// The kinds of call.
+const (
+	Read    CallKind = "read"
+	Edit    CallKind = "edit"
+	Execute CallKind = "execute"
+	Other   CallKind = "other"
+)
+
+// Call is a tool call in terms that are the same for every agent.
+type Call struct {
+	Kind CallKind `json:"kind"`
+	// Tool is the agent's own name for the tool.
+	Tool string `json:"tool"`
+	// Command is the shell text of an Execute call, and Dir where it runs, if not in the worktree.
+	Command string `json:"command,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+	// Paths are all that a Read or Edit call touches.
+	Paths []string `json:"paths,omitempty"`
+	// Detail describes any other call.
+	Detail string `json:"detail,omitempty"`
+}
