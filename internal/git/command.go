@@ -1,0 +1,140 @@
+package git
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+var program = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
+
+// Error is a git command's failure.
+type Error struct {
+	Command string
+	// Code is the exit status, or -1 if git was killed.
+	Code   int
+	Stderr string
+}
+
+func (e *Error) Error() string {
+	if e.Stderr == "" {
+		return fmt.Sprintf("git %s: exit status %d", e.Command, e.Code)
+	}
+	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
+}
+
+func exitCode(err error) int {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.Code
+	}
+	return 0
+}
+
+// Killed reports whether err is a git command's death by signal.
+func Killed(err error) bool { return exitCode(err) == -1 }
+
+type command struct {
+	dir   string
+	args  []string
+	env   []string
+	input []byte
+	files []*os.File
+}
+
+// command prepares git to run in the repository. It takes no optional lock, so a read
+// never makes someone else's commit fail.
+func (r *Repo) command(args ...string) *command {
+	c := &command{dir: r.Dir, args: args, env: r.env}
+	if r.GitDir != "" {
+		c.setenv("GIT_DIR=" + r.GitDir)
+	}
+	if r.Dir != r.Common {
+		c.setenv("GIT_WORK_TREE=" + r.Dir)
+	}
+	return c.setenv("GIT_OPTIONAL_LOCKS=0")
+}
+
+func (c *command) setenv(entries ...string) *command {
+	c.env = append(c.env[:len(c.env):len(c.env)], entries...)
+	return c
+}
+
+func (c *command) stdin(input []byte) *command {
+	c.input = input
+	return c
+}
+
+func (c *command) prepare() *exec.Cmd {
+	path, err := program()
+	return &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: c.env, ExtraFiles: c.files}
+}
+
+// output runs git, and again if something kills it: what we ask of git can safely be repeated.
+func (c *command) output() (out []byte, err error) {
+	for range 3 {
+		cmd := c.prepare()
+		var stdout, stderr bytes.Buffer
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		if c.input != nil {
+			cmd.Stdin = bytes.NewReader(c.input)
+		}
+		err = c.explain(cmd.Run(), &stderr)
+		out = stdout.Bytes()
+		if !Killed(err) || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+			break
+		}
+	}
+	return out, err
+}
+
+func (c *command) explain(err error, stderr *bytes.Buffer) error {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return err
+	}
+	name := c.args
+	for len(name) > 2 && (name[0] == "-c" || name[0] == "-C") {
+		name = name[2:]
+	}
+	return &Error{Command: name[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+}
+
+func (c *command) run() error {
+	_, err := c.output()
+	return err
+}
+
+func (c *command) text() (string, error) {
+	out, err := c.output()
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (c *command) oid() (OID, error) {
+	text, err := c.text()
+	return OID(text), err
+}
+
+// fields splits the output of a command run with -z.
+func (c *command) fields() ([]string, error) {
+	out, err := c.output()
+	if len(out) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), err
+}
+
+// test runs a command whose exit status 1 means no.
+func (c *command) test() (bool, error) {
+	err := c.run()
+	if exitCode(err) == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func nulTerminated(paths []string) []byte { return []byte(strings.Join(paths, "\x00") + "\x00") }

@@ -1,0 +1,178 @@
+package git
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+)
+
+// Heads is the prefix of a branch's ref.
+const Heads = "refs/heads/"
+
+// lockWait is how long we wait for a lock that someone else holds.
+const lockWait = 10 * time.Second
+
+// ErrMoved says that a ref was not where an update expected it.
+var ErrMoved = errors.New("the ref has moved")
+
+// Ref is a ref and what it points to.
+type Ref struct {
+	Name string
+	OID  OID
+}
+
+// Refs lists the refs under the given prefixes, by name.
+func (r *Repo) Refs(prefixes ...string) ([]Ref, error) {
+	out, err := r.command(append([]string{"for-each-ref", "--format=%(refname) %(objectname)"}, prefixes...)...).text()
+	var found []Ref
+	for line := range strings.Lines(out) {
+		name, oid, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		found = append(found, Ref{Name: name, OID: OID(oid)})
+	}
+	return found, err
+}
+
+// Branch is the branch that is checked out here, or "" on a detached HEAD.
+func (r *Repo) Branch() (string, error) {
+	ref, err := r.command("symbolic-ref", "--quiet", "HEAD").text()
+	if exitCode(err) == 1 {
+		return "", nil
+	}
+	return strings.TrimPrefix(ref, Heads), err
+}
+
+// Head is the commit that is checked out here.
+func (r *Repo) Head() (OID, error) { return r.command("rev-parse", "--verify", "HEAD").oid() }
+
+// Tip is a branch's commit, or the empty OID if there is no such branch.
+func (r *Repo) Tip(branch string) (OID, error) { return r.Resolve(Heads + branch) }
+
+// Alias makes name a symbolic ref to target.
+func (r *Repo) Alias(name, target string) error { return r.command("symbolic-ref", name, target).run() }
+
+// Update moves a ref from Old to New. An empty Old creates it, and an empty New deletes it.
+type Update struct {
+	Ref      string
+	Old, New OID
+}
+
+// UpdateRefs makes all the updates or none. The error is ErrMoved if a ref was not at its Old.
+func (r *Repo) UpdateRefs(reason string, updates ...Update) error {
+	return r.UpdateRefsWith(reason, updates, nil)
+}
+
+// UpdateRefsWith is UpdateRefs with a step that runs while the refs are locked, and
+// calls the updates off by failing. The step runs again if git dies before the end.
+func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func() error) error {
+	if len(updates) == 0 {
+		return nil
+	}
+	begun := time.Now()
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		var stepErr error
+		err := r.transact(reason, updates, func() error {
+			if whileLocked != nil {
+				stepErr = whileLocked()
+			}
+			return stepErr
+		})
+		if err == nil || stepErr != nil {
+			return stepErr
+		}
+		if done, moved := r.reached(updates); done || moved != nil {
+			return moved
+		}
+		locked := strings.Contains(err.Error(), ".lock") || strings.Contains(err.Error(), "cannot lock references")
+		if !locked && !Killed(err) || time.Since(begun) > lockWait {
+			return err
+		}
+		r.ClearDeadLocks()
+		time.Sleep(pause)
+	}
+}
+
+// reached reports whether the refs are at their New after all, or else ErrMoved if one is at neither end.
+func (r *Repo) reached(updates []Update) (bool, error) {
+	done := true
+	for _, update := range updates {
+		now, err := r.Resolve(update.Ref)
+		if err != nil {
+			return false, err
+		}
+		if now != update.Old && now != update.New {
+			return false, fmt.Errorf("%s: %w", update.Ref, ErrMoved)
+		}
+		done = done && now == update.New
+	}
+	return done, nil
+}
+
+func (r *Repo) transact(reason string, updates []Update, whileLocked func() error) (err error) {
+	intent, err := r.recordIntent(updates)
+	if err != nil {
+		return err
+	}
+	defer func() { intent.close(Killed(err)) }()
+
+	c := r.command("update-ref", "-m", reason, "--stdin").setenv("LC_ALL=C")
+	c.files = []*os.File{intent.file}
+	cmd := c.prepare()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	script := "start\n"
+	for _, update := range updates {
+		script += fmt.Sprintf("update %s %s %s\n", update.Ref, r.orZero(update.New), r.orZero(update.Old))
+	}
+	_, _ = io.WriteString(in, script+"prepare\n")
+	// Without "commit", the end of its input makes git give up and unlock.
+	for answers := bufio.NewScanner(out); answers.Scan(); {
+		if answers.Text() == "prepare: ok" {
+			if whileLocked() == nil {
+				_, _ = io.WriteString(in, "commit\n")
+			}
+			break
+		}
+	}
+	_ = in.Close()
+	return c.explain(cmd.Wait(), &stderr)
+}
+
+func (r *Repo) orZero(oid OID) OID {
+	if oid == "" {
+		return OID(strings.Repeat("00", r.newHash().Size()))
+	}
+	return oid
+}
+
+// Fetch fetches refspecs from a remote, and nothing besides.
+func (r *Repo) Fetch(remote string, refspecs ...string) error {
+	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=", "--stdin", "--", remote}
+	return r.command(args...).stdin([]byte(strings.Join(refspecs, "\n") + "\n")).run()
+}
+
+// Push pushes refspecs to a remote, never by force, and returns git's reason for each ref that it refused.
+func (r *Repo) Push(remote string, refspecs ...string) (refused map[string]string, err error) {
+	args := []string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--", remote}
+	out, err := r.command(append(args, refspecs...)...).text()
+	refused = map[string]string{}
+	for line := range strings.SplitSeq(out, "\n") {
+		if fields := strings.Split(line, "\t"); len(fields) == 3 && fields[0] == "!" {
+			_, ref, _ := strings.Cut(fields[1], ":")
+			refused[ref] = fields[2]
+		}
+	}
+	if len(refused) > 0 {
+		return refused, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,135 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"fanout/internal/disk"
+)
+
+const literalPaths = "GIT_LITERAL_PATHSPECS=1"
+
+// maxPathspecs is where naming paths to git becomes slower than looking at them all.
+const maxPathspecs = 100
+
+// Status is all that a working tree holds beyond its commit.
+type Status struct {
+	Head OID
+	// Branch is empty on a detached HEAD.
+	Branch string
+	Edits  []Edit
+	// A folder in Untracked, which ends in a slash, is another repository.
+	Untracked, Ignored []string
+}
+
+// Edit is a tracked path that differs from the commit.
+type Edit struct {
+	Path                                  string
+	Staged, Unstaged, Unmerged, Submodule bool
+}
+
+// Survey returns the status of the whole working tree, whatever the user has told git to hide.
+// It refreshes the index, so it is for a worktree in which nobody else is at work.
+func (r *Repo) Survey() (Status, error) {
+	return parseStatus(r.status("--untracked-files=all", "--ignored=matching").setenv("GIT_OPTIONAL_LOCKS=1"))
+}
+
+// Peek is Survey without ignored files, and takes no lock.
+func (r *Repo) Peek() (Status, error) { return parseStatus(r.status("--untracked-files=all")) }
+
+// Edited lists the tracked files with changes, staged or not: at least those among paths, or all for nil.
+func (r *Repo) Edited(paths []string) ([]Edit, error) {
+	if len(paths) > maxPathspecs {
+		paths = nil
+	}
+	status, err := parseStatus(r.status(append([]string{"--untracked-files=no", "--"}, paths...)...))
+	return status.Edits, err
+}
+
+func (r *Repo) status(args ...string) *command {
+	return r.command(append([]string{"-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch",
+		"--no-ahead-behind", "--no-renames", "--ignore-submodules=none"}, args...)...).setenv(literalPaths)
+}
+
+func parseStatus(c *command) (Status, error) {
+	lines, err := c.fields()
+	var status Status
+	for _, line := range lines {
+		kind, rest, _ := strings.Cut(line, " ")
+		switch kind {
+		case "#":
+			if oid, ok := strings.CutPrefix(rest, "branch.oid "); ok && oid != "(initial)" {
+				status.Head = OID(oid)
+			} else if branch, ok := strings.CutPrefix(rest, "branch.head "); ok && branch != "(detached)" {
+				status.Branch = branch
+			}
+		case "?":
+			status.Untracked = append(status.Untracked, rest)
+		case "!":
+			status.Ignored = append(status.Ignored, rest)
+		case "1", "u":
+			fields := strings.SplitN(rest, " ", map[string]int{"1": 8, "u": 10}[kind])
+			status.Edits = append(status.Edits, Edit{
+				Path: fields[len(fields)-1], Staged: rest[0] != '.', Unstaged: rest[1] != '.',
+				Unmerged: kind == "u", Submodule: fields[1][0] == 'S',
+			})
+		}
+	}
+	return status, err
+}
+
+// Unhide makes git look again at the files that it was told to assume unchanged or to skip.
+// Files that a sparse checkout leaves out stay as they are.
+func (r *Repo) Unhide() error {
+	lines, err := r.command("ls-files", "-z", "-v", "--sparse").output()
+	if err != nil {
+		return err
+	}
+	var hidden []string
+	for line := range strings.SplitSeq(string(lines), "\x00") {
+		if len(line) > 2 && line[0] != 'H' && line[0] != 'M' && !strings.HasSuffix(line, "/") {
+			if path := line[2:]; line[0] == 'h' || disk.Exists(filepath.Join(r.Dir, path)) {
+				hidden = append(hidden, path)
+			}
+		}
+	}
+	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+		if len(hidden) > 0 && err == nil {
+			err = r.command("update-index", flag, "-z", "--stdin").stdin(nulTerminated(hidden)).run()
+		}
+	}
+	return err
+}
+
+// Operation names what git is in the middle of here, such as "rebase", or is empty.
+func (r *Repo) Operation() string {
+	for _, sign := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"}, {"BISECT_LOG", "bisect"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"},
+	} {
+		if disk.Exists(filepath.Join(r.GitDir, sign[0])) {
+			return sign[1]
+		}
+	}
+	return ""
+}
+
+// returnsTo is the branch that a rebase or bisect here has left for the moment.
+func (r *Repo) returnsTo() string {
+	for _, name := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
+		if ref, err := os.ReadFile(filepath.Join(r.GitDir, name)); err == nil {
+			return strings.TrimPrefix(strings.TrimSpace(string(ref)), Heads)
+		}
+	}
+	return ""
+}
+
+// Untracked lists the untracked files, ignored or not, that match patterns in gitignore syntax.
+func (r *Repo) Untracked(patterns []string) ([]string, error) {
+	args := []string{"ls-files", "-z", "--others", "--ignored"}
+	for _, pattern := range patterns {
+		args = append(args, "--exclude="+pattern)
+	}
+	return r.command(append(args, "--", ":(exclude,top).crystl")...).fields()
+}

@@ -1,0 +1,186 @@
+package git
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Mode is a tree entry's mode, as trees spell it.
+type Mode string
+
+// The modes that we tell apart.
+const (
+	FileMode      Mode = "100644"
+	LinkMode      Mode = "120000"
+	FolderMode    Mode = "40000"
+	SubmoduleMode Mode = "160000"
+)
+
+// Entry is what a tree holds under one name. The zero Entry is nothing.
+type Entry struct {
+	Mode Mode
+	OID  OID
+}
+
+// ReadTree returns a tree's entries by name. The empty OID is the empty tree.
+func (r *Repo) ReadTree(tree OID) (map[string]Entry, error) {
+	if tree == "" {
+		return map[string]Entry{}, nil
+	}
+	data, err := r.Read(tree)
+	if err != nil {
+		return nil, err
+	}
+	return parseTree(tree, data)
+}
+
+func parseTree(tree OID, data []byte) (map[string]Entry, error) {
+	entries := map[string]Entry{}
+	size := len(tree) / 2
+	for len(data) > 0 {
+		head, rest, _ := bytes.Cut(data, []byte{0})
+		mode, name, ok := strings.Cut(string(head), " ")
+		if !ok || len(rest) < size {
+			return nil, fmt.Errorf("object %s is not a tree", tree)
+		}
+		entries[name] = Entry{Mode(mode), OID(hex.EncodeToString(rest[:size]))}
+		data = rest[size:]
+	}
+	return entries, nil
+}
+
+// Files returns all the files under a tree by path, reading each level in one exchange.
+func (r *Repo) Files(tree OID) (map[string]Entry, error) {
+	files := map[string]Entry{}
+	for prefixes, trees := []string{""}, []string{string(tree)}; len(trees) > 0; {
+		level, err := r.ReadAll(trees)
+		if err != nil {
+			return nil, err
+		}
+		above := prefixes
+		prefixes, trees = nil, nil
+		for i, object := range level {
+			if object.Kind != TreeKind {
+				return nil, fmt.Errorf("tree %s lacks its folder %q", tree, above[i])
+			}
+			entries, err := parseTree(object.OID, object.Data)
+			if err != nil {
+				return nil, err
+			}
+			for name, entry := range entries {
+				if entry.Mode == FolderMode {
+					prefixes, trees = append(prefixes, above[i]+name+"/"), append(trees, string(entry.OID))
+				} else {
+					files[above[i]+name] = entry
+				}
+			}
+		}
+	}
+	return files, nil
+}
+
+// EditTree adds a copy of a stored tree with the given paths set, or removed for a zero Entry.
+// It reads and writes only the folders on those paths.
+func (p *Pack) EditTree(tree OID, edits map[string]Entry) (OID, error) {
+	edited, err := p.edit(tree, edits)
+	if err == nil && edited == "" {
+		edited = p.Add(TreeKind, nil)
+	}
+	return edited, err
+}
+
+func (p *Pack) edit(tree OID, edits map[string]Entry) (OID, error) {
+	entries, err := p.repo.ReadTree(tree)
+	if err != nil {
+		return "", err
+	}
+	below := map[string]map[string]Entry{}
+	for path, entry := range edits {
+		name, rest, nested := strings.Cut(path, "/")
+		if !nested {
+			entries[name] = entry
+		} else if below[name] == nil {
+			below[name] = map[string]Entry{rest: entry}
+		} else {
+			below[name][rest] = entry
+		}
+	}
+	for name, edits := range below {
+		var folder OID
+		if entries[name].Mode == FolderMode {
+			folder = entries[name].OID
+		}
+		edited, err := p.edit(folder, edits)
+		if err != nil {
+			return "", err
+		}
+		if edited != "" || folder != "" {
+			entries[name] = Entry{FolderMode, edited}
+		}
+	}
+	maps.DeleteFunc(entries, func(_ string, entry Entry) bool { return entry.OID == "" })
+	if len(entries) == 0 {
+		return "", nil
+	}
+	return p.Add(TreeKind, encodeTree(entries)), nil
+}
+
+func encodeTree(entries map[string]Entry) []byte {
+	// Git sorts a folder as if its name ended in a slash.
+	keys := make([]string, 0, len(entries))
+	for name, entry := range entries {
+		if entry.Mode == FolderMode {
+			name += "/"
+		}
+		keys = append(keys, name)
+	}
+	slices.Sort(keys)
+	var data []byte
+	for _, key := range keys {
+		name := strings.TrimSuffix(key, "/")
+		data = append(data, string(entries[name].Mode)+" "+name+"\x00"...)
+		data, _ = hex.AppendDecode(data, []byte(entries[name].OID))
+	}
+	return data
+}
+
+// Change is one path that differs between two trees.
+type Change struct {
+	Path     string
+	Old, New Entry
+}
+
+// Changes lists the files that differ between two commits or trees. A rename is two changes.
+func (r *Repo) Changes(from, to OID) ([]Change, error) {
+	if from == to {
+		return nil, nil
+	}
+	fields, err := r.command("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", string(from), string(to)).fields()
+	var changes []Change
+	for pair := range slices.Chunk(fields, 2) {
+		if raw := strings.Fields(strings.TrimPrefix(pair[0], ":")); len(pair) == 2 && len(raw) == 5 {
+			changes = append(changes, Change{Path: pair[1], Old: rawEntry(raw[0], raw[2]), New: rawEntry(raw[1], raw[3])})
+		}
+	}
+	return changes, err
+}
+
+func rawEntry(mode, oid string) Entry {
+	if mode == "000000" {
+		return Entry{}
+	}
+	return Entry{Mode(mode), OID(oid)}
+}
+
+// Paths lists the paths of changes.
+func Paths(changes []Change) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}

@@ -1,0 +1,158 @@
+package git
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"fanout/internal/disk"
+)
+
+// QuietHooks is set in the environment of the git commands that we run ourselves, so that our own hooks can tell.
+const QuietHooks = "FANOUT_QUIET_HOOKS"
+
+// arrival is the reflog's message for each time that we move a worktree.
+const arrival = "fanout: open"
+
+// Checkouts returns, by branch, the working tree that has it checked out or is rebasing it.
+func (r *Repo) Checkouts() (map[string]*Repo, error) {
+	var lines []string
+	err := despiteNewWorktrees(func() (err error) {
+		lines, err = r.command("worktree", "list", "--porcelain", "-z").fields()
+		return err
+	})
+	checkouts := map[string]*Repo{}
+	var tree *Repo
+	for i, line := range lines {
+		switch key, value, _ := strings.Cut(line, " "); {
+		case key == "worktree" && i == 0:
+			tree = r.In(r.MainCheckout(), r.Common)
+		case key == "worktree":
+			tree = r.In(value, GitDirOf(value))
+		case key == "branch":
+			checkouts[strings.TrimPrefix(value, Heads)] = tree
+		case key == "detached" && tree.GitDir != "":
+			if branch := tree.returnsTo(); branch != "" {
+				checkouts[branch] = tree
+			}
+		}
+	}
+	return checkouts, err
+}
+
+// despiteNewWorktrees repeats a command that trips over a worktree which another process is just adding.
+func despiteNewWorktrees(command func() error) error {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
+		err := command()
+		if err == nil || !strings.Contains(err.Error(), "commondir") || pause > time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// GitDirOf is the git directory that a linked worktree points to, or "" if it points to none.
+func GitDirOf(dir string) string {
+	pointer, _ := os.ReadFile(filepath.Join(dir, ".git"))
+	gitDir, ok := strings.CutPrefix(strings.TrimSuffix(string(pointer), "\n"), "gitdir: ")
+	if !ok {
+		return ""
+	}
+	return absolute(dir, gitDir)
+}
+
+// AddWorktree registers a locked worktree at commit, with no files yet.
+func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) error {
+	return despiteNewWorktrees(r.command("worktree", "add", "--quiet", "--detach", "--no-checkout",
+		"--lock", "--reason", lockReason, "--", dir, string(commit)).run)
+}
+
+// Reset makes the index and the tracked files those of HEAD.
+func (r *Repo) Reset() error {
+	return r.command("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD").run()
+}
+
+// Unstage makes the index that of HEAD.
+func (r *Repo) Unstage() error { return r.command("read-tree", "--reset", "HEAD").run() }
+
+// Switch checks out a branch, running the project's post-checkout hook.
+func (r *Repo) Switch(branch string) error { return r.switchTo("--no-guess", "--", branch) }
+
+// SwitchDetached is Switch to a commit.
+func (r *Repo) SwitchDetached(commit OID) error { return r.switchTo("--detach", string(commit)) }
+
+func (r *Repo) switchTo(args ...string) error {
+	args = append([]string{"switch", "--quiet", "--no-recurse-submodules", "--no-overwrite-ignore"}, args...)
+	return despiteNewWorktrees(r.command(args...).setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1").run)
+}
+
+// Detach leaves the branch, at commit, and touches no file.
+func (r *Repo) Detach(commit OID) error {
+	return r.command("update-ref", "--no-deref", "-m", arrival, "HEAD", string(commit)).run()
+}
+
+// Departures lists the commits that HEAD was moved away from, by a checkout, since we last moved it.
+func (r *Repo) Departures() ([]OID, error) {
+	out, err := r.command("rev-list", "--walk-reflogs", "--no-commit-header", "--format=%H %gs", "HEAD").text()
+	var left []OID
+	leaving := false
+	for line := range strings.SplitSeq(out, "\n") {
+		oid, message, _ := strings.Cut(line, " ")
+		if leaving {
+			left = append(left, OID(oid))
+		}
+		if message == arrival {
+			break
+		}
+		leaving = strings.HasPrefix(message, "checkout: ")
+	}
+	return left, err
+}
+
+// Stage makes the index hold the paths as the working tree has them.
+func (r *Repo) Stage(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return r.command("update-index", "--add", "--remove", "--replace", "-z", "--stdin").stdin(nulTerminated(paths)).run()
+}
+
+// CommitStaged commits the index as the user's git would: through the project's hooks, and signed if so set.
+func (r *Repo) CommitStaged(message string) error {
+	return r.command("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty",
+		"--cleanup=whitespace", "--file=-").setenv(QuietHooks + "=1").stdin(commitMessage(message)).run()
+}
+
+// WriteTree stores the index as a tree.
+func (r *Repo) WriteTree() (OID, error) { return r.command("write-tree").oid() }
+
+// HashFile is the name that a file of the working tree would have as a blob.
+func (r *Repo) HashFile(path string) (OID, error) { return r.command("hash-object", "--", path).oid() }
+
+// FastForward brings the index and files from one commit to another, and keeps all other edits.
+func (r *Repo) FastForward(from, to OID) error {
+	forward := r.command("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(to))
+	if forward.run() == nil {
+		return nil
+	}
+	// To read-tree, a file that was merely touched is edited.
+	_ = r.command("update-index", "-q", "--refresh").run()
+	return forward.run()
+}
+
+// Index is the path of this working tree's index.
+func (r *Repo) Index() string { return filepath.Join(r.GitDir, "index") }
+
+// WithDraftIndex is this working tree with a private copy of its index, at draft.
+func (r *Repo) WithDraftIndex(draft string) (*Repo, error) {
+	_ = os.Remove(draft)
+	_ = os.Remove(draft + ".lock")
+	// Git replaces an index and never edits it, so a link is a copy, and it keeps
+	// the time stamp by which git knows what it must look at again.
+	if err := os.Link(r.Index(), draft); err != nil && disk.Exists(r.Index()) {
+		return nil, fmt.Errorf("copy the index: %w", err)
+	}
+	return r.WithEnv(append(r.env[:len(r.env):len(r.env)], "GIT_INDEX_FILE="+draft)), nil
+}

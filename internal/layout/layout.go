@@ -1,0 +1,95 @@
+// Package layout says where everything lives that is not a git object or a ref.
+package layout
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+)
+
+// Home is one repository's set of places.
+type Home struct {
+	// GitDir is the git directory that all worktrees share, and Root the main checkout.
+	GitDir string `json:"git_dir"`
+	Root   string `json:"root"`
+}
+
+// State is a path among our files under the git directory.
+func (h Home) State(names ...string) string {
+	return filepath.Join(append([]string{h.GitDir, "fanout"}, names...)...)
+}
+
+// Active is a file that exists while a run of this clone has unfinished tasks. The hooks test for it.
+func (h Home) Active() string { return h.State("active") }
+
+// Run is a run's folder. Having it is what makes a run this clone's own, since nothing fetched can make it.
+func (h Home) Run(run string, names ...string) string {
+	return h.State(append([]string{"runs", run}, names...)...)
+}
+
+// Task is a path in a task's folder.
+func (h Home) Task(run, task string, names ...string) string {
+	return h.Run(run, append([]string{"tasks", task}, names...)...)
+}
+
+// Transcript is the log of all that ran for a task.
+func (h Home) Transcript(run, task string) string { return h.Task(run, task, "transcript") }
+
+// Evidence holds the end of the output of whatever last failed for a task.
+func (h Home) Evidence(run, task string) string { return h.Task(run, task, "evidence") }
+
+// Aside holds the ignored files that a task's worker made.
+func (h Home) Aside(run, task string) string { return h.Task(run, task, "aside") }
+
+// Crystl is a path under the checkout's .crystl folder.
+func (h Home) Crystl(names ...string) string {
+	return filepath.Join(append([]string{h.Root, ".crystl"}, names...)...)
+}
+
+// Link is the way into a task's worktree.
+func (h Home) Link(task string) string { return h.Crystl("worktrees", task) }
+
+// Quest is the quest log.
+func (h Home) Quest() string { return h.Crystl("quest", "messages.jsonl") }
+
+// Runtime is a path in this repository's part of the user's runtime folder.
+// It is short enough for a socket, and needs no quoting in a shell.
+func (h Home) Runtime(names ...string) string {
+	return filepath.Join(append([]string{UserRuntime(), Digest(h.GitDir)}, names...)...)
+}
+
+// UserRuntime holds sockets and environments. It is not under XDG_RUNTIME_DIR or TMPDIR:
+// a logout removes the one, and a git client's hooks may not see the other.
+func UserRuntime() string {
+	if dir := os.Getenv("FANOUT_RUNTIME_DIR"); dir != "" {
+		return dir
+	}
+	return "/tmp/git-fanout-" + strconv.Itoa(os.Getuid())
+}
+
+// MakeRuntime makes the runtime folder, and refuses one that another user could read or has planted.
+func (h Home) MakeRuntime() error {
+	dir := UserRuntime()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	owner, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || !info.IsDir() || int(owner.Uid) != os.Getuid() || info.Mode().Perm()&0o077 != 0 {
+		return fmt.Errorf("%s is not a folder private to you; remove it, or set FANOUT_RUNTIME_DIR to one that is", dir)
+	}
+	return os.MkdirAll(h.Runtime(), 0o700)
+}
+
+// Digest is a short, stable name for any text.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}

@@ -1,0 +1,139 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	markName = "FANOUT_OWNER"
+	// politeWait is how long a process has between TERM and KILL.
+	politeWait = time.Second
+	// killWait bounds the wait for a process that even KILL does not end.
+	killWait = 10 * time.Second
+)
+
+// Owner marks a family of processes, through their environment, so that
+// any of our processes can end them later, whatever session they moved to.
+type Owner string
+
+// Mark returns env with the owner's mark.
+func (o Owner) Mark(env []string) []string { return Setenv(env, markName+"="+string(o)) }
+
+func ownerOf(pid int) Owner {
+	for entry := range bytes.SplitSeq(environment(pid), []byte{0}) {
+		if mark, ok := bytes.CutPrefix(entry, []byte(markName+"=")); ok {
+			return Owner(mark)
+		}
+	}
+	return ""
+}
+
+// End ends the owner's processes and their descendants, and returns when they are gone.
+// After Adopt, that includes orphans which have shed their environment.
+func (o Owner) End() {
+	begun := time.Now()
+	known := map[ID]bool{}
+	for pause := time.Millisecond; time.Since(begun) < killWait; pause = min(2*pause, 50*time.Millisecond) {
+		family := o.family(known)
+		if len(family) == 0 {
+			return
+		}
+		for _, id := range family {
+			if time.Since(begun) > politeWait {
+				id.Signal(syscall.SIGKILL)
+			} else if !known[id] {
+				id.Signal(syscall.SIGTERM)
+				id.Signal(syscall.SIGCONT)
+			}
+			known[id] = true
+		}
+		time.Sleep(pause)
+	}
+}
+
+// family lists the live processes of the owner. One that bears another
+// owner's mark is that owner's, and so is all beneath it.
+func (o Owner) family(known map[ID]bool) []ID {
+	table := map[int]process{}
+	for _, pid := range pids() {
+		if p, ok := inspect(pid); ok {
+			table[pid] = p
+		}
+	}
+	self := table[os.Getpid()]
+	verdicts := map[int]bool{}
+	var belongs func(pid int) bool
+	belongs = func(pid int) bool {
+		if verdict, ok := verdicts[pid]; ok {
+			return verdict
+		}
+		verdicts[pid] = false
+		// Our own session holds only ourselves and git; a parent of 0 or 2 is the kernel.
+		if p, ok := table[pid]; ok && p.session != self.session && p.parent != 0 && p.parent != 2 {
+			mark := ownerOf(pid)
+			inherited := mark == "" && (adopting && p.parent == self.PID || belongs(p.parent))
+			verdicts[pid] = known[p.ID] || mark == o || inherited
+		}
+		return verdicts[pid]
+	}
+	var family []ID
+	for pid, p := range table {
+		if !p.zombie && belongs(pid) {
+			family = append(family, p.ID)
+		}
+	}
+	return family
+}
+
+var (
+	adopting bool
+	// started holds the pids that an exec.Cmd waits for, and that reap must leave to it.
+	started sync.Map
+)
+
+// Start starts cmd in a session of its own.
+func Start(cmd *exec.Cmd) error {
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if adopting {
+		started.Store(cmd.Process.Pid, true)
+	}
+	return nil
+}
+
+// Adopt makes this process the parent of its descendants' orphans. Call it before starting any.
+func Adopt() {
+	adopting = true
+	adoptOrphans()
+	deaths := make(chan os.Signal, 1)
+	signal.Notify(deaths, syscall.SIGCHLD)
+	go func() {
+		for range deaths {
+			// Deaths come in bursts, and each look reads the whole process table.
+			time.Sleep(200 * time.Millisecond)
+			reap()
+		}
+	}()
+}
+
+// reap buries adopted orphans, since to a script that waits for one, a zombie looks alive.
+func reap() {
+	self, _ := inspect(os.Getpid())
+	for _, pid := range pids() {
+		p, ok := inspect(pid)
+		if _, awaited := started.Load(pid); ok && !awaited && p.zombie && p.parent == self.PID && p.session != self.session {
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
+		}
+	}
+}

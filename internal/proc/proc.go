@@ -1,0 +1,49 @@
+// Package proc starts processes, and ends exactly the ones that we started.
+// A process is known by its id and start time, never by name.
+package proc
+
+import (
+	"os"
+	"syscall"
+)
+
+// ID names one process for all time, although its pid may be used again.
+type ID struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"`
+}
+
+// process is a row of the process table.
+type process struct {
+	ID
+	parent, session int
+	zombie          bool
+}
+
+// Self is this process.
+func Self() ID {
+	self, _ := inspect(os.Getpid())
+	return self.ID
+}
+
+// Alive reports whether the process still runs.
+func (id ID) Alive() bool {
+	found, ok := inspect(id.PID)
+	return ok && found.ID == id && !found.zombie
+}
+
+// Signal signals the process if it still runs.
+func (id ID) Signal(signal syscall.Signal) {
+	if id.PID > 0 && id.Alive() {
+		_ = syscall.Kill(id.PID, signal)
+	}
+}
+
+// Ancestors lists this process's parent, its parent, and so on.
+func Ancestors() []ID {
+	var line []ID
+	for p, ok := inspect(os.Getppid()); ok && p.PID > 1; p, ok = inspect(p.parent) {
+		line = append(line, p.ID)
+	}
+	return line
+}
