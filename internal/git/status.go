@@ -127,9 +127,30 @@ func (r *Repo) returnsTo() string {
 
 // Untracked lists the untracked files, ignored or not, that match patterns in gitignore syntax.
 func (r *Repo) Untracked(patterns []string) ([]string, error) {
-	args := []string{"ls-files", "-z", "--others", "--ignored"}
+	args := withExcludes(patterns, "ls-files", "-z", "--others", "--ignored")
+	return r.command(append(args, "--", ":(exclude,top).crystl")...).fields()
+}
+
+// Extras lists all that git does not track, a folder once and empty ones too, but for what matches keep.
+func (r *Repo) Extras(keep []string) ([]string, error) {
+	return r.command(withExcludes(keep, "ls-files", "-z", "--others", "--directory")...).fields()
+}
+
+func withExcludes(patterns []string, args ...string) []string {
 	for _, pattern := range patterns {
 		args = append(args, "--exclude="+pattern)
 	}
-	return r.command(append(args, "--", ":(exclude,top).crystl")...).fields()
+	return args
+}
+
+// Ignored returns those of the paths that git ignores.
+func (r *Repo) Ignored(paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	ignored, err := r.command("check-ignore", "-z", "--stdin").stdin(nulTerminated(paths)).fields()
+	if exitCode(err) == 1 {
+		return nil, nil
+	}
+	return ignored, err
 }

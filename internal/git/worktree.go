@@ -77,15 +77,25 @@ func (r *Repo) Reset() error {
 // Unstage makes the index that of HEAD.
 func (r *Repo) Unstage() error { return r.command("read-tree", "--reset", "HEAD").run() }
 
-// Switch checks out a branch, running the project's post-checkout hook.
-func (r *Repo) Switch(branch string) error { return r.switchTo("--no-guess", "--", branch) }
+// Switch checks out a branch, or else a commit, running the project's post-checkout hook.
+// It reports whether edits came along.
+func (r *Repo) Switch(branch string, commit OID) (edited bool, err error) {
+	args := []string{"switch", "--no-recurse-submodules", "--no-overwrite-ignore", "--no-guess", "--", branch}
+	if branch == "" {
+		args = append(args[:3], "--detach", string(commit))
+	}
+	c := r.command(append([]string{"-c", "core.fsmonitor=false"}, args...)...).setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1")
+	err = despiteNewWorktrees(func() error {
+		listing, err := c.text()
+		edited = strings.Contains(listing, "\t")
+		return err
+	})
+	return edited, err
+}
 
-// SwitchDetached is Switch to a commit.
-func (r *Repo) SwitchDetached(commit OID) error { return r.switchTo("--detach", string(commit)) }
-
-func (r *Repo) switchTo(args ...string) error {
-	args = append([]string{"switch", "--quiet", "--no-recurse-submodules", "--no-overwrite-ignore"}, args...)
-	return despiteNewWorktrees(r.command(args...).setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1").run)
+// Clean removes all that git does not track, but for what matches keep.
+func (r *Repo) Clean(keep []string) error {
+	return r.command(withExcludes(keep, "clean", "-ffdxq")...).run()
 }
 
 // Detach leaves the branch, at commit, and touches no file.
@@ -155,4 +165,13 @@ func (r *Repo) WithDraftIndex(draft string) (*Repo, error) {
 		return nil, fmt.Errorf("copy the index: %w", err)
 	}
 	return r.WithEnv(append(r.env[:len(r.env):len(r.env)], "GIT_INDEX_FILE="+draft)), nil
+}
+
+// SubmodulesWithWork lists the submodules that hold edits, or commits that their remotes lack.
+func (r *Repo) SubmodulesWithWork() ([]string, error) {
+	if !disk.Exists(filepath.Join(r.GitDir, "modules")) {
+		return nil, nil
+	}
+	const probe = `test -z "$(git status --porcelain -uall; git rev-list -1 HEAD --branches --not --remotes --tags)" || printf '%s\0' "$displaypath"`
+	return r.command("submodule", "--quiet", "foreach", "--recursive", probe).fields()
 }

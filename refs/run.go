@@ -1,0 +1,92 @@
+package refs
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"fanout/internal/git"
+	"fanout/internal/settings"
+)
+
+// Run is a run's record, and the tasks that were read with it.
+type Run struct {
+	Version  int               `json:"version"`
+	ID       string            `json:"run"`
+	Created  time.Time         `json:"created"`
+	Settings settings.Settings `json:"settings"`
+	// Gems are the other projects that its tasks work in, by name.
+	Gems map[string]Gem `json:"gems,omitempty"`
+
+	// Tasks are in plan order.
+	Tasks []*Task `json:"-"`
+	// Tip is the commit that holds the records as they are here.
+	Tip git.OID `json:"-"`
+	// Damage names the records that could not be read. A damaged run is never written.
+	Damage []string `json:"-"`
+
+	byID map[string]*Task
+}
+
+// Gem is a project in which tasks work, with its own settings.
+type Gem struct {
+	Path     string            `json:"path"`
+	Settings settings.Settings `json:"settings"`
+}
+
+// NewRun makes a run of the given tasks. Run ids sort by time.
+func NewRun(s settings.Settings, specs []Spec) *Run {
+	now := time.Now().UTC()
+	id := fmt.Sprintf("%s-%03d%s", now.Format("20060102-150405"), now.Nanosecond()/1e6, strings.ToLower(rand.Text()[:4]))
+	run := &Run{Version: Version, ID: id, Created: now, Settings: s}
+	for _, spec := range specs {
+		run.Put(&Task{Version: Version, Run: id, Order: len(run.Tasks), Spec: spec, Status: Pending})
+	}
+	return run
+}
+
+// Task returns the run's task of that id, or nil.
+func (r *Run) Task(id string) *Task { return r.byID[id] }
+
+// Put adds a task, or brings the one of its id up to date.
+func (r *Run) Put(task *Task) {
+	if known := r.byID[task.ID]; known != nil {
+		*known = *task
+		return
+	}
+	if r.byID == nil {
+		r.byID = map[string]*Task{}
+	}
+	r.byID[task.ID] = task
+	r.Tasks = append(r.Tasks, task)
+}
+
+// SettingsOf returns the settings of the gem that a task works in.
+func (r *Run) SettingsOf(task *Task) *settings.Settings {
+	if gem, ok := r.Gems[task.Gem]; ok {
+		return &gem.Settings
+	}
+	return &r.Settings
+}
+
+// Unfinished counts the tasks that are not finished.
+func (r *Run) Unfinished() (count int) {
+	for _, task := range r.Tasks {
+		if !task.Status.Finished() {
+			count++
+		}
+	}
+	return count
+}
+
+// Board is a set of runs, by id.
+type Board map[string]*Run
+
+// Task returns the task of that key, or nil.
+func (b Board) Task(key Key) *Task {
+	if run := b[key.Run]; run != nil {
+		return run.Task(key.ID)
+	}
+	return nil
+}

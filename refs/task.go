@@ -1,0 +1,242 @@
+package refs
+
+import (
+	"time"
+
+	"fanout/internal/git"
+	"fanout/internal/settings"
+)
+
+// Status is where a task stands.
+type Status string
+
+// The statuses, in the order in which a task meets them.
+const (
+	Pending   Status = "pending"
+	Ready     Status = "ready"
+	Running   Status = "running"
+	Waiting   Status = "waiting"
+	Review    Status = "review"
+	Queued    Status = "queued"
+	Completed Status = "completed"
+	Blocked   Status = "blocked"
+	Failed    Status = "failed"
+	Stopped   Status = "stopped"
+	Dropped   Status = "dropped"
+	Undone    Status = "undone"
+)
+
+// Finished reports whether nothing more will become of the task.
+func (s Status) Finished() bool { return s == Completed || s == Dropped || s == Undone }
+
+// Stuck reports whether the task rests until a person moves it.
+func (s Status) Stuck() bool { return s == Review || s == Blocked || s == Failed || s == Stopped }
+
+// Cause is why a task is waiting or stuck, for programs; Task.Detail says it for people.
+type Cause string
+
+// Why a task is waiting.
+const (
+	Question  Cause = "question"
+	Approval  Cause = "approval"
+	RateLimit Cause = "rate-limit"
+	SignIn    Cause = "sign-in"
+	Budget    Cause = "budget"
+	Silence   Cause = "silence"
+	Dialog    Cause = "dialog"
+)
+
+// Why a task is stuck.
+const (
+	SetupFailed  Cause = "setup"
+	WorkerFailed Cause = "worker"
+	TimedOut     Cause = "timeout"
+	SaidBlocked  Cause = "said-blocked"
+	Unreported   Cause = "unreported"
+	Uncommitted  Cause = "uncommitted"
+	CheckFailed  Cause = "check"
+	GateFailed   Cause = "gate"
+	TargetRed    Cause = "target-red"
+	Conflicted   Cause = "conflicts"
+	DepsConflict Cause = "dependencies-conflict"
+	DirtyTarget  Cause = "dirty"
+	MergeFailed  Cause = "merge"
+	ReviewAsked  Cause = "review"
+	OutOfScope   Cause = "scope"
+	AwaitsDeps   Cause = "dependencies"
+)
+
+// Key names a task for all time.
+type Key struct {
+	Run string `json:"run"`
+	ID  string `json:"id"`
+}
+
+func (k Key) String() string { return k.Run + "/" + k.ID }
+
+// Task is a task's record. It travels, so it holds no command output and no environment value.
+type Task struct {
+	Version int    `json:"version"`
+	Run     string `json:"run"`
+	// Order is the task's place in its plan.
+	Order int `json:"order"`
+	Spec
+	// Earlier gives the run of each task in After that is not in this one.
+	Earlier map[string]string `json:"earlier,omitempty"`
+
+	Status Status `json:"status"`
+	Cause  Cause  `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"`
+
+	// Attempts counts the supervisors started, and Live says that the last has yet to give its outcome.
+	Attempts int  `json:"attempts,omitempty"`
+	Live     bool `json:"live,omitempty"`
+	// Next says what the live attempt, or else the coming one, is for.
+	Next    Intent `json:"next,omitzero"`
+	Reworks int    `json:"reworks,omitempty"`
+	// Session names the worker's conversation.
+	Session string `json:"session,omitempty"`
+
+	Branch string `json:"branch,omitempty"`
+	// Base is the commit that the task's own change starts from. Git cannot work it out after a squash.
+	Base git.OID `json:"base,omitempty"`
+	// Tip is the branch as we last saw it, and Checked as the checks last saw it.
+	Tip     git.OID `json:"tip,omitempty"`
+	Checked git.OID `json:"checked,omitempty"`
+	// SeenTarget is the target as it stood when the task was last compared with it.
+	SeenTarget git.OID `json:"seen_target,omitempty"`
+	// Released says that a person has let the task land, whatever would have held it for review.
+	Released bool `json:"released,omitempty"`
+
+	// Claim is the worker's word. All that follows is what we saw ourselves.
+	Claim   *Claim   `json:"claim,omitempty"`
+	Results []Check  `json:"check_results,omitempty"`
+	Changed int      `json:"files_changed,omitempty"`
+	Aside   []string `json:"set_aside,omitempty"`
+	Rescued []string `json:"rescued,omitempty"`
+	Merge   *Merge   `json:"merge,omitempty"`
+	Usage   Usage    `json:"usage,omitzero"`
+
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Intent is what an attempt is for. The zero Intent is the task's brief, and no more.
+type Intent struct {
+	Step Step `json:"step,omitempty"`
+	// Message is what a person has to add, and Mend the trouble that is handed back to the worker.
+	Message string `json:"message,omitempty"`
+	Mend    Cause  `json:"mend,omitempty"`
+}
+
+// Step is where in a task's life an attempt begins.
+type Step string
+
+// The steps.
+const (
+	// Work starts the worker.
+	Work Step = ""
+	// Verify commits and checks the work as it stands.
+	Verify Step = "verify"
+	// Accept commits the work as it stands, and leaves it to the gate.
+	Accept Step = "accept"
+	// Land needs no attempt: the task was stopped in the merge queue.
+	Land Step = "land"
+)
+
+// Claim is a worker's report.
+type Claim struct {
+	Blocked bool `json:"blocked,omitempty"`
+
+	Summary string `json:"summary,omitempty"`
+	Files   string `json:"files,omitempty"`
+	Checks  string `json:"checks,omitempty"`
+	Handoff string `json:"handoff,omitempty"`
+
+	Reason string `json:"reason,omitempty"`
+	Needs  string `json:"needs,omitempty"`
+}
+
+// Check is the result of one of a task's checks.
+type Check struct {
+	Command string `json:"command"`
+	Passed  bool   `json:"passed"`
+}
+
+// MergeResult is what the merge queue made of a task.
+type MergeResult string
+
+// The five results.
+const (
+	Success        MergeResult = "success"
+	NothingToMerge MergeResult = "nothingToMerge"
+	Conflicts      MergeResult = "conflicts"
+	Dirty          MergeResult = "dirty"
+	Failure        MergeResult = "failed"
+)
+
+// Merge is a task's last visit to the merge queue.
+type Merge struct {
+	Result MergeResult `json:"result"`
+	// Commits counts the task's own commits, and Commit is the one that it landed as.
+	Commits int     `json:"commits"`
+	Commit  git.OID `json:"commit"`
+	// Files are those that conflict, or that are in the way.
+	Files []string `json:"files"`
+	// Gated says that the gate passed on a tree that held the task.
+	Gated bool `json:"gated,omitempty"`
+	// Elsewhere says that someone else merged the branch, and Commit is the target as we found it.
+	Elsewhere bool `json:"elsewhere,omitempty"`
+}
+
+// Usage is what an agent reports having spent.
+type Usage struct {
+	InputTokens  int64   `json:"input_tokens,omitempty"`
+	OutputTokens int64   `json:"output_tokens,omitempty"`
+	USD          float64 `json:"cost_usd,omitempty"`
+}
+
+// Plus is the sum of two usages.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.USD + more.USD}
+}
+
+// Key is the task's key.
+func (t *Task) Key() Key { return Key{t.Run, t.ID} }
+
+// Deps lists the tasks that this one is after.
+func (t *Task) Deps() []Key {
+	keys := make([]Key, len(t.After))
+	for i, id := range t.After {
+		keys[i] = Key{t.Run, id}
+		if run, ok := t.Earlier[id]; ok {
+			keys[i].Run = run
+		}
+	}
+	return keys
+}
+
+// Become sets the task's status, with the reason.
+func (t *Task) Become(status Status, cause Cause, detail string) {
+	t.Status, t.Cause, t.Detail = status, cause, detail
+	if t.Ended = (time.Time{}); status.Finished() || status.Stuck() {
+		t.Ended = time.Now().UTC()
+	}
+}
+
+// Summary is what the worker said that it did.
+func (t *Task) Summary() string {
+	if t.Claim == nil {
+		return ""
+	}
+	return t.Claim.Summary
+}
+
+// Objective is the task's prompt, or its command.
+func (s Spec) Objective() string { return s.Prompt + s.Command }
+
+// ByPerson reports whether a person is the task's worker.
+func (s Spec) ByPerson() bool { return s.Agent == settings.Manual }
+
+// InPlace reports whether the task works in the checkout itself, with no branch.
+func (s Spec) InPlace() bool { return s.Isolation == settings.Shared }
