@@ -3,10 +3,13 @@
 package preset
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 
 	"fanout/agents/driver"
+	"fanout/agents/driver/acp"
+	"fanout/agents/driver/claude"
+	"fanout/agents/driver/codex"
 )
 
 // Preset is one agent CLI.
@@ -18,17 +21,33 @@ type Preset struct {
 	Effort, Attach, Cost bool
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
+
+	start  func(driver.Launch) (driver.Driver, error)
+	native func(driver.Launch) []string
 }
 
 // All returns the presets in order of preference.
 func All() []Preset {
-	return []Preset{
-		{Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true},
-		{Name: "codex", Program: "codex", Effort: true, Attach: true},
-		{Name: "gemini", Program: "gemini", Attach: true},
-		{Name: "opencode", Program: "opencode", Attach: true, Cost: true},
-		{Name: "copilot", Program: "copilot", Effort: true, Attach: true},
-	}
+	return []Preset{{
+		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true,
+		start: claude.Start, native: claude.Native,
+	}, {
+		Name: "codex", Program: "codex", Effort: true, Attach: true,
+		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
+			"or commands inside the sandbox of a read-only task.",
+		start: codex.Start, native: codex.Native,
+	}, {
+		Name: "gemini", Program: "gemini", Attach: true,
+		start: acp.StartGemini, native: acp.NativeGemini,
+	}, {
+		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
+		start: acp.StartOpencode, native: acp.NativeOpencode,
+	}, {
+		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
+		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
+			"or before calls that your own Copilot settings allow.",
+		start: acp.StartCopilot, native: acp.NativeCopilot,
+	}}
 }
 
 // Find returns the preset of that name.
@@ -40,14 +59,16 @@ func Find(name string) (Preset, bool) {
 	return Preset{}, false
 }
 
-// Start starts the agent and returns at once.
-func (p Preset) Start(l driver.Launch) (driver.Driver, error) { return nil, errors.ErrUnsupported }
+// Start starts the agent and returns at once. An effort that the agent cannot take is refused.
+func (p Preset) Start(l driver.Launch) (driver.Driver, error) {
+	if l.Effort != "" && !p.Effort {
+		return nil, fmt.Errorf("%s has no effort setting, so effort %q cannot be used", p.Name, l.Effort)
+	}
+	return p.start(l)
+}
 
 // Native returns the argument list that opens l.Session in the agent's own terminal interface.
-func (p Preset) Native(l driver.Launch) []string { return nil }
+func (p Preset) Native(l driver.Launch) []string { return p.native(l) }
 
 // StartACP starts l.Command, a custom agent that speaks the Agent Client Protocol.
-func StartACP(l driver.Launch) (driver.Driver, error) { return nil, errors.ErrUnsupported }
-
-// Scrub returns env without the session variables of a calling agent.
-func Scrub(env []string) []string { return env }
+func StartACP(l driver.Launch) (driver.Driver, error) { return acp.Start(l) }

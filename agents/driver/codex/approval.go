@@ -1,0 +1,81 @@
+package codex
+
+import (
+	"encoding/json"
+	"strings"
+
+	"fanout/agents/driver"
+	"fanout/agents/driver/internal/stdio"
+)
+
+const shellTool = "exec_command"
+
+// approval holds the fields of every request that we answer.
+type approval struct {
+	ThreadID, TurnID, ItemID              string
+	Kind, Command, Cwd, Reason, GrantRoot string
+	ServerName, Message                   string
+	NetworkApprovalContext                *struct{ Host string }
+	Questions                             stdio.Questions
+}
+
+func (p *protocol) request(m stdio.Message) {
+	switch a := stdio.Decode[approval](m.Params); m.Method {
+	case "item/commandExecution/requestApproval":
+		p.decide(m, a, p.command(a), stdio.Object{"decision": "accept"}, stdio.Object{"decision": "decline"})
+	case "item/fileChange/requestApproval":
+		p.decide(m, a, p.edit(a.ItemID, a.GrantRoot), stdio.Object{"decision": "accept"}, stdio.Object{"decision": "decline"})
+	case "mcpServer/elicitation/request":
+		accept := stdio.Object{"action": "accept", "content": stdio.Object{}}
+		if a.ServerName == stdio.Server {
+			p.Reply(m, accept)
+			return
+		}
+		p.decide(m, a, driver.Call{Kind: driver.Other, Tool: a.ServerName, Detail: a.Message}, accept, stdio.Object{"action": "decline"})
+	case "item/permissions/requestApproval": // It asks for a wider sandbox, which we never grant.
+		p.Reply(m, stdio.Object{"permissions": stdio.Object{}})
+	case "item/tool/requestUserInput":
+		p.Ask(a.Questions.String(), func(answer driver.Answer) {
+			answers := stdio.Object{}
+			for _, q := range a.Questions {
+				answers[q.ID] = stdio.Object{"answers": []string{answer.Text}}
+			}
+			p.Reply(m, stdio.Object{"answers": answers})
+		})
+	default:
+		p.Ignore(m)
+	}
+}
+
+func (p *protocol) decide(m stdio.Message, a approval, call driver.Call, yes, no stdio.Object) {
+	p.Approve(call, func(answer driver.Answer) {
+		switch {
+		case answer.Allow:
+			p.Reply(m, yes)
+		case answer.Text == "":
+			p.Reply(m, no)
+		default:
+			// A denial has no field for a reason, so the reason joins the turn just before it.
+			reason := input(stdio.Part{Text: "That call was denied: " + answer.Text})
+			steer := stdio.Object{"threadId": a.ThreadID, "expectedTurnId": a.TurnID, "input": reason}
+			p.Call("turn/steer", steer, func(json.RawMessage, error) { p.Reply(m, no) })
+		}
+	})
+}
+
+func (p *protocol) command(a approval) driver.Call {
+	other := driver.Call{Kind: driver.Other, Tool: shellTool}
+	switch {
+	case a.NetworkApprovalContext != nil:
+		other.Detail = "network access to " + a.NetworkApprovalContext.Host + " for " + unwrap(a.Command)
+	case a.Command == "", a.Kind != "" && a.Kind != "command":
+		other.Detail = strings.TrimSpace(a.Kind + " " + a.Command + " " + a.Reason)
+	default:
+		return stdio.Execute(shellTool, unwrap(a.Command), a.Cwd, p.launch.Dir)
+	}
+	return other
+}
+
+func (p *protocol) edit(itemID string, more ...string) driver.Call {
+	return stdio.Touch(driver.Edit, "apply_patch", p.launch.Dir, append(more, p.edits[itemID]...)...)
+}

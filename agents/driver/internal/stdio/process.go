@@ -1,0 +1,146 @@
+package stdio
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"fanout/agents/driver"
+)
+
+// grace is how long a process may take to leave, and its children to let go of its pipes.
+const grace = time.Second
+
+// Start runs command with the launch's environment plus env, and returns at once.
+func (c *Conversation) Start(protocol Protocol, command []string, env ...string) (driver.Driver, error) {
+	l := c.launch
+	if len(command) == 0 {
+		return nil, errors.New("the agent has no command")
+	}
+	var err error
+	if l.Session == "" {
+		if c.attachments, err = readAttachments(l.Attach); err != nil {
+			return nil, err
+		}
+	}
+	program, err := lookPath(command[0], l)
+	if err != nil {
+		return nil, err
+	}
+	stdout := &lineWriter{limit: maxLine, take: func(line []byte) { c.locked(func() { protocol.Receive(line) }) }}
+	stderr := &lineWriter{limit: maxLine, take: c.diagnostic}
+	cmd := &exec.Cmd{
+		Path: program, Args: command, Dir: l.Dir,
+		// opencode trusts PWD over its real directory.
+		Env:    slices.Concat(l.Env, env, []string{"PWD=" + l.Dir}),
+		Stdout: stdout, Stderr: stderr, WaitDelay: grace,
+	}
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", command[0], err)
+	}
+
+	// Nothing is received before the greeting is on its way.
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.protocol, c.cmd = protocol, cmd
+	if err := l.Start(cmd); err != nil {
+		return nil, fmt.Errorf("start %s: %w", command[0], err)
+	}
+	protocol.Greet()
+	go c.feed(stdin)
+	go c.deliver()
+	go func() {
+		_ = cmd.Wait() // The exit code says all that we need.
+		stdout.flush()
+		stderr.flush()
+		c.locked(c.exit)
+	}()
+	return c, nil
+}
+
+// Write sends one line of JSON to the agent.
+func (c *Conversation) Write(message any) {
+	line, err := json.Marshal(message)
+	if err != nil {
+		c.Fail(fmt.Errorf("encode a message for the agent: %w", err))
+		return
+	}
+	c.input.push(append(line, '\n'))
+}
+
+// Fail gives up on an agent that cannot get as far as a conversation.
+func (c *Conversation) Fail(err error) {
+	c.failure = cmp.Or(c.failure, err)
+	c.input.close()
+	c.After(grace, func() { _ = c.cmd.Process.Kill() }) // It fails only if the process has left.
+}
+
+// feed drops write errors: they mean that the agent is gone, which Exited reports.
+func (c *Conversation) feed(stdin io.WriteCloser) {
+	c.input.drain(func(line []byte) { _, _ = stdin.Write(line) })
+	_ = stdin.Close()
+}
+
+func (c *Conversation) deliver() {
+	c.output.drain(func(e driver.Event) { c.events <- e })
+	close(c.events)
+}
+
+func (c *Conversation) diagnostic(line []byte) {
+	if c.launch.Stderr != nil {
+		_, _ = fmt.Fprintf(c.launch.Stderr, "%s\n", line) // A full log must not stop the agent.
+	}
+	c.locked(func() {
+		c.lastWords = Brief(string(line))
+		if c.OnDiagnostic != nil {
+			c.OnDiagnostic(string(line))
+		}
+	})
+}
+
+func (c *Conversation) exit() {
+	exited := driver.Exited{Code: c.cmd.ProcessState.ExitCode()}
+	if !c.opened {
+		why := cmp.Or(c.lastWords, c.cmd.ProcessState.String())
+		exited.Err = cmp.Or(c.failure, fmt.Errorf("%s ended before a conversation began: %s", c.cmd.Args[0], why))
+	}
+	c.Emit(exited)
+	c.exited = true
+	c.input.close()
+	c.output.close()
+}
+
+// lookPath finds a program as the agent's own environment would, not as ours does.
+// Relative folders on the PATH are passed over, since a worker can write to them.
+func lookPath(name string, l driver.Launch) (string, error) {
+	if strings.Contains(name, "/") {
+		return Absolute(l.Dir, name), nil
+	}
+	for _, dir := range filepath.SplitList(Getenv(l.Env, "PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return program, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+// Getenv returns the value that a process started with env would see.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

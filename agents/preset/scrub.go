@@ -1,0 +1,37 @@
+package preset
+
+import (
+	"slices"
+	"strings"
+)
+
+// Scrub returns env without the variables by which a calling agent marks its own
+// session. They stop an agent from starting, or tie it to its caller.
+// Keys, providers and whatever else the user chose are kept.
+func Scrub(env []string) []string {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
+	}
+	inGemini, inClaude := has("GEMINI_CLI=") || has("GEMINI_CLI_IN_SHELL="), has("CLAUDECODE=")
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		// Git's variables are the user's own, unless the agent that sets them is the caller.
+		return marksSession(name) || inGemini && overridesGitConfig(name) || inClaude && entry == "GIT_EDITOR=true"
+	})
+}
+
+func marksSession(name string) bool {
+	switch name {
+	case "CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SIMPLE",
+		"CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_PID", "CLAUDE_EFFORT",
+		"CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+		"GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_TRUST_WORKSPACE":
+		return true
+	}
+	return false
+}
+
+func overridesGitConfig(name string) bool {
+	return name == "GIT_CONFIG_COUNT" || name == "GIT_CONFIG_SYSTEM" || name == "GIT_CONFIG_NOSYSTEM" ||
+		strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
+}
