@@ -41,7 +41,8 @@ func All() []Preset {
 		start: acp.StartGemini, native: acp.NativeGemini,
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
-		start: acp.StartOpencode, native: acp.NativeOpencode,
+		Unpoliced: "opencode does not ask before a shell line that runs no command, such as a bare `> file`.",
+		start:     acp.StartOpencode, native: acp.NativeOpencode,
 	}, {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +

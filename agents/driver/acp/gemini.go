@@ -67,7 +67,8 @@ func StartGemini(l driver.Launch) (driver.Driver, error) {
 		describe: func(t *toolCall, call driver.Call) driver.Call { return describeGemini(t, call, l.Dir) },
 		retry:    geminiRetry,
 	}
-	return start(l, d, append(geminiCommand(l), "--acp", "--admin-policy="+file))
+	// Otherwise it runs under a second copy of itself, which does not pass signals on.
+	return start(l, d, append(geminiCommand(l), "--acp", "--admin-policy="+file), "GEMINI_CLI_NO_RELAUNCH=true")
 }
 
 // NativeGemini returns the command that opens l.Session in Gemini CLI's own interface.

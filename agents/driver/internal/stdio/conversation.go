@@ -7,12 +7,9 @@ package stdio
 
 import (
 	"errors"
-	"fmt"
-	"maps"
 	"os/exec"
-	"slices"
-	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"fanout/agents/driver"
@@ -103,26 +100,12 @@ func (c *Conversation) Interrupt() error {
 	return nil
 }
 
-// Answer implements driver.Driver.
-func (c *Conversation) Answer(id string, answer driver.Answer) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.exited {
-		return errExited
-	}
-	settle, ok := c.held[id]
-	if !ok {
-		return fmt.Errorf("the agent is not waiting for an answer to %q", id)
-	}
-	delete(c.held, id)
-	settle(answer)
-	return nil
-}
-
-// Close implements driver.Driver. Agents take the end of their input as the sign to leave.
+// Close implements driver.Driver.
 func (c *Conversation) Close() {
-	c.locked(c.interrupt)
-	c.input.close()
+	c.locked(func() {
+		c.interrupt()
+		c.dismiss(syscall.SIGTERM)
+	})
 }
 
 // Emit passes an event to the supervisor.
@@ -179,30 +162,9 @@ func (c *Conversation) EndTurn(err error) {
 	c.Emit(driver.TurnEnded{Err: err})
 }
 
-// Approve puts a call before the supervisor, and hands the answer to settle.
-func (c *Conversation) Approve(call driver.Call, settle func(driver.Answer)) {
-	c.hold(settle, func(id string) driver.Event { return driver.Approval{ID: id, Call: call} })
-}
-
-// Ask puts a question before the supervisor, and hands the answer to settle.
-func (c *Conversation) Ask(text string, settle func(driver.Answer)) {
-	c.hold(settle, func(id string) driver.Event { return driver.Question{ID: id, Text: text} })
-}
-
 // After runs f under the lock after a delay, unless the agent has exited by then.
 func (c *Conversation) After(delay time.Duration, f func()) {
 	time.AfterFunc(delay, func() { c.locked(f) })
-}
-
-func (c *Conversation) hold(settle func(driver.Answer), event func(id string) driver.Event) {
-	if c.Interrupted() {
-		settle(driver.Answer{})
-		return
-	}
-	c.holds++
-	id := strconv.Itoa(c.holds)
-	c.held[id] = settle
-	c.Emit(event(id))
 }
 
 func (c *Conversation) interrupt() {
@@ -217,10 +179,7 @@ func (c *Conversation) interrupt() {
 		return
 	}
 	c.cancel(t)
-	for _, id := range slices.Sorted(maps.Keys(c.held)) {
-		c.held[id](driver.Answer{})
-	}
-	clear(c.held)
+	c.denyHeld()
 }
 
 // cancel insists, since an agent misses a cancellation that comes as the turn is starting.

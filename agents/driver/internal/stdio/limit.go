@@ -1,11 +1,18 @@
 package stdio
 
 import (
-	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"fanout/agents/driver"
+)
+
+// HTTP statuses, named here so that the program need not load net/http.
+const (
+	unauthorized    = 401
+	paymentRequired = 402
+	tooManyRequests = 429
 )
 
 // patience is how long an agent may retry a rate limit before the supervisor hears of it.
@@ -19,9 +26,9 @@ const UnknownWait time.Duration = -1
 func Refusal(status int, message string) (driver.Limited, bool) {
 	limit := driver.Limited{Message: Brief(message)}
 	switch {
-	case status == http.StatusTooManyRequests:
+	case status == tooManyRequests:
 		return limit, true
-	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired:
+	case status == unauthorized, status == paymentRequired:
 		limit.SignIn = true
 		return limit, true
 	case mentions(message, "rate limit", "rate_limit", "too many requests", "usage limit", "quota", "resource_exhausted"),
@@ -37,12 +44,7 @@ func Refusal(status int, message string) (driver.Limited, bool) {
 
 func mentions(message string, phrases ...string) bool {
 	message = strings.ToLower(message)
-	for _, phrase := range phrases {
-		if strings.Contains(message, phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
 // hasStatus does not take any number for a status: 429 may as well count tokens.

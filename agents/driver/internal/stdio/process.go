@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -79,8 +80,13 @@ func (c *Conversation) Write(message any) {
 // Fail gives up on an agent that cannot get as far as a conversation.
 func (c *Conversation) Fail(err error) {
 	c.failure = cmp.Or(c.failure, err)
+	c.dismiss(os.Kill)
+}
+
+// dismiss ends the agent's input, which is the sign to leave. Gemini CLI overlooks it, so a signal follows.
+func (c *Conversation) dismiss(signal os.Signal) {
 	c.input.close()
-	c.After(grace, func() { _ = c.cmd.Process.Kill() }) // It fails only if the process has left.
+	c.After(grace, func() { _ = c.cmd.Process.Signal(signal) }) // It fails only if the process has left.
 }
 
 // feed drops write errors: they mean that the agent is gone, which Exited reports.
