@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func anything(j *judge, name string, _ []string) error {
+	j.allow(reading, "%s changes nothing", show(name))
+	return nil
+}
+
+func plainText(*judge, usage) error { return nil }
+
+// provided is the verdict of a rule that has a single condition.
+func provided(ok bool, u usage) error {
+	if !ok {
+		return unfamiliar(u.name, u.operands)
+	}
+	return nil
+}
+
+func every(items []string, ok func(string) bool) bool {
+	return !slices.ContainsFunc(items, func(item string) bool { return !ok(item) })
+}
+
+func none(_ *judge, u usage) error { return provided(len(u.operands) == 0, u) }
+
+func numbers(_ *judge, u usage) error {
+	return provided(every(u.operands, func(s string) bool { return isNumber(strings.Replace(s, ".", "", 1)) }), u)
+}
+
+// dateFormat rules out the operand that sets the clock.
+func dateFormat(_ *judge, u usage) error {
+	return provided(every(u.operands, func(s string) bool { return strings.HasPrefix(s, "+") }), u)
+}
+
+// shellOptions rules out a bare set, which prints every variable.
+func shellOptions(_ *judge, u usage) error {
+	return provided(len(u.options) > 0 && len(u.operands) == 0 && every(u.options["-o"], func(s string) bool { return s == "pipefail" }), u)
+}
+
+func reads(j *judge, u usage) error { return each(u.operands, j.read) }
+
+func readsTrees(j *judge, u usage) error { return each(u.operands, j.readTree) }
+
+func writes(j *judge, u usage) error { return each(u.operands, j.write) }
+
+func outputs(j *judge, u usage) error { return each(u.operands, j.output) }
+
+func makesFolders(j *judge, u usage) error {
+	return each(u.operands, func(name string) error {
+		if isDir(j.absolute(name)) {
+			return j.read(name)
+		}
+		return j.write(name)
+	})
+}
+
+func inputThenOutput(j *judge, u usage) error {
+	inputs := min(1, len(u.operands))
+	if err := each(u.operands[:inputs], j.read); err != nil {
+		return err
+	}
+	return each(u.operands[inputs:], j.output)
+}
+
+// searches judges a pattern followed by files.
+func searches(j *judge, u usage) error {
+	files := u.operands
+	if len(files) > 0 && !u.has("-e", "--regexp", "-f", "--file", "--files") {
+		files = files[1:]
+	}
+	if !u.has("-R") {
+		return each(files, j.read)
+	}
+	if len(files) == 0 {
+		return j.readTree(".")
+	}
+	return each(files, j.readTree)
+}
+
+func chmod(j *judge, u usage) error {
+	if len(u.operands) < 2 {
+		return unfamiliar(u.name, u.operands)
+	}
+	mode := u.operands[0]
+	if octal := isNumber(mode) && len(strings.TrimPrefix(mode, "0")) == 3; !octal && strings.Trim(mode, "ugoa+-=,rwx") != "" {
+		return unfamiliar(u.name, u.operands)
+	}
+	return each(u.operands[1:], j.write)
+}
+
+func copies(j *judge, u usage) error { return j.transfer(u, j.read) }
+
+func moves(j *judge, u usage) error { return j.transfer(u, j.write) }
+
+// transfer judges every file that cp or mv takes, and where it ends up.
+func (j *judge) transfer(u usage, take func(string) error) error {
+	if len(u.operands) < 2 {
+		return unfamiliar(u.name, u.operands)
+	}
+	sources, destination := u.operands[:len(u.operands)-1], u.operands[len(u.operands)-1]
+	return each(sources, func(source string) error {
+		// The destination may be a folder by the time that this runs.
+		targets := []string{destination + "/" + filepath.Base(source)}
+		if !isDir(j.absolute(destination)) && filepath.Clean(j.absolute(destination)) != j.root {
+			targets = append(targets, destination)
+		}
+		file := func(path string, link bool) error {
+			if link {
+				return fmt.Errorf("%s is a link, which may lead elsewhere from its new place", show(filepath.Join(source, path)))
+			}
+			if err := take(below(source, path)); err != nil {
+				return err
+			}
+			return each(targets, func(target string) error { return j.write(below(target, path)) })
+		}
+		if err := file(".", false); err != nil {
+			return err
+		}
+		return j.walk(source, file)
+	})
+}
+
+func below(dir, path string) string {
+	if path == "." {
+		return dir
+	}
+	return dir + "/" + path
+}
