@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fanout/internal/git"
+	"fanout/internal/layout"
 	"fanout/internal/settings"
 )
 
@@ -31,7 +32,8 @@ type Run struct {
 
 // Gem is a project in which tasks work, with its own settings.
 type Gem struct {
-	Path     string            `json:"path"`
+	Home     layout.Home       `json:"home"`
+	Format   git.Format        `json:"format"`
 	Settings settings.Settings `json:"settings"`
 }
 

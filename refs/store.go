@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"fanout/internal/git"
 )
@@ -19,6 +20,8 @@ import (
 const (
 	RunsPrefix   = "refs/fanout/runs/"
 	RescuePrefix = "refs/fanout/rescue/"
+	// WorkPrefix holds the unmerged work of other clones' runs.
+	WorkPrefix = "refs/fanout/work/"
 )
 
 // Store reads and writes a repository's records.
@@ -29,10 +32,16 @@ type Listing struct {
 	ID   string
 	Tip  git.OID
 	Open bool
+	// Written is when its records last changed.
+	Written time.Time
 }
 
-// settled starts the subject of a run's newest commit once all its tasks are finished.
-const settled = "0 unfinished"
+const (
+	// settled starts the subject of a run's newest commit once all its tasks are finished.
+	settled = "0 unfinished"
+	// writtenTrailer times a commit more finely than git does.
+	writtenTrailer = "\n\nWritten: "
+)
 
 // List lists the runs, oldest first.
 func (s Store) List() ([]Listing, error) {
@@ -51,7 +60,9 @@ func (s Store) List() ([]Listing, error) {
 	listings := make([]Listing, len(found))
 	for i, ref := range found {
 		_, message, _ := strings.Cut(string(commits[i].Data), "\n\n")
+		_, written, _ := strings.Cut(message, writtenTrailer)
 		listings[i] = Listing{ID: strings.TrimPrefix(ref.Name, RunsPrefix), Tip: ref.OID, Open: !strings.HasPrefix(message, settled)}
+		listings[i].Written, _ = time.Parse(time.RFC3339Nano, strings.TrimSpace(written))
 	}
 	return listings, nil
 }
@@ -133,6 +144,7 @@ func (s Store) Save(run *Run, changed []*Task) error {
 			message += fmt.Sprintf(", %s %s", task.ID, task.Status)
 		}
 	}
+	message += writtenTrailer + time.Now().UTC().Format(time.RFC3339Nano)
 	for {
 		tip, err := s.writeNotes(ref, run.Tip, notes, message)
 		if err == nil {

@@ -35,6 +35,9 @@ func (s Status) Stuck() bool { return s == Review || s == Blocked || s == Failed
 // Cause is why a task is waiting or stuck, for programs; Task.Detail says it for people.
 type Cause string
 
+// WithPerson is the cause of a running task whose worker is a person, and has its worktree.
+const WithPerson Cause = "person"
+
 // Why a task is waiting.
 const (
 	Question  Cause = "question"
@@ -94,8 +97,9 @@ type Task struct {
 	// Next says what the live attempt, or else the coming one, is for.
 	Next    Intent `json:"next,omitzero"`
 	Reworks int    `json:"reworks,omitempty"`
-	// Session names the worker's conversation.
-	Session string `json:"session,omitempty"`
+	// Session names the worker's conversation, and SessionUSD is its share of Usage.
+	Session    string  `json:"session,omitempty"`
+	SessionUSD float64 `json:"session_usd,omitempty"`
 
 	Branch string `json:"branch,omitempty"`
 	// Base is the commit that the task's own change starts from. Git cannot work it out after a squash.
@@ -111,7 +115,7 @@ type Task struct {
 	// Claim is the worker's word. All that follows is what we saw ourselves.
 	Claim   *Claim   `json:"claim,omitempty"`
 	Results []Check  `json:"check_results,omitempty"`
-	Changed int      `json:"files_changed,omitempty"`
+	Changed Changed  `json:"changed,omitzero"`
 	Aside   []string `json:"set_aside,omitempty"`
 	Rescued []string `json:"rescued,omitempty"`
 	Merge   *Merge   `json:"merge,omitempty"`
@@ -156,6 +160,21 @@ type Claim struct {
 	Reason string `json:"reason,omitempty"`
 	Needs  string `json:"needs,omitempty"`
 }
+
+// Changed says what a task's branch changes. A long list of files is cut short.
+type Changed struct {
+	Count int      `json:"count"`
+	Files []string `json:"files"`
+}
+
+// maxListed is the length of any list of files in a record.
+const maxListed = 50
+
+// Few is the part of a list of files that a record holds.
+func Few(files []string) []string { return files[:min(len(files), maxListed)] }
+
+// Changes makes the Changed of a list of files.
+func Changes(files []string) Changed { return Changed{len(files), Few(files)} }
 
 // Check is the result of one of a task's checks.
 type Check struct {

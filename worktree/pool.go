@@ -27,6 +27,9 @@ type Pool struct {
 	Home layout.Home
 }
 
+// Gates stands for the run in the key of a slot that a gate has.
+const Gates = "gate"
+
 // Record is what the pool knows of a slot. It is written before each step that a kill could interrupt.
 type Record struct {
 	Number int `json:"number"`

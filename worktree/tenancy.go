@@ -1,21 +1,58 @@
 package worktree
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"fanout/internal/disk"
+	"fanout/internal/git"
 	"fanout/internal/proc"
+	"fanout/internal/settings"
 )
 
-// Begin hands a provisioned slot to its owner, with the ignored files that it left last time.
-// It returns the names of those that it put back.
-func (s *Slot) Begin() (restored []string, err error) {
-	if err := s.enter(InUse); err != nil {
+// Open makes the slot ready for its owner: on a branch, or with none at its commit tip. A slot that
+// is in use stays as its owner left it. Otherwise it is provisioned, and gets back the ignored files
+// that were set aside, whose names are returned.
+func (s *Slot) Open(ctx context.Context, branch string, tip git.OID, recipe *settings.Settings, shell proc.Shell) (restored []string, err error) {
+	if s.Stage == InUse && s.Intact() {
+		return nil, errors.Join(s.rejoin(branch, tip), s.Link())
+	}
+	_ = s.TearDown(shell)
+	if err := s.Checkout(branch, tip, recipe.Keep); err != nil {
+		return nil, fmt.Errorf("make its worktree: %w", err)
+	}
+	if err := s.Provision(ctx, recipe, shell); err != nil {
 		return nil, err
 	}
+	if err := errors.Join(s.enter(InUse), s.Link()); err != nil {
+		return nil, err
+	}
+	return s.restoreAside()
+}
+
+// rejoin brings a worktree that has let go of its branch back to it, unless it has gone a way of its own.
+func (s *Slot) rejoin(branch string, tip git.OID) error {
+	tree := s.Tree()
+	on, err := tree.Branch()
+	if on != "" || err != nil || tree.Operation() != "" {
+		return err
+	}
+	head, err := s.pool.Head(s.Record)
+	if err != nil {
+		return err
+	}
+	if behind, err := tree.Contains(tip, head); !behind {
+		return err
+	}
+	_, err = tree.Switch(branch, tip)
+	return err
+}
+
+func (s *Slot) restoreAside() (restored []string, err error) {
 	aside := s.AsideDir()
 	var names []string
 	_ = filepath.WalkDir(aside, func(from string, entry fs.DirEntry, err error) error {
@@ -31,7 +68,7 @@ func (s *Slot) Begin() (restored []string, err error) {
 			restored = append(restored, name)
 		}
 	}
-	return restored, errors.Join(err, s.Link())
+	return restored, err
 }
 
 // Vacate ends a tenancy whose work, as surveyed, is committed or rescued: it runs teardown, sets

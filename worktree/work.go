@@ -112,12 +112,12 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 
 // stagedApart reports whether the index holds a version of a file that is nowhere else.
 func (w Work) stagedApart() bool {
-	return slices.ContainsFunc(w.Edits, func(edit git.Edit) bool { return edit.Staged && edit.Unstaged })
+	return slices.ContainsFunc(w.Edits, func(edit git.Edit) bool { return edit.Staged && edit.Unstaged && !edit.Unmerged })
 }
 
 // Commit commits the loose work as the user would, through the project's hooks, and returns the new HEAD.
 func (s *Slot) Commit(work Work, message string) (git.OID, error) {
-	if len(work.Loose) == 0 {
+	if len(work.Loose) == 0 && s.Tree().Operation() != "merge" {
 		return work.Head, nil
 	}
 	if work.stagedApart() {

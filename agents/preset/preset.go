@@ -19,6 +19,8 @@ type Preset struct {
 	Program string
 	// Effort and Attach say which of those options it has, and Cost that it reports dollars.
 	Effort, Attach, Cost bool
+	// Reasons says that the reason for a denial reaches its model.
+	Reasons bool
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
 
@@ -29,10 +31,10 @@ type Preset struct {
 // All returns the presets in order of preference.
 func All() []Preset {
 	return []Preset{{
-		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true,
+		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true, Reasons: true,
 		start: claude.Start, native: claude.Native,
 	}, {
-		Name: "codex", Program: "codex", Effort: true, Attach: true,
+		Name: "codex", Program: "codex", Effort: true, Attach: true, Reasons: true,
 		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
 			"or commands inside the sandbox of a read-only task.",
 		start: codex.Start, native: codex.Native,

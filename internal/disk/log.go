@@ -29,7 +29,7 @@ func OpenLog(path string) (*Log, error) {
 }
 
 func (l *Log) open() (err error) {
-	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err == nil {
 		l.size, err = l.file.Seek(0, io.SeekEnd)
 	}
@@ -47,6 +47,33 @@ func (l *Log) Write(p []byte) (int, error) {
 	n, _ := l.file.Write(p)
 	l.size += int64(n)
 	return len(p), nil
+}
+
+// Mark is a place in the log, for Since.
+type Mark struct {
+	file   *os.File
+	offset int64
+}
+
+// Mark returns the present end of the log.
+func (l *Log) Mark() Mark {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	offset, _ := l.file.Seek(0, io.SeekEnd)
+	return Mark{l.file, offset}
+}
+
+// Since returns the end of what has been written since a mark.
+func (l *Log) Since(mark Mark) []byte {
+	const most = 64 << 10
+	end := l.Mark()
+	if end.file != mark.file {
+		kept := ReadLog(l.path)
+		return kept[max(0, len(kept)-most):]
+	}
+	data := make([]byte, min(end.offset-mark.offset, most))
+	n, _ := end.file.ReadAt(data, end.offset-int64(len(data)))
+	return data[:n]
 }
 
 // File is the open file itself, for a child whose own children may outlive this process.

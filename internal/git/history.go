@@ -134,7 +134,9 @@ func commitMessage(text string) []byte {
 // MergeTrees merges two commits with no checkout. The tree has markers in the files that conflict.
 // Git takes the attributes from this working tree.
 func (r *Repo) MergeTrees(ours, theirs OID) (tree OID, conflicts []string, err error) {
-	fields, err := r.command("merge-tree", "--write-tree", "-z", "--name-only", string(ours), string(theirs)).fields()
+	// Where the working tree has no attributes file, git would look for one in the index.
+	fields, err := r.command("merge-tree", "--write-tree", "-z", "--name-only", string(ours), string(theirs)).
+		setenv("GIT_INDEX_FILE=" + r.Index() + ".none").fields()
 	if len(fields) == 0 || err != nil && exitCode(err) != 1 {
 		return "", nil, err
 	}
@@ -179,4 +181,35 @@ func (r *Repo) Diff(w io.Writer, from, to OID, stat bool) error {
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = w, &stderr
 	return c.explain(cmd.Run(), &stderr)
+}
+
+// OwnStart is the commit from which tip's own change starts. That is base,
+// unless the branch has since taken in more of the target.
+func (r *Repo) OwnStart(tip, base, target OID) (OID, error) {
+	if tip == base || target == "" || target == base {
+		return base, nil
+	}
+	return r.ForkPoint(tip, target, base)
+}
+
+// OwnChanges lists what tip changes since OwnStart.
+func (r *Repo) OwnChanges(tip, base, target OID) ([]Change, error) {
+	start, err := r.OwnStart(tip, base, target)
+	if err != nil {
+		return nil, err
+	}
+	return r.Changes(start, tip)
+}
+
+// CountMarkers counts the lines that open or close a conflict.
+func CountMarkers(file []byte) (count int) {
+	for line := range bytes.Lines(file) {
+		if len(line) > 7 && (line[0] == '<' || line[0] == '>') {
+			marker, _, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(" "))
+			if string(marker) == "<<<<<<<" || string(marker) == ">>>>>>>" {
+				count++
+			}
+		}
+	}
+	return count
 }

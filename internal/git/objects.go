@@ -32,7 +32,7 @@ type Object struct {
 // objectReader is a long-lived git cat-file, started on first use.
 type objectReader struct {
 	common string
-	sha256 bool
+	format Format
 
 	mu  sync.Mutex
 	cmd *exec.Cmd

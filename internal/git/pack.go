@@ -32,7 +32,7 @@ type Pack struct {
 func (r *Repo) NewPack() *Pack { return &Pack{repo: r, seen: map[OID]bool{}} }
 
 func (r *Repo) newHash() hash.Hash {
-	if r.objects.sha256 {
+	if r.Format() == "sha256" {
 		return sha256.New()
 	}
 	return sha1.New()

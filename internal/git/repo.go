@@ -53,9 +53,18 @@ func open(dir string, env []string) (*Repo, error) {
 		}
 		return nil, fmt.Errorf("find the repository: %w", err)
 	}
-	repo := &Repo{Dir: lines[len(lines)-1], GitDir: lines[1], Common: lines[2], env: Environ()}
-	repo.objects = &objectReader{common: repo.Common, sha256: lines[0] == "sha256"}
-	return repo, nil
+	return Reopen(lines[2], lines[2], Format(lines[0])).In(lines[len(lines)-1], lines[1]), nil
+}
+
+// Format is a repository's hash function.
+type Format string
+
+// Format is this repository's.
+func (r *Repo) Format() Format { return r.objects.format }
+
+// Reopen is the main checkout of a repository that another of our processes has opened. It runs no git.
+func Reopen(root, common string, format Format) *Repo {
+	return &Repo{Dir: root, GitDir: common, Common: common, env: Environ(), objects: &objectReader{common: common, format: format}}
 }
 
 // InitBare makes an empty repository with no working tree.
@@ -83,6 +92,9 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	other.env = env
 	return &other
 }
+
+// OwnedBy is the same repository with the owner's mark on the git processes that it starts.
+func (r *Repo) OwnedBy(owner proc.Owner) *Repo { return r.WithEnv(owner.Mark(r.env)) }
 
 // MainCheckout is the top of the repository's main working tree, or its git directory if it has none.
 func (r *Repo) MainCheckout() string {
@@ -159,4 +171,17 @@ func (r *Repo) CheckIdentity() error {
 // HooksDir is the folder in which git looks for this working tree's hooks.
 func (r *Repo) HooksDir() (string, error) {
 	return r.command("rev-parse", "--path-format=absolute", "--git-path", "hooks").text()
+}
+
+// Seed makes a folder a repository of its own, with an identity, and commits all that is in it.
+func Seed(dir string, who Person, message string) error {
+	for _, args := range [][]string{
+		{"init", "--quiet", "--initial-branch=main"}, {"config", "user.name", who.Name}, {"config", "user.email", who.Email},
+		{"add", "--all"}, {"commit", "--quiet", "--message", message},
+	} {
+		if err := (&Repo{env: Environ()}).command(append([]string{"-C", dir}, args...)...).run(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -154,3 +154,6 @@ func (r *Repo) Ignored(paths []string) ([]string, error) {
 	}
 	return ignored, err
 }
+
+// Glance is the quickest status that shows whether there is anything to commit. It takes no lock.
+func (r *Repo) Glance() (Status, error) { return parseStatus(r.status("--untracked-files=normal")) }

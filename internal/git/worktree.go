@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -143,13 +144,19 @@ func (r *Repo) HashFile(path string) (OID, error) { return r.command("hash-objec
 
 // FastForward brings the index and files from one commit to another, and keeps all other edits.
 func (r *Repo) FastForward(from, to OID) error {
-	forward := r.command("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(to))
+	forward := r.command("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(to)).setenv("LC_ALL=C")
 	if forward.run() == nil {
 		return nil
 	}
 	// To read-tree, a file that was merely touched is edited.
 	_ = r.command("update-index", "-q", "--refresh").run()
 	return forward.run()
+}
+
+// Refused reports whether FastForward failed over something in its way, and so before it wrote anything.
+func Refused(err error) bool {
+	return err != nil && slices.ContainsFunc([]string{"not uptodate", " would ", "resolve your current index"},
+		func(objection string) bool { return strings.Contains(err.Error(), objection) })
 }
 
 // Index is the path of this working tree's index.
@@ -174,4 +181,19 @@ func (r *Repo) SubmodulesWithWork() ([]string, error) {
 	}
 	const probe = `test -z "$(git status --porcelain -uall; git rev-list -1 HEAD --branches --not --remotes --tags)" || printf '%s\0' "$displaypath"`
 	return r.command("submodule", "--quiet", "foreach", "--recursive", probe).fields()
+}
+
+// Merge merges a branch into this working tree, and returns the files that it leaves in conflict.
+func (r *Repo) Merge(branch string) (conflicts []string, err error) {
+	if r.Operation() == "" {
+		err = r.command("-c", "gc.auto=0", "-c", "maintenance.auto=false", "merge", "--quiet", "--no-edit", "--no-ff",
+			"--no-autostash", "--no-overwrite-ignore", "-m", "Merge "+branch, Heads+branch).setenv(QuietHooks + "=1").run()
+	}
+	edits, _ := r.Edited(nil)
+	for _, edit := range edits {
+		if edit.Unmerged {
+			conflicts, err = append(conflicts, edit.Path), nil
+		}
+	}
+	return conflicts, err
 }

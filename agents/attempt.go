@@ -1,0 +1,201 @@
+// Package agents is how the rest of the program starts a worker, and reaches one that is running.
+//
+// Each attempt at a task is a detached supervisor process. It is told all that it needs in an
+// Order, writes down where it stands as its State, and outlives the engine. A supervisor that
+// is started again on the same attempt finishes it without starting the worker a second time.
+package agents
+
+import (
+	"os"
+	"strconv"
+	"syscall"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/internal/proc"
+	"fanout/internal/settings"
+	"fanout/refs"
+)
+
+// The hidden commands by which our own processes start each other.
+const (
+	SuperviseCommand = "__supervise"
+	WakeCommand      = "__wake"
+	ToolsCommand     = "__tools"
+)
+
+// Attempt names one attempt at a task.
+type Attempt struct {
+	// Home is the repository that holds the run.
+	Home   layout.Home `json:"home"`
+	Key    refs.Key    `json:"key"`
+	Number int         `json:"number"`
+}
+
+// Latest is a task's newest attempt.
+func Latest(home layout.Home, task *refs.Task) Attempt {
+	return Attempt{home, task.Key(), task.Attempts}
+}
+
+// Order is all that a supervisor is told.
+type Order struct {
+	Attempt
+	// Gem is the repository that the task works in.
+	Gem      layout.Home       `json:"gem"`
+	Format   git.Format        `json:"format"`
+	Task     refs.Task         `json:"task"`
+	Settings settings.Settings `json:"settings"`
+	// Handoffs are the reports of the tasks that it is after.
+	Handoffs []Handoff `json:"handoffs,omitempty"`
+	// QuestOffset is where the quest log stood as the attempt began. No report before it counts.
+	QuestOffset int64 `json:"quest_offset"`
+}
+
+// Handoff is what a dependency's worker passed on.
+type Handoff struct {
+	ID    string     `json:"id"`
+	Claim refs.Claim `json:"claim"`
+}
+
+// Control is what the engine wants of a supervisor.
+type Control struct {
+	Number int  `json:"number"`
+	Stop   bool `json:"stop,omitempty"`
+	// OverBudget holds the worker between turns.
+	OverBudget bool `json:"over_budget,omitempty"`
+}
+
+// File is a path in the task's folder.
+func (a Attempt) File(name string) string { return a.Home.Task(a.Key.Run, a.Key.ID, name) }
+
+// Socket is where the supervisor listens.
+func (a Attempt) Socket() string { return a.Home.Runtime(layout.Digest(a.Key.String()) + ".sock") }
+
+// Owner marks the worker's processes.
+func (a Attempt) Owner() proc.Owner {
+	return proc.Owner("task-" + layout.Digest(a.Home.GitDir+a.Key.String()) + "-" + strconv.Itoa(a.Number))
+}
+
+// Write files the order, ready for Spawn.
+func (o Order) Write() error { return disk.WriteJSON(o.File("order.json"), o) }
+
+// Order returns the attempt's order, and false if none has been written.
+func (a Attempt) Order() (Order, bool) {
+	order, err := disk.ReadJSON[Order](a.File("order.json"))
+	return order, err == nil && order.Number == a.Number
+}
+
+// Spawn starts the supervisor, unless it is running. It returns a function that waits until there is none.
+func (a Attempt) Spawn(env []string) (wait func(), err error) {
+	// The supervisor is born holding the lock, so there is no moment at which it runs unseen.
+	lock, err := disk.TryLock(a.File("lock"))
+	if err != nil {
+		return a.Await, nil //nolint:nilerr // it is running
+	}
+	defer lock.Close()
+	cmd, err := proc.Daemon(a.Home.GitDir, env, []*os.File{lock}, SuperviseCommand, a.File("order.json"))
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = cmd.Wait() }, proc.Start(cmd)
+}
+
+// Await waits until the attempt has no supervisor.
+func (a Attempt) Await() {
+	if lock, err := disk.Lock(a.File("lock")); err == nil {
+		_ = lock.Close()
+	}
+}
+
+// State returns where the attempt stands. It is the zero State until the supervisor has begun.
+func (a Attempt) State() State {
+	if state, err := disk.ReadJSON[State](a.File("state.json")); err == nil && state.Number == a.Number {
+		return state
+	}
+	return State{}
+}
+
+// Control returns what the engine wants of this attempt.
+func (a Attempt) Control() Control {
+	if control, err := disk.ReadJSON[Control](a.File("control.json")); err == nil && control.Number == a.Number {
+		return control
+	}
+	return Control{Number: a.Number}
+}
+
+// Steer changes what is wanted of the attempt. Wake the supervisor for it to notice.
+func (a Attempt) Steer(change func(*Control)) error {
+	control := a.Control()
+	change(&control)
+	return disk.WriteJSON(a.File("control.json"), control)
+}
+
+// WakeSignal has a supervisor look at the quest log and its Control.
+const WakeSignal = syscall.SIGUSR1
+
+// Wake sends WakeSignal. A supervisor that has not yet begun looks of its own accord.
+func (a Attempt) Wake() { a.State().Process.Signal(WakeSignal) }
+
+// Phase is how far an attempt has got.
+type Phase string
+
+// The phases. Handed stands in for Working when the worker is a person, and needs no supervisor.
+const (
+	Opening Phase = "opening"
+	Working Phase = "working"
+	Handed  Phase = "handed"
+	Closing Phase = "closing"
+	Ended   Phase = "ended"
+)
+
+// State is where an attempt stands. It stays under the git directory, so it may hold output.
+type State struct {
+	Number  int     `json:"number"`
+	Process proc.ID `json:"process"`
+	Phase   Phase   `json:"phase"`
+	// From is the branch as the worker found it.
+	From git.OID `json:"from,omitempty"`
+	// Read is how far the supervisor has read the quest log.
+	Read int64 `json:"read"`
+	// Session, SessionUSD and Usage carry on from the task's.
+	Session    string     `json:"session,omitempty"`
+	SessionUSD float64    `json:"session_usd,omitempty"`
+	Usage      refs.Usage `json:"usage,omitzero"`
+	// Needs are what the worker waits for, most pressing first.
+	Needs []Need `json:"needs,omitempty"`
+	// Outcome is set from Closing on, and final at Ended.
+	Outcome Outcome `json:"outcome,omitzero"`
+}
+
+// Need is something that a worker needs from a person.
+type Need struct {
+	Cause refs.Cause `json:"kind"`
+	// ID names an approval.
+	ID   string `json:"id,omitempty"`
+	Text string `json:"text"`
+	// Why is the policy's reason for holding a call.
+	Why    string `json:"why,omitempty"`
+	Screen string `json:"screen,omitempty"`
+}
+
+// Outcome is how an attempt ended.
+type Outcome struct {
+	// Status is Queued for work that is done and checked.
+	Status refs.Status `json:"status"`
+	Cause  refs.Cause  `json:"cause,omitempty"`
+	Detail string      `json:"detail,omitempty"`
+	// Next is how to take a stopped attempt up again.
+	Next refs.Intent `json:"next,omitzero"`
+
+	Claim   *refs.Claim  `json:"claim,omitempty"`
+	Tip     git.OID      `json:"tip,omitempty"`
+	Changed refs.Changed `json:"changed,omitempty"`
+	Checks  []refs.Check `json:"checks,omitempty"`
+	// Outside lists the changed files that the task had no leave to change.
+	Outside []string `json:"outside,omitempty"`
+	// Restored are the files that were taken back from where an earlier attempt had set them aside.
+	Restored []string `json:"restored,omitempty"`
+	Aside    []string `json:"aside,omitempty"`
+	Rescued  []string `json:"rescued,omitempty"`
+}

@@ -1,0 +1,134 @@
+package agents
+
+import (
+	"fmt"
+	"strings"
+
+	"fanout/agents/quest"
+	"fanout/internal/settings"
+	"fanout/refs"
+)
+
+// Nudge is what a worker is told, once, when it falls silent or ends its turn with no report.
+const Nudge = "Status? If the task is finished, report it as done now. If you cannot go on, report that you are blocked, or ask your question. Otherwise carry on."
+
+// CarryOn is what a worker is told after a pause that was none of its doing.
+const CarryOn = "You were interrupted. Your files are as you left them. Carry on with the task, and report when you finish."
+
+// Brief is all that a worker needs to know. With tools, it is told to report through our MCP server.
+func (o Order) Brief(tools bool) string {
+	task := &o.Task
+	var b strings.Builder
+	section := func(title string, items []string) {
+		if len(items) > 0 {
+			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", title, strings.Join(items, "\n- "))
+		}
+	}
+	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
+	section("Scope", o.scope())
+	section("Acceptance", task.Acceptance)
+	section("Checks, which are run on your work before it is believed", task.Checks)
+	section("Attached files", task.Attach)
+	var handoffs []string
+	for _, dep := range o.Handoffs {
+		handoffs = append(handoffs, dep.String())
+	}
+	section("Finished before this task, with their code already in place", handoffs)
+	if task.Agent != settings.Shell {
+		b.WriteString(reporting(task, tools))
+	}
+	return b.String()
+}
+
+func (h Handoff) String() string {
+	line := h.ID
+	for _, part := range [][2]string{{": ", h.Claim.Summary}, {"\n  Files: ", h.Claim.Files}, {"\n  Handoff: ", h.Claim.Handoff}} {
+		if part[1] != "" {
+			line += part[0] + part[1]
+		}
+	}
+	return line
+}
+
+func (o Order) scope() []string {
+	task := &o.Task
+	scope := []string{"Do this task and no more. Leave unrelated changes alone."}
+	switch {
+	case task.ReadOnly:
+		scope = append(scope, "This task is read-only: change no file. Put what you find in your report.")
+	case task.InPlace():
+		scope = append(scope, "You work in the user's own checkout. Do not commit, stash, reset or switch branch.")
+	default:
+		scope = append(scope,
+			fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Stay in it, and on it.", task.Branch),
+			"You may commit; whatever you leave uncommitted is committed for you. Do not push, and never use git stash, which all worktrees share.")
+	}
+	if len(task.Paths) > 0 && !task.ReadOnly {
+		scope = append(scope, "Change only these paths (gitignore syntax): "+strings.Join(task.Paths, ", "))
+	}
+	return append(scope, "If you start a server, use the ten ports from $FANOUT_PORT up.")
+}
+
+func reporting(task *refs.Task, tools bool) string {
+	how := "Run one of these commands:\n\n" +
+		"- `git fanout done \"SUMMARY\"` when the task is finished\n" +
+		"- `git fanout blocked \"REASON\"` if you cannot go on\n" +
+		"- `git fanout ask \"QUESTION\"` if you need a decision; then wait, and the answer comes as your next message\n"
+	if tools {
+		how = "Call a tool of the MCP server `fanout`:\n\n" +
+			"- `done` when the task is finished\n" +
+			"- `blocked` if you cannot go on\n" +
+			"- `ask` if you need a decision; then end your turn, and the answer comes as your next message\n"
+	}
+	return fmt.Sprintf(`
+## Reporting
+
+The task is not done until you report it, as the last thing that you do. %s
+If that does not work, close your final message with one of these instead, filled in:
+
+%s
+task: %[4]s
+summary: <one line on the outcome>
+files: <the paths that you changed, or none>
+checks: <what you ran, and what came of it>
+handoff: <what the next task should know, or none>
+
+%[3]s
+task: %[4]s
+reason: <what stops you>
+needs: <the decision or access that would let you go on>
+`, how, quest.DoneMarker, quest.BlockedMarker, task.ID)
+}
+
+// Followup is what a worker is told as it takes a task up again, or "" on a first attempt.
+// The evidence is the output of what failed, and conflicts are the files that await it.
+func (o Order) Followup(evidence string, conflicts []string) string {
+	next := o.Task.Next
+	var parts []string
+	switch {
+	case len(conflicts) > 0:
+		parts = append(parts, fmt.Sprintf("Your work conflicts with %s, which is now being merged into your worktree. "+
+			"Resolve the conflict in these files, keeping what both sides meant and leaving no marker: %s. The merge is committed for you.",
+			o.Settings.Target, strings.Join(conflicts, ", ")))
+	case next.Mend == refs.GateFailed:
+		parts = append(parts, fmt.Sprintf("Merged with %s, as your worktree now is, your work failed the gate `%s`. Fix that.", o.Settings.Target, o.Settings.Gate))
+	case next.Mend == refs.CheckFailed:
+		parts = append(parts, "Your work failed a check. Fix that.")
+	case next.Mend == refs.Conflicted:
+		parts = append(parts, fmt.Sprintf("Your work did not merge cleanly with %s. See that no conflict marker is left in it.", o.Settings.Target))
+	case next.Mend != "":
+		parts = append(parts, "Your last attempt did not finish the task. Its work is in your worktree.")
+	case o.Number > 1 && o.Task.Tip != "" && next.Message == "":
+		return CarryOn
+	}
+	if evidence != "" && next.Mend != "" {
+		parts = append(parts, "The output ended:\n\n"+evidence)
+	}
+	if next.Message != "" {
+		parts = append(parts, next.Message)
+	}
+	if len(parts) > 0 {
+		parts = append(parts, "Report again when you finish.")
+	}
+	return strings.Join(parts, "\n\n")
+}

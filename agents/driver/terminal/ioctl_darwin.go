@@ -1,0 +1,10 @@
+package terminal
+
+import "golang.org/x/sys/unix"
+
+const (
+	getTermios = unix.TIOCGETA
+	setTermios = unix.TIOCSETA
+	// countInput is FIONREAD in sys/filio.h.
+	countInput = 0x4004667f
+)

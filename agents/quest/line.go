@@ -1,0 +1,102 @@
+// Package quest keeps the quest log, in which every way of reporting ends as one line.
+package quest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"fanout/refs"
+)
+
+// MaxText is the limit of a message.
+const MaxText = 64 << 10
+
+// The starts of the lines that are reports.
+const (
+	DonePrefix     = "DONE:"
+	BlockedPrefix  = "BLOCKED:"
+	QuestionPrefix = "Q:"
+)
+
+// Person is the name by which the log knows the user.
+const Person = "you"
+
+// Line is one message. Other programs write lines too, so ID and TS may be of any type.
+type Line struct {
+	ID     any    `json:"id"`
+	Sender string `json:"sender"`
+	Text   string `json:"text"`
+	TS     any    `json:"ts"`
+	Target string `json:"target"`
+	// Fields are those of a report beyond its text.
+	Fields *refs.Claim `json:"fields,omitempty"`
+}
+
+// NewLine is a message sent now.
+func NewLine(sender, target, text string) Line {
+	return Line{ID: strings.ToLower(rand.Text()[:12]), Sender: sender, Text: text, TS: time.Now().UTC().Format(time.RFC3339Nano), Target: target}
+}
+
+// Report is the line that reports a claim.
+func Report(sender string, claim refs.Claim) Line {
+	text := DonePrefix + " " + claim.Summary
+	if claim.Blocked {
+		text = BlockedPrefix + " " + claim.Reason
+	}
+	line := NewLine(sender, "", strings.TrimSpace(text))
+	claim.Blocked, claim.Summary, claim.Reason = false, "", ""
+	if fields, _ := json.Marshal(claim); string(fields) != "{}" {
+		line.Fields = &claim
+	}
+	return line
+}
+
+// Claim is what the line reports, or nil if it is neither DONE nor BLOCKED.
+func (l Line) Claim() *refs.Claim {
+	var claim refs.Claim
+	if l.Fields != nil {
+		claim = *l.Fields
+	}
+	if summary, ok := l.after(DonePrefix); ok {
+		claim.Blocked, claim.Summary = false, summary
+		return &claim
+	}
+	if reason, ok := l.after(BlockedPrefix); ok {
+		claim.Blocked, claim.Reason = true, reason
+		return &claim
+	}
+	return nil
+}
+
+// Question is what the line asks, if it is a question.
+func (l Line) Question() (string, bool) { return l.after(QuestionPrefix) }
+
+func (l Line) after(prefix string) (string, bool) {
+	rest, ok := strings.CutPrefix(strings.TrimSpace(l.Text), prefix)
+	return strings.TrimSpace(rest[:min(len(rest), MaxText)]), ok
+}
+
+// maxSalvage bounds the search for a whole line glued to a torn one.
+const maxSalvage = 16
+
+// Parse reads one line of the log. After a torn line, the next writer's begins in mid-line.
+func Parse(raw []byte) (Line, bool) {
+	for range maxSalvage {
+		start := bytes.IndexByte(raw, '{')
+		if start < 0 {
+			break
+		}
+		var line Line
+		if json.Unmarshal(raw[start:], &line) == nil && line.Sender != "" {
+			return line, true
+		}
+		raw = raw[start+1:]
+	}
+	return Line{}, false
+}
+
+// Ask is the line that asks a question.
+func Ask(sender, question string) Line { return NewLine(sender, "", QuestionPrefix+" "+question) }

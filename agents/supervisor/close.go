@@ -1,0 +1,134 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"fanout/agents"
+	"fanout/internal/git"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// close finds out what a worker really left, corrects the outcome by it, and puts the worktree away.
+// It may be begun again at any point.
+func (s *supervisor) close(outcome *agents.Outcome) (err error) {
+	s.Owner().End()
+	if s.Task.InPlace() {
+		s.check(outcome)
+		return nil
+	}
+	if s.slot == nil {
+		if s.slot, err = s.pool().Find(s.Key); err != nil {
+			return err
+		}
+	}
+	if outcome.Tip, err = s.repo.Tip(s.Task.Branch); err != nil {
+		return err
+	}
+	if inUse := s.slot != nil && s.slot.Stage == worktree.InUse; inUse && !s.slot.Intact() {
+		hold(outcome, refs.Blocked, refs.Uncommitted, "its worktree was deleted or broken, with whatever was not committed")
+		return s.slot.Abandon(s.shell())
+	} else if !inUse {
+		if outcome.Status == refs.Queued && s.ctx.Err() != nil {
+			s.stopClosing(outcome)
+		}
+		if outcome.Status != refs.Queued {
+			return s.abandon()
+		}
+		if _, err := s.open(); err != nil {
+			return errors.Join(err, s.abandon())
+		}
+	}
+	if s.Task.ReadOnly {
+		s.check(outcome)
+		return s.abandon()
+	}
+	work, err := s.harvest(outcome)
+	if err != nil {
+		return fmt.Errorf("collect its work, which stays in its worktree: %w", err)
+	}
+	checked := s.check(outcome)
+	return s.putAway(outcome, work, checked)
+}
+
+func (s *supervisor) abandon() error {
+	if s.slot == nil {
+		return nil
+	}
+	return s.slot.Abandon(s.shell())
+}
+
+// hold overrules a claim of done, and leaves any other outcome as it is.
+func hold(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail string) {
+	if outcome.Status == refs.Queued {
+		outcome.Status, outcome.Cause, outcome.Detail = status, cause, detail
+	}
+}
+
+// stopClosing stops an attempt whose worker is done, so that only the closing is left to do.
+func (s *supervisor) stopClosing(outcome *agents.Outcome) {
+	hold(outcome, refs.Stopped, "", "stopped before its work was checked")
+	outcome.Next = refs.Intent{Step: refs.Verify}
+}
+
+// check runs the checks of work that is claimed to be done, and reports whether it ran any.
+func (s *supervisor) check(outcome *agents.Outcome) bool {
+	if outcome.Status != refs.Queued || s.Task.Next.Step == refs.Accept || len(s.Task.Checks) == 0 {
+		return false
+	}
+	defer s.Owner().End()
+	shell := s.shell()
+	shell.Output = s.transcript
+	outcome.Checks = nil
+	for _, command := range s.Task.Checks {
+		mark := s.transcript.Mark()
+		_, _ = fmt.Fprintf(s.transcript, "$ %s\n", command)
+		err := shell.Run(s.ctx, command)
+		if s.ctx.Err() != nil {
+			s.stopClosing(outcome)
+			break
+		}
+		outcome.Checks = append(outcome.Checks, refs.Check{Command: command, Passed: err == nil})
+		if err != nil {
+			s.keepEvidence(mark)
+			hold(outcome, refs.Failed, refs.CheckFailed, fmt.Sprintf("check `%s` failed: %v", command, err))
+			break
+		}
+	}
+	return true
+}
+
+// putAway lets go of all that is not needed: the branch once the work is committed, and
+// the worktree unless it holds more than that, or someone will come back to it.
+func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checked bool) error {
+	slot := s.slot
+	if len(work.Loose) > 0 || slot.Tree().Operation() != "" || work.Head != outcome.Tip || outcome.Cause == refs.Uncommitted {
+		return slot.Rescue(work)
+	}
+	if outcome.Status == refs.Stopped && s.Task.ByPerson() {
+		return nil
+	}
+	if slot.Visited() || outcome.Status == refs.Stopped {
+		return slot.Tree().Detach(work.Head)
+	}
+	warning, err := slot.Vacate(work, checked, s.shell())
+	if warning != nil {
+		s.note("%v", warning)
+	}
+	// A conversation remembers its paths, so it keeps its slot while it may yet be taken up.
+	if awaitsReview := outcome.Status == refs.Queued && s.Task.Review; err != nil || s.state.Session != "" && !awaitsReview {
+		return err
+	}
+	return slot.Free()
+}
+
+// unlock removes the locks that a worker's git was holding as we ended it. A person's git may be alive.
+func (s *supervisor) unlock() {
+	if tree := s.slot.Tree(); !s.slot.Visited() {
+		for _, lock := range []string{tree.Index(), tree.GitDir + "/HEAD", tree.Common + "/" + git.Heads + s.Task.Branch} {
+			_ = os.Remove(lock + ".lock")
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package supervisor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"fanout/agents"
+	"fanout/agents/driver"
+	"fanout/refs"
+)
+
+// conversation is where things stand between us and the worker.
+type conversation struct {
+	// opened says that the agent has given its session, and opening is the followup that it was started with.
+	opened  bool
+	opening string
+	// busy says that a turn is under way, and cut that we have interrupted it.
+	busy, cut bool
+	// inbox waits for the turn to end, and sent for the agent's receipt.
+	inbox, sent []*message
+	lastSaid    string
+	envelope    *refs.Claim
+	// A worker is nudged once for want of a report, and prodded once for silence.
+	nudged, prodded bool
+	// hushed says that a terminal's output has paused, and native that a person has the conversation.
+	hushed, native bool
+	// changed says that there is news for the engine besides the needs.
+	changed bool
+}
+
+// message is something to tell the worker.
+type message struct {
+	text string
+	// personal messages are kept for the next attempt if this one is stopped first.
+	personal bool
+	receipt  chan agents.Receipt
+}
+
+func (m *message) settle(receipt agents.Receipt) {
+	select {
+	case m.receipt <- receipt:
+	default:
+	}
+}
+
+// converse starts an agent that speaks a protocol. One that has a conversation knows the brief already.
+func (h *session) converse(whole, followup string) (err error) {
+	first := whole
+	if h.state.Session != "" {
+		first = cmp.Or(followup, agents.CarryOn)
+		if h.slot != nil && h.Number > 1 {
+			first += "\n\nYour worktree is " + h.dir() + "."
+		}
+	}
+	if h.worker, err = h.startAgent(); err != nil {
+		h.worker = nil
+		return err
+	}
+	h.opened, h.opening, h.busy, h.cut = false, followup, true, false
+	h.feed.line("> " + first)
+	return h.worker.Send(first)
+}
+
+// tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
+func (h *session) tell(m *message) agents.Receipt {
+	h.told += m.text
+	question := h.question
+	h.question, h.stuck = nil, nil
+	switch {
+	case h.questionID != "":
+		err := h.worker.Answer(h.questionID, driver.Answer{Allow: true, Text: m.text})
+		if h.questionID = ""; err != nil {
+			return agents.NoReceipt
+		}
+		h.feed.line("> " + m.text)
+		return agents.Delivered
+	case h.worker == nil && question != nil:
+		h.start("You asked: " + *question + "\n\nThe answer: " + m.text)
+		return agents.Delivered
+	case h.screen != nil && !h.native:
+		if h.worker.Send(m.text) != nil {
+			return agents.NoReceipt
+		}
+		h.sent = append(h.sent, m)
+		return ""
+	}
+	h.inbox = append(h.inbox, m)
+	h.grace.Stop()
+	if h.deliver() {
+		return ""
+	}
+	return agents.Queued
+}
+
+// deliver starts a turn with all that is in the inbox, if the agent can take one.
+func (h *session) deliver() bool {
+	if len(h.inbox) == 0 || h.busy || h.native || h.limit != nil || h.overBudget || h.question != nil {
+		return false
+	}
+	var texts []string
+	for _, m := range h.inbox {
+		texts = append(texts, m.text)
+	}
+	all := strings.Join(texts, "\n\n")
+	h.sent, h.inbox, h.lastSaid = append(h.sent, h.inbox...), nil, ""
+	if h.worker == nil {
+		h.start(all)
+		return true
+	}
+	h.busy = true
+	h.feed.line("> " + all)
+	h.stir()
+	if err := h.worker.Send(all); err != nil {
+		h.note("%v", err)
+	}
+	return true
+}
+
+func (h *session) accepted() {
+	h.busy = h.screen == nil
+	for _, m := range h.sent {
+		m.settle(agents.Delivered)
+	}
+	h.sent = nil
+}
+
+func (h *session) interrupt() {
+	if h.worker != nil && h.busy && !h.cut {
+		h.cut, h.held = true, nil
+		if err := h.worker.Interrupt(); err != nil {
+			h.note("%v", err)
+		}
+	}
+}
+
+// turnEnded decides what follows a turn. The end of a turn is not a report.
+func (h *session) turnEnded(err error) {
+	h.lookHarder(h.lastSaid)
+	cut := h.cut
+	h.busy, h.cut, h.held, h.questionID = false, false, nil, ""
+	// A report makes whatever we had to say to the worker moot, but not what a person has.
+	if h.claim != nil {
+		h.inbox = slices.DeleteFunc(h.inbox, func(m *message) bool { return !m.personal })
+	}
+	switch {
+	case h.deliver():
+	case h.claim != nil:
+		h.end(reported(h.claim))
+	case h.limit != nil || h.overBudget || h.question != nil:
+	case err != nil && !cut:
+		h.note("%v", err)
+		h.end(failed(refs.WorkerFailed, "the agent's turn failed"))
+	case !h.nudged:
+		h.nudged = true
+		h.tell(&message{text: agents.Nudge})
+	default:
+		h.end(agents.Outcome{Status: refs.Blocked, Cause: refs.Unreported, Detail: "the worker ended its turn twice without reporting"})
+	}
+}
+
+// undelivered takes what people have sent out of the inbox, for the next attempt.
+func (h *session) undelivered() string {
+	var texts []string
+	for _, m := range h.inbox {
+		if m.personal {
+			texts = append(texts, m.text)
+			m.settle(agents.Queued)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// refuseInbox tells those who wait for a receipt that none will come.
+func (h *session) refuseInbox() {
+	for _, m := range append(h.inbox, h.sent...) {
+		m.settle(agents.NoReceipt)
+	}
+}
+
+// goNative gives the conversation to a person, in the agent's own interface.
+func (h *session) goNative() (err error) {
+	if h.native {
+		return nil
+	}
+	if !h.converses() || h.state.Session == "" {
+		return errNoConversation
+	}
+	h.interrupt()
+	h.dismiss()
+	h.busy, h.held, h.question, h.questionID = false, nil, nil, ""
+	if h.screen, err = h.startNative(h.feed); err != nil {
+		h.handBack()
+		return err
+	}
+	h.worker, h.native = h.screen, true
+	return nil
+}
+
+// handBack takes the conversation back from a person.
+func (h *session) handBack() {
+	h.dismiss()
+	h.Owner().End()
+	h.native = false
+	h.feed.detachAll()
+	if h.look(); h.claim != nil {
+		h.end(reported(h.claim))
+		return
+	}
+	h.start("The user has left this conversation to you again. Carry on with the task, and report when you finish.")
+}

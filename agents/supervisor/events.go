@@ -1,0 +1,147 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/driver"
+	"fanout/agents/driver/terminal"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+const (
+	// envelopePause is the pause in a terminal's output after which we look for an
+	// envelope, and dialogPause the further one after which we look for a dialog.
+	envelopePause = 300 * time.Millisecond
+	dialogPause   = 2 * time.Second
+)
+
+func (h *session) handle(event driver.Event) {
+	h.stir()
+	switch event := event.(type) {
+	case driver.Opened:
+		h.state.Session, h.opened, h.changed = event.Session, true, true
+	case driver.Accepted:
+		h.accepted()
+	case driver.Said:
+		h.lastSaid = event.Text
+		h.feed.line(event.Text)
+	case driver.Did:
+		if event.Text != "" {
+			h.feed.line("  " + text.Line(event.Text, 200))
+		}
+	case driver.Approval:
+		h.judge(event)
+	case driver.Question:
+		h.question, h.questionID = &event.Text, event.ID
+		h.feed.line("? " + event.Text)
+	case driver.Spent:
+		h.spend(event)
+	case driver.Limited:
+		h.limited(event)
+	case driver.TurnEnded:
+		h.turnEnded(event.Err)
+	case driver.Exited:
+		h.exited(event)
+	}
+}
+
+func (h *session) spend(spent driver.Spent) {
+	usage := &h.state.Usage
+	usage.InputTokens += spent.InputTokens
+	usage.OutputTokens += spent.OutputTokens
+	if more := spent.TotalUSD - h.state.SessionUSD; more > 0 {
+		usage.USD, h.state.SessionUSD = usage.USD+more, spent.TotalUSD
+	}
+	h.changed = true
+}
+
+// stir notes a sign of life.
+func (h *session) stir() {
+	h.stuck, h.hushed = nil, false
+	if h.screen != nil && !h.native {
+		h.quiet.Reset(envelopePause)
+	}
+	// A command may well be silent for as long as it runs.
+	if h.Task.Command == "" && h.Settings.Silence > 0 {
+		h.silent.Reset(time.Duration(h.Settings.Silence))
+	}
+}
+
+func (h *session) fellQuiet() {
+	switch {
+	case h.screen == nil || h.native:
+	case !h.hushed:
+		h.hushed = true
+		h.quiet.Reset(dialogPause)
+		h.lookHarder(h.feed.recent())
+	case h.claim == nil && h.question == nil && h.feed.recent() != "":
+		screen := h.screen.Text()
+		if line := terminal.Dialog(screen, h.told); line != "" {
+			h.stuck = &agents.Need{Cause: refs.Dialog, Text: line, Screen: screen}
+		}
+	}
+}
+
+// fellSilent nudges a worker once, and then calls for a person. On a terminal
+// there is no nudge, since whatever is on the screen would take it as keys.
+func (h *session) fellSilent() {
+	switch {
+	case h.native || h.claim != nil || len(h.needs()) > 0:
+	case h.screen == nil && h.busy && !h.prodded:
+		h.prodded = true
+		h.inbox = append(h.inbox, &message{text: agents.Nudge})
+		h.interrupt()
+		h.stir()
+	default:
+		h.stuck = &agents.Need{Cause: refs.Silence, Text: fmt.Sprintf("silent for %s", h.Settings.Silence), Screen: h.screenText()}
+	}
+}
+
+func (h *session) screenText() string {
+	if h.screen != nil {
+		return h.screen.Text()
+	}
+	return h.feed.lastLines()
+}
+
+func (h *session) exited(exit driver.Exited) {
+	onTerminal := h.screen != nil
+	h.worker, h.screen = nil, nil
+	switch {
+	case h.native:
+		h.handBack()
+		return
+	case onTerminal:
+		h.lookHarder(h.feed.recent())
+	case !h.opened && h.state.Session != "" && h.limit == nil:
+		h.note("the conversation could not be continued, so a new one begins: %v", exit.Err)
+		h.state.Session, h.state.SessionUSD = "", 0
+		h.start(h.opening)
+		return
+	default:
+		h.lookHarder(h.lastSaid)
+	}
+	h.busy, h.held, h.questionID = false, nil, ""
+	byExit := h.Task.Command != "" || h.Settings.Agents[h.Task.Agent].DoneOnExit
+	switch {
+	case h.claim != nil && (h.claim.Blocked || h.Task.Command == ""):
+		h.end(reported(h.claim))
+	case h.limit != nil || h.question != nil && h.Task.Command == "":
+		// It is started again when there is something to tell it.
+	case exit.Code == 0 && byExit:
+		h.end(reported(cmp.Or(h.claim, &refs.Claim{})))
+	case exit.Err != nil:
+		h.note("%v", exit.Err)
+		h.end(failed(refs.WorkerFailed, h.Task.Agent+" did not start"))
+	case exit.Code < 0:
+		h.end(failed(refs.WorkerFailed, "the worker was killed by a signal"))
+	case exit.Code != 0:
+		h.end(failed(refs.WorkerFailed, fmt.Sprintf("the worker exited with status %d", exit.Code)))
+	default:
+		h.end(agents.Outcome{Status: refs.Blocked, Cause: refs.Unreported, Detail: "the worker exited without reporting"})
+	}
+}

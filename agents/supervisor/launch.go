@@ -1,0 +1,115 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"fanout/agents"
+	"fanout/agents/driver"
+	"fanout/agents/driver/terminal"
+	"fanout/agents/preset"
+	"fanout/internal/disk"
+	"fanout/internal/proc"
+	"fanout/internal/settings"
+)
+
+// maxArgument is a little under the longest argument that Linux will pass.
+const maxArgument = 120 << 10
+
+// converses reports whether the task's agent speaks a protocol, and so has turns and a conversation.
+func (s *supervisor) converses() bool {
+	if custom, ok := s.Settings.Agents[s.Task.Agent]; ok {
+		return custom.Protocol == settings.ACP
+	}
+	_, ok := preset.Find(s.Task.Agent)
+	return ok
+}
+
+// promptFile is in the runtime folder, whose paths are safe even where a command pastes them into a script.
+func (s *supervisor) promptFile() string {
+	return strings.TrimSuffix(s.Socket(), ".sock") + "/prompt.md"
+}
+
+func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return driver.Launch{}, err
+	}
+	own, err := s.AgentEnv()
+	// With nobody at the terminal, a pager or an editor would wait for ever.
+	env := proc.Setenv(preset.Scrub(s.shell().Env), "PWD="+s.dir(), agents.PromptVar+"="+s.promptFile(),
+		"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true")
+	return driver.Launch{
+		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
+		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.Task.ReadOnly, Session: s.state.Session,
+		Tools:   append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...),
+		Scratch: strings.TrimSuffix(s.promptFile(), "/prompt.md"), Stderr: stderr,
+		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },
+	}, err
+}
+
+// startAgent starts an agent that speaks a protocol, on the task's conversation if it has one.
+func (s *supervisor) startAgent() (driver.Driver, error) {
+	launch, err := s.launchSpec(s.transcript)
+	if err != nil {
+		return nil, err
+	}
+	if launch.Session == "" {
+		launch.Attach = s.Task.Attach
+	}
+	if custom, ok := s.Settings.Agents[s.Task.Agent]; ok {
+		launch.Command = custom.Command
+		return preset.StartACP(launch)
+	}
+	agent, _ := preset.Find(s.Task.Agent)
+	return agent.Start(launch)
+}
+
+// startNative opens the task's conversation in its agent's own interface.
+func (s *supervisor) startNative(output io.Writer) (*terminal.Terminal, error) {
+	agent, ok := preset.Find(s.Task.Agent)
+	if _, custom := s.Settings.Agents[s.Task.Agent]; !ok || custom {
+		return nil, fmt.Errorf("agent %s has no interface that we can open", s.Task.Agent)
+	}
+	launch, err := s.launchSpec(output)
+	if err != nil {
+		return nil, err
+	}
+	launch.Command = agent.Native(launch)
+	return terminal.Start(launch, output)
+}
+
+// startCommand starts the task's own command, or a custom agent's, on a terminal.
+func (s *supervisor) startCommand(prompt string, output io.Writer) (*terminal.Terminal, error) {
+	launch, err := s.launchSpec(output)
+	if err != nil {
+		return nil, err
+	}
+	switch script := launch.Scratch + "/script"; {
+	case len(s.Task.Command) > maxArgument:
+		launch.Command = []string{proc.Sh, script}
+		err = disk.Write(script, []byte(s.Task.Command))
+	case s.Task.Command != "":
+		launch.Command = []string{proc.Sh, "-c", "--", s.Task.Command}
+	default:
+		if len(prompt) > maxArgument {
+			prompt = "Your task is too long to give here. Read all of " + s.promptFile() + ", and do what it says."
+		}
+		fill := strings.NewReplacer("{prompt}", prompt, "{prompt_file}", s.promptFile())
+		for _, argument := range s.Settings.Agents[s.Task.Agent].Command {
+			launch.Command = append(launch.Command, fill.Replace(argument))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	worker, err := terminal.Start(launch, output)
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", cmp.Or(s.Task.Agent, settings.Shell), err)
+	}
+	return worker, nil
+}

@@ -1,0 +1,78 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+func (s *supervisor) pool() worktree.Pool { return worktree.Pool{Repo: s.repo, Home: s.Gem} }
+
+// open gives the task its branch and a provisioned worktree, and returns the set-aside files that it put back.
+func (s *supervisor) open() (restored []string, err error) {
+	if s.Task.InPlace() {
+		return nil, nil
+	}
+	tip, err := s.branchTip()
+	if err != nil {
+		return nil, err
+	}
+	if s.slot == nil {
+		if s.slot, err = s.pool().Claim(s.Key, s.Settings.WorktreeDir); err != nil {
+			return nil, err
+		}
+	}
+	// Only a worker needs the branch itself, which a person may have checked out as they mend it.
+	branch := s.Task.Branch
+	if s.Task.Next.Step != refs.Work || s.state.Phase != agents.Opening {
+		branch = ""
+	}
+	mark := s.transcript.Mark()
+	restored, err = s.slot.Open(s.ctx, branch, tip, &s.Settings, s.shell())
+	if errors.Is(err, worktree.ErrSetup) {
+		s.keepEvidence(mark)
+	}
+	return restored, err
+}
+
+// branchTip is the task's newest commit. Its branch is made if it is not there, or was deleted by hand.
+func (s *supervisor) branchTip() (git.OID, error) {
+	last := cmp.Or(s.state.From, s.Task.Tip, s.Task.Base)
+	if s.Task.Branch == "" {
+		return last, nil
+	}
+	tip, err := s.repo.Tip(s.Task.Branch)
+	if tip != "" || err != nil {
+		return tip, err
+	}
+	if err := s.repo.UpdateRefs("fanout: start", git.Update{Ref: git.Heads + s.Task.Branch, New: last}); err != nil {
+		return "", fmt.Errorf("make branch %s: %w", s.Task.Branch, err)
+	}
+	return last, nil
+}
+
+// catchUp merges the target into the worktree of a worker that is to mend how the two
+// go together, since its sandbox may not let it. It returns the files in conflict.
+func (s *supervisor) catchUp() []string {
+	if mend := s.Task.Next.Mend; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
+		return nil
+	}
+	conflicts, err := s.slot.Tree().Merge(s.Settings.Target)
+	if err != nil {
+		s.note("%v", err)
+	}
+	return conflicts
+}
+
+// keepEvidence keeps the end of what the transcript has gained since a mark.
+func (s *supervisor) keepEvidence(mark disk.Mark) {
+	if err := disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(s.transcript.Since(mark))); err != nil {
+		s.note("%v", err)
+	}
+}

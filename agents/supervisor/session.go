@@ -1,0 +1,284 @@
+package supervisor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/driver"
+	"fanout/agents/driver/terminal"
+	"fanout/agents/quest"
+	"fanout/internal/disk"
+	"fanout/internal/wire"
+	"fanout/refs"
+)
+
+const (
+	// After its report, a worker has this long to end its turn: on a terminal, and over a protocol.
+	terminalGrace = 1500 * time.Millisecond
+	turnGrace     = time.Minute
+	// closeWait is how long an agent has to save its conversation and exit.
+	closeWait = 2 * time.Second
+)
+
+// session hosts the worker. All its state belongs to the goroutine in host.
+type session struct {
+	*supervisor
+	feed *feed
+	// calls carries what other goroutines want done.
+	calls chan func()
+	over  chan struct{}
+
+	// worker is nil between processes, and screen is the same as worker if that is on a terminal.
+	worker driver.Driver
+	screen *terminal.Terminal
+	// brief and told are what the worker was first told, and all that it was.
+	brief, told string
+
+	conversation
+	attention
+	claim   *refs.Claim
+	outcome agents.Outcome
+
+	deadline *countdown
+	// quiet fires when a terminal's output pauses, silent when a worker has
+	// given no sign for long, and grace when its time after reporting is up.
+	quiet, silent, grace, retry *time.Timer
+}
+
+func idleTimer() *time.Timer {
+	timer := time.NewTimer(time.Hour)
+	timer.Stop()
+	return timer
+}
+
+// work hands the task to its worker, and returns how that ended. For a person there is no outcome yet.
+func (s *supervisor) work() (agents.Outcome, error) {
+	evidence, _ := os.ReadFile(s.Home.Evidence(s.Key.Run, s.Key.ID))
+	followup := s.Followup(string(evidence), s.catchUp())
+	_ = os.Remove(s.Home.Evidence(s.Key.Run, s.Key.ID))
+	if s.slot != nil && s.Task.Branch != "" {
+		s.state.From, _ = s.repo.Tip(s.Task.Branch)
+	}
+	if s.Task.ByPerson() {
+		if s.slot != nil {
+			if err := s.pool().Visit(s.slot.Number); err != nil {
+				return agents.Outcome{}, err
+			}
+		}
+		return agents.Outcome{}, s.record(agents.Handed)
+	}
+	listener, err := wire.Listen(s.Socket())
+	if err != nil {
+		return agents.Outcome{}, err
+	}
+	defer listener.Close()
+	defer os.RemoveAll(filepath.Dir(s.promptFile()))
+
+	host := &session{
+		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), over: make(chan struct{}),
+		brief: s.Brief(s.converses()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
+		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
+	}
+	// From here on the worker may have written, and is never started again unasked.
+	if err := s.record(agents.Working); err != nil {
+		return agents.Outcome{}, err
+	}
+	go wire.Serve(listener, host.serve)
+	mark := s.transcript.Mark()
+	host.start(followup)
+	host.run()
+	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
+		s.keepEvidence(mark)
+	}
+	return host.outcome, nil
+}
+
+// start starts a process for the worker, and tells it followup, after the brief if it has yet to hear that.
+func (h *session) start(followup string) {
+	whole := h.brief
+	if followup != "" {
+		whole += "\n## Since then\n\n" + followup + "\n"
+	}
+	h.told += whole
+	err := disk.Write(h.promptFile(), []byte(whole))
+	switch {
+	case err != nil:
+	case h.converses():
+		err = h.converse(whole, followup)
+	default:
+		if h.screen, err = h.startCommand(whole, h.feed); err == nil {
+			h.worker = h.screen
+		}
+	}
+	if err != nil {
+		h.end(failed(refs.WorkerFailed, err.Error()))
+	}
+	h.stir()
+}
+
+func (h *session) run() {
+	for h.look(); h.outcome.Status == ""; {
+		h.publish()
+		var events <-chan driver.Event
+		if h.worker != nil {
+			events = h.worker.Events()
+		}
+		select {
+		case event := <-events:
+			h.handle(event)
+		case call := <-h.calls:
+			call()
+		case <-h.woken:
+			h.look()
+		case <-h.quiet.C:
+			h.fellQuiet()
+		case <-h.silent.C:
+			h.fellSilent()
+		case <-h.retry.C:
+			h.limitPassed()
+		case <-h.grace.C:
+			h.end(reported(h.claim))
+		case <-h.deadline.C:
+			h.cutShort(failed(refs.TimedOut, fmt.Sprintf("timed out after %s", h.Task.Timeout)))
+		case <-h.ctx.Done():
+			h.cutShort(stopped(refs.Intent{Message: h.undelivered()}))
+		}
+	}
+	close(h.over)
+	h.refuseInbox()
+	h.dismiss()
+	h.feed.detachAll()
+}
+
+func (h *session) end(outcome agents.Outcome) {
+	if outcome.Claim == nil {
+		outcome.Claim = h.claim
+	}
+	h.outcome = outcome
+}
+
+// cutShort ends the attempt from outside. A report that came first still stands.
+func (h *session) cutShort(outcome agents.Outcome) {
+	if h.look(); h.claim != nil && h.Task.Command == "" {
+		outcome = reported(h.claim)
+	}
+	h.end(outcome)
+}
+
+// dismiss ends the worker's process, letting an agent save its conversation first.
+func (h *session) dismiss() {
+	if h.worker == nil {
+		return
+	}
+	h.worker.Close()
+	patience := time.After(closeWait)
+	if h.screen != nil {
+		patience = time.After(0)
+	}
+	for events := h.worker.Events(); events != nil; {
+		select {
+		case event, open := <-events:
+			if spent, ok := event.(driver.Spent); ok {
+				h.spend(spent)
+			} else if !open {
+				events = nil
+			}
+		case <-patience:
+			h.Owner().End()
+		}
+	}
+	h.worker, h.screen = nil, nil
+}
+
+// look takes in the quest log's new lines and the engine's wishes.
+func (h *session) look() {
+	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
+		if line.Sender != h.Key.ID {
+			return
+		}
+		if claim := line.Claim(); claim != nil {
+			h.hear(claim)
+		} else if question, ok := line.Question(); ok && h.claim == nil {
+			h.question = &question
+		}
+	})
+	if h.state.Read = read; err != nil {
+		h.note("%v", err)
+	}
+	h.heedBudget(h.Control().OverBudget)
+	h.rejudge()
+}
+
+func (h *session) hear(claim *refs.Claim) {
+	first := h.claim == nil
+	h.claim, h.question = claim, nil
+	switch {
+	case h.Task.Command != "" && !claim.Blocked:
+		// A command is done when it exits.
+		h.grace.Stop()
+	case h.worker == nil || h.screen == nil && !h.busy && len(h.inbox) == 0:
+		h.end(reported(claim))
+	case h.screen != nil && (first || h.Task.Command != ""):
+		h.grace.Reset(terminalGrace)
+	case h.screen == nil && len(h.inbox) == 0:
+		h.grace.Reset(turnGrace)
+	}
+}
+
+// lookHarder also looks for the reports that do not come through the quest log, and puts them there.
+func (h *session) lookHarder(output string) {
+	h.look()
+	if claim := quest.Envelope(output, h.Key.ID, h.told); claim != nil && !reflect.DeepEqual(claim, h.envelope) {
+		h.envelope = claim
+		if err := quest.Append(h.Gem.Quest(), quest.Report(h.Key.ID, *claim)); err != nil {
+			h.note("%v", err)
+			h.hear(claim)
+		}
+	} else if h.claim == nil {
+		h.reportTrailer()
+	}
+	h.look()
+}
+
+// publish writes down what has changed for the engine, and rings it.
+func (h *session) publish() {
+	needs := h.needs()
+	h.deadline.pause(slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
+	if !h.changed && slices.Equal(needs, h.state.Needs) {
+		return
+	}
+	h.changed, h.state.Needs = false, needs
+	if err := h.record(agents.Working); err != nil {
+		h.note("%v", err)
+	}
+	agents.Ring(h.Home, h.Key)
+}
+
+// countdown is a timer that does not run while the worker waits for someone else.
+type countdown struct {
+	*time.Timer
+	left    time.Duration
+	since   time.Time
+	limited bool
+}
+
+func newCountdown(limit time.Duration) *countdown {
+	return &countdown{Timer: idleTimer(), left: limit, limited: limit > 0}
+}
+
+func (c *countdown) pause(paused bool) {
+	switch running := !c.since.IsZero(); {
+	case !c.limited:
+	case paused && running:
+		c.Stop()
+		c.left, c.since = c.left-time.Since(c.since), time.Time{}
+	case !paused && !running:
+		c.Reset(c.left)
+		c.since = time.Now()
+	}
+}

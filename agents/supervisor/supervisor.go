@@ -1,0 +1,244 @@
+// Package supervisor is the process that sees one attempt through: it opens
+// the worktree, hosts the worker, and commits and checks what the worker left.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/proc"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+var errStopped = errors.New("stopped")
+
+type supervisor struct {
+	agents.Order
+	state agents.State
+	// ctx ends when the attempt is told to stop, and woken gets each other call for attention.
+	ctx   context.Context //nolint:containedctx // it is the life of this process
+	woken chan struct{}
+
+	repo       *git.Repo
+	quest      quest.Log
+	slot       *worktree.Slot
+	env        []string
+	transcript *disk.Log
+}
+
+// Main runs the attempt whose order is in a file. It holds the attempt's lock as its first inherited file.
+func Main(orderFile string) error {
+	defer proc.Inherited(0).Close()
+	proc.Adopt()
+	order, err := disk.ReadJSON[agents.Order](orderFile)
+	if err != nil || order.Number == 0 {
+		return errors.Join(err, errors.New("no order to supervise"))
+	}
+	s := &supervisor{Order: order, state: order.State(), quest: quest.Log{Home: order.Gem}, woken: make(chan struct{}, 1)}
+	if s.state.Phase == agents.Ended {
+		return nil
+	}
+	interrupted := s.state.Phase != "" && s.state.Phase != agents.Handed
+	s.listen()
+	if err := s.supervise(interrupted); err != nil {
+		s.state.Outcome.Status, s.state.Outcome.Cause, s.state.Outcome.Detail = refs.Failed, refs.WorkerFailed, err.Error()
+		s.state.Phase = agents.Ended
+	}
+	if !disk.Exists(s.File("order.json")) {
+		return errors.New("the repository is gone")
+	}
+	if s.slot != nil {
+		s.state.Outcome.Aside, s.state.Outcome.Rescued = s.slot.Saved.Aside, s.slot.Saved.Refs
+		s.slot.Close()
+	}
+	s.state.Needs = nil
+	defer agents.Ring(s.Home, s.Key)
+	return s.record(s.state.Phase)
+}
+
+// listen must come before the state names this process, since the engine may signal it from then on.
+func (s *supervisor) listen() {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	s.ctx = ctx
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, agents.WakeSignal, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	s.state.Number, s.state.Process = s.Number, proc.Self()
+	s.state.Read = max(s.state.Read, s.QuestOffset)
+	if s.state.Phase == "" {
+		s.state.Phase, s.state.Session, s.state.SessionUSD, s.state.Usage = agents.Opening, s.Task.Session, s.Task.SessionUSD, s.Task.Usage
+	}
+	_ = s.record(s.state.Phase)
+	if s.Control().Stop {
+		cancel(errStopped)
+	}
+	go func() {
+		for received := range signals {
+			if received != agents.WakeSignal || s.Control().Stop {
+				cancel(errStopped)
+			}
+			select {
+			case s.woken <- struct{}{}:
+			default:
+			}
+		}
+	}()
+}
+
+func (s *supervisor) record(phase agents.Phase) error {
+	s.state.Phase = phase
+	return disk.WriteJSON(s.File("state.json"), s.state)
+}
+
+// supervise goes on from the phase on record, which is past the first if an earlier supervisor was killed.
+func (s *supervisor) supervise(interrupted bool) (err error) {
+	if err := s.prepare(); err != nil {
+		return err
+	}
+	defer s.repo.Close()
+	if interrupted {
+		s.Owner().End()
+	}
+	outcome := &s.state.Outcome
+	switch s.state.Phase {
+	case agents.Opening:
+		*outcome, err = s.begin()
+		if err != nil || s.state.Phase == agents.Handed {
+			return err
+		}
+	case agents.Handed, agents.Working:
+		if *outcome = s.overhear(); outcome.Status == "" {
+			return nil
+		}
+	case agents.Closing, agents.Ended:
+	}
+	if !disk.Exists(s.File("order.json")) {
+		return nil
+	}
+	if err := s.record(agents.Closing); err != nil {
+		return err
+	}
+	err = s.close(outcome)
+	s.state.Phase = agents.Ended
+	return err
+}
+
+func (s *supervisor) prepare() (err error) {
+	if s.transcript, err = disk.OpenLog(s.Home.Transcript(s.Key.Run, s.Key.ID)); err != nil {
+		return err
+	}
+	_ = debug.SetCrashOutput(s.transcript.File(), debug.CrashOptions{})
+	if err := s.Home.MakeRuntime(); err != nil {
+		return err
+	}
+	if s.env, err = agents.WithCommands(s.Home, proc.Setenv(git.Environ(), s.Identity().Vars()...)); err != nil {
+		return err
+	}
+	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env))
+	return nil
+}
+
+// begin opens the worktree and runs the worker. It returns no outcome if the task is now a person's.
+func (s *supervisor) begin() (agents.Outcome, error) {
+	if s.ctx.Err() != nil {
+		return stopped(s.Task.Next), nil
+	}
+	restored, err := s.open()
+	s.state.Outcome.Restored = restored
+	var outcome agents.Outcome
+	switch {
+	case s.ctx.Err() != nil:
+		outcome = stopped(s.Task.Next)
+	case err != nil:
+		outcome = failed(refs.SetupFailed, err.Error())
+	case s.Task.Next.Step != refs.Work:
+		outcome = agents.Outcome{Status: refs.Queued, Claim: s.Task.Claim}
+	default:
+		if outcome, err = s.work(); err != nil {
+			return outcome, err
+		}
+	}
+	outcome.Restored = restored
+	return outcome, nil
+}
+
+// overhear finds the outcome of a worker that this process did not host: a person, or one whose supervisor died.
+func (s *supervisor) overhear() agents.Outcome {
+	var claim *refs.Claim
+	s.reportTrailer()
+	s.state.Read, _ = s.quest.Read(s.QuestOffset, func(line quest.Line) {
+		if said := line.Claim(); said != nil && line.Sender == s.Key.ID {
+			claim = said
+		}
+	})
+	switch {
+	// A command is done only by its exit status, which is lost.
+	case claim != nil && (s.Task.Command == "" || s.Task.ByPerson()):
+		return reported(claim)
+	case s.state.Phase == agents.Working:
+		outcome := stopped(refs.Intent{})
+		outcome.Detail = "its supervisor was killed, or the machine went down"
+		return outcome
+	case s.ctx.Err() != nil:
+		return stopped(refs.Intent{})
+	}
+	return agents.Outcome{}
+}
+
+func (s *supervisor) reportTrailer() {
+	if s.state.From == "" {
+		return
+	}
+	tip, _ := s.repo.Tip(s.Task.Branch)
+	target, _ := s.repo.Tip(s.Settings.Target)
+	if err := s.quest.ReportTrailer(s.repo, s.Key.ID, tip, s.state.From, target); err != nil {
+		s.note("%v", err)
+	}
+}
+
+// note adds a line of our own to the transcript.
+func (s *supervisor) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(s.transcript, "fanout: "+format+"\n", args...)
+}
+
+// dir is where the worker works.
+func (s *supervisor) dir() string {
+	if s.slot == nil {
+		return s.Gem.Root
+	}
+	return s.slot.Path()
+}
+
+// shell runs commands for the task, as its worker's.
+func (s *supervisor) shell() proc.Shell {
+	shell := proc.Shell{Owner: s.Owner(), Dir: s.dir(), Env: s.env, Output: s.transcript.File(), Timeout: time.Duration(s.Task.Timeout)}
+	if s.slot != nil {
+		shell.Env = s.slot.Env(s.env)
+	}
+	return shell
+}
+
+func stopped(next refs.Intent) agents.Outcome {
+	return agents.Outcome{Status: refs.Stopped, Detail: "stopped before it finished", Next: next}
+}
+
+func failed(cause refs.Cause, detail string) agents.Outcome {
+	return agents.Outcome{Status: refs.Failed, Cause: cause, Detail: detail}
+}
+
+func reported(claim *refs.Claim) agents.Outcome {
+	if claim.Blocked {
+		return agents.Outcome{Status: refs.Blocked, Cause: refs.SaidBlocked, Detail: "the worker is blocked: " + claim.Reason, Claim: claim}
+	}
+	return agents.Outcome{Status: refs.Queued, Claim: claim}
+}

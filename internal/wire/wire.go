@@ -1,0 +1,60 @@
+// Package wire carries JSON messages between our own processes, over sockets private to the user.
+package wire
+
+import (
+	"bufio"
+	"encoding/json"
+	"net"
+	"os"
+)
+
+// Conn is a connection that carries one JSON value a line, and may go on to carry raw bytes.
+type Conn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func wrap(conn net.Conn) *Conn { return &Conn{conn, bufio.NewReader(conn)} }
+
+// Dial connects to the socket at path.
+func Dial(path string) (*Conn, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: path})
+	if err != nil {
+		return nil, err
+	}
+	return wrap(conn), nil
+}
+
+// Listen makes a socket at path. The caller holds the lock that makes any socket already there a dead one.
+func Listen(path string) (*net.UnixListener, error) {
+	_ = os.Remove(path)
+	return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+}
+
+// Serve handles each connection in a goroutine of its own, until the listener is closed.
+func Serve(listener net.Listener, handle func(*Conn)) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer conn.Close()
+			handle(wrap(conn))
+		}()
+	}
+}
+
+// Send writes one message.
+func (c *Conn) Send(message any) error { return json.NewEncoder(c.Conn).Encode(message) }
+
+// Receive reads one message.
+func (c *Conn) Receive(message any) error {
+	line, err := c.reader.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(line, message)
+}
+
+func (c *Conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
