@@ -1,0 +1,82 @@
+package merge
+
+import (
+	"context"
+	"fmt"
+
+	"fanout/internal/git"
+	"fanout/refs"
+)
+
+// landStack moves the target to the highest layer known to pass the gate, and blames the one above.
+func (q *Queue) landStack(ctx context.Context, head git.OID, stack []layer) ([]Result, error) {
+	green, red := len(stack), Verdict{}
+	if q.Gate != nil {
+		// The gate is slow, and of no use to a tree that cannot land.
+		if err := q.Clear(head, stack[len(stack)-1].Merge.Commit); err != nil {
+			return nil, err
+		}
+		var err error
+		if green, red, err = q.bisect(ctx, stack); err != nil {
+			return nil, err
+		}
+	}
+	var results []Result
+	for _, passed := range stack[:green] {
+		results = append(results, passed.Result)
+	}
+	if green > 0 {
+		if err := q.Move(ctx, head, stack[green-1].Merge.Commit, results); err != nil {
+			return nil, err
+		}
+	} else if baseline, err := q.test(ctx, head); err != nil {
+		return nil, err
+	} else if baseline.Failure != nil {
+		for _, innocent := range stack {
+			innocent.refuse(refs.Failure, refs.TargetRed, fmt.Sprintf("the gate is already red on the target %s, without this task: %v", q.Branch, baseline.Failure))
+			innocent.Output = baseline.Output
+			results = append(results, innocent.Result)
+		}
+		return results, nil
+	}
+	if green < len(stack) {
+		culprit := stack[green].Result
+		culprit.refuse(refs.Failure, refs.GateFailed, fmt.Sprintf("the gate failed with this task merged into %s: %v", q.Branch, red.Failure))
+		culprit.Output = red.Output
+		results = append(results, culprit)
+	}
+	return results, nil
+}
+
+// bisect returns how many layers pass together, and the verdict on the next. It takes the target
+// to be green, since a task that mends a red one must be able to land.
+func (q *Queue) bisect(ctx context.Context, stack []layer) (green int, red Verdict, err error) {
+	failing := len(stack) + 1
+	for height := len(stack); failing-green > 1; height = (green + failing) / 2 {
+		verdict, err := q.test(ctx, stack[height-1].Merge.Commit)
+		if err != nil {
+			return 0, red, err
+		}
+		if verdict.Failure == nil {
+			green = height
+		} else {
+			failing, red = height, verdict
+		}
+	}
+	return green, red, nil
+}
+
+func (q *Queue) test(ctx context.Context, commit git.OID) (Verdict, error) {
+	tree, err := q.Repo.TreeOf(commit)
+	if _, passed := q.Green.Load(tree); passed || err != nil {
+		return Verdict{}, err
+	}
+	verdict, err := q.Gate(ctx, commit)
+	if ctx.Err() != nil {
+		return verdict, ctx.Err()
+	}
+	if err == nil && verdict.Failure == nil {
+		q.Green.Store(tree, true)
+	}
+	return verdict, err
+}

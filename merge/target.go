@@ -1,0 +1,228 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/internal/proc"
+	"fanout/refs"
+)
+
+// indexWait is how long we wait for the user's own git to let go of the index.
+const indexWait = 15 * time.Second
+
+// lockMark is what our index.lock holds, by which a dead one can be told from the user's.
+const lockMark = "git fanout is landing work here\n"
+
+// Target is a branch that work lands on. One Move at a time may be made with one Journal.
+type Target struct {
+	*Merger
+	Branch string
+	// Journal is the file that holds a move from before it begins until its results are on record.
+	Journal string
+}
+
+// Place says where a move is made.
+type Place struct {
+	Home   layout.Home `json:"home"`
+	Branch string      `json:"branch"`
+}
+
+// Interrupted lists the places of the moves whose journals are in a folder.
+func Interrupted(dir string) (places []Place) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if left, err := disk.ReadJSON[move](filepath.Join(dir, entry.Name())); err == nil && left.To != "" {
+			places = append(places, left.Place)
+		}
+	}
+	return places
+}
+
+// move is what the journal holds.
+type move struct {
+	Place
+	From    git.OID  `json:"from"`
+	To      git.OID  `json:"to"`
+	Results []Result `json:"results"`
+	// Writing says that the checkout may hold some of the new files.
+	Writing bool `json:"writing,omitempty"`
+}
+
+// Tip is where the branch is.
+func (t Target) Tip() (git.OID, error) {
+	tip, err := t.Repo.Tip(t.Branch)
+	if tip == "" && err == nil {
+		err = fmt.Errorf("the target branch %s no longer exists", t.Branch)
+	}
+	return tip, err
+}
+
+// checkout is the working tree that has the branch checked out, if any does.
+func (t Target) checkout() (*git.Repo, error) {
+	checkouts, err := t.Repo.Checkouts()
+	checkout := checkouts[t.Branch]
+	if checkout != nil && (checkout.GitDir == "" || checkout.Bare()) {
+		return nil, &Obstacle{Why: fmt.Sprintf("%s is checked out in a worktree that cannot be reached", t.Branch)}
+	}
+	return checkout, err
+}
+
+func (t Target) owner() proc.Owner { return proc.Owner("landing-" + layout.Digest(t.Journal)) }
+
+// Move fast-forwards the branch, and with it the files of the checkout that has it. It fails with
+// git.ErrMoved if the branch is not at from, and with an Obstacle if the user's work is in the way.
+func (t Target) Move(ctx context.Context, from, to git.OID, results []Result) error {
+	return t.carryOut(ctx, &move{Place: Place{t.Home, t.Branch}, From: from, To: to, Results: results})
+}
+
+// Settle forgets the last move, whose results are now on record.
+func (t Target) Settle() error { return disk.Remove(t.Journal) }
+
+// Recover completes the move that a killed process left, if there is one, and returns its results.
+func (t Target) Recover(ctx context.Context) ([]Result, error) {
+	left, err := disk.ReadJSON[move](t.Journal)
+	if err != nil || left.To == "" {
+		return nil, err
+	}
+	t.owner().End()
+	t.Repo.ClearDeadLocks()
+	if checkout, _ := t.checkout(); checkout != nil {
+		unlockIndex(checkout)
+	}
+	tip, err := t.Tip()
+	if err == nil && tip == left.From && left.Writing {
+		if err = t.carryOut(ctx, &left); err == nil {
+			return left.Results, nil
+		}
+	}
+	if landed, _ := t.Repo.Contains(tip, left.To); landed {
+		return left.Results, nil
+	}
+	return nil, errors.Join(err, t.Settle())
+}
+
+func (t Target) carryOut(ctx context.Context, m *move) error {
+	checkout, err := t.checkout()
+	if err != nil {
+		return err
+	}
+	if err := disk.WriteJSON(t.Journal, m); err != nil {
+		return err
+	}
+	repo, whileLocked := t.Repo, func() error {
+		if now, err := t.checkout(); now != nil || err != nil {
+			return errors.Join(git.ErrMoved, err)
+		}
+		return nil
+	}
+	if checkout != nil {
+		if err := t.lockIndex(ctx, checkout); err != nil {
+			return err
+		}
+		defer unlockIndex(checkout)
+		// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
+		repo, whileLocked = checkout, func() error { return t.writeFiles(checkout.OwnedBy(t.owner()), m) }
+	}
+	update := git.Update{Ref: git.Heads + t.Branch, Old: m.From, New: m.To}
+	return repo.OwnedBy(t.owner()).UpdateRefsWith("fanout: land "+landing(m.Results), []git.Update{update}, whileLocked)
+}
+
+func landing(results []Result) string {
+	ids := make([]string, len(results))
+	for i, result := range results {
+		ids[i] = result.Key.ID
+	}
+	return List(ids)
+}
+
+// lockIndex takes the lock that git takes, so that the check and the change are one step.
+func (t Target) lockIndex(ctx context.Context, checkout *git.Repo) error {
+	mark := checkout.Index() + ".fanout-mark"
+	if err := disk.Write(mark, []byte(lockMark)); err != nil {
+		return err
+	}
+	defer os.Remove(mark)
+	for begun := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		err := os.Link(mark, checkout.Index()+".lock")
+		if !errors.Is(err, os.ErrExist) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if time.Since(begun) > indexWait {
+			return &Obstacle{Why: "another git process holds index.lock in your checkout"}
+		}
+	}
+}
+
+func unlockIndex(checkout *git.Repo) {
+	if held, _ := os.ReadFile(checkout.Index() + ".lock"); string(held) == lockMark {
+		_ = os.Remove(checkout.Index() + ".lock")
+	}
+}
+
+// writeFiles brings the checkout's files and index to the move's end. The branch and the index are locked.
+func (t Target) writeFiles(checkout *git.Repo, m *move) error {
+	if branch, err := checkout.Branch(); err != nil || branch != t.Branch && checkout.Operation() == "" {
+		return errors.Join(git.ErrMoved, err)
+	}
+	changes, err := t.Repo.Changes(m.From, m.To)
+	if err != nil {
+		return err
+	}
+	draft := checkout.Index() + ".fanout"
+	defer os.Remove(draft)
+	if !m.Writing {
+		if err := obstacles(checkout, changes); err != nil {
+			return err
+		}
+		m.Writing = true
+		if err := disk.WriteJSON(t.Journal, m); err != nil {
+			return err
+		}
+		tree, err := checkout.WithDraftIndex(draft)
+		if err != nil {
+			return err
+		}
+		if err = tree.FastForward(m.From, m.To); err == nil {
+			return os.Rename(draft, checkout.Index())
+		} else if git.Refused(err) {
+			return refusal(err, changes)
+		}
+	}
+	return resume(checkout, draft, m, changes)
+}
+
+// refusal turns git's own objection into an Obstacle. It sees what the user has hidden from git status.
+func refusal(err error, changes []git.Change) error {
+	var files []string
+	for _, change := range changes {
+		if strings.Contains(err.Error(), "'"+change.Path+"'") {
+			files = append(files, change.Path)
+		}
+	}
+	if len(files) == 0 {
+		return &Obstacle{Why: "your checkout is in the way: " + err.Error()}
+	}
+	return inTheWay(files)
+}
+
+// Unblocked reports whether what made a task dirty has gone from the checkout.
+func (t Target) Unblocked(task *refs.Task, tip git.OID) bool {
+	change, err := t.Own(task.Tip, task.Base, tip)
+	if err != nil {
+		return false
+	}
+	tree, conflicts, err := t.Trial(tip, change)
+	return err == nil && (len(conflicts) > 0 || t.Clear(tip, tree) == nil)
+}
