@@ -1,0 +1,113 @@
+package orchestrate
+
+import (
+	"slices"
+
+	"fanout/internal/fault"
+	"fanout/internal/settings"
+	"fanout/orchestrate/engine"
+	"fanout/refs"
+)
+
+// Merge sends the named tasks, or all that are held, to the merge queue. It returns them and the dependencies that go with them.
+func (p *Project) Merge(names []string) ([]refs.Key, error) {
+	var own []string
+	var foreign []*refs.Task
+	for _, name := range names {
+		task, err := p.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if p.Owns(task.Run) {
+			own = append(own, task.Key().String())
+		} else {
+			foreign = append(foreign, task)
+		}
+	}
+	adopted, err := p.adopt(foreign)
+	if err != nil || len(own) == 0 && len(names) > 0 {
+		return adopted, err
+	}
+	keys, err := p.Steer(engine.Request{Op: engine.Merge}, own)
+	return append(adopted, keys...), err
+}
+
+// adopt lands other clones' branches through a run of our own, under our own settings. It takes none of their commands.
+func (p *Project) adopt(tasks []*refs.Task) ([]refs.Key, error) {
+	var specs []refs.Spec
+	originals := map[string]*refs.Task{}
+	var take func(task *refs.Task) (bool, error)
+	take = func(task *refs.Task) (needed bool, err error) {
+		if _, landed := p.landedHere(task); originals[task.ID] != nil || landed || task.Status == refs.Completed {
+			return originals[task.ID] != nil, nil
+		}
+		if tip, _ := p.Repo.Resolve(string(task.Tip)); tip == "" || task.Status.Finished() {
+			return false, fault.Inputf("task %s is %s in the clone that runs it, and its work has not been pushed", task.ID, task.Status)
+		}
+		spec := refs.Spec{ID: task.ID, Prompt: task.Objective(), Agent: settings.Manual, Approval: settings.Smart, Isolation: settings.Isolated}
+		originals[task.ID] = task
+		for _, key := range task.Deps() {
+			if dep := p.board.Task(key); dep != nil {
+				if needed, err = take(dep); err != nil {
+					return false, err
+				} else if needed {
+					spec.After = append(spec.After, dep.ID)
+				}
+			}
+		}
+		specs = append(specs, spec)
+		return true, nil
+	}
+	var keys []refs.Key
+	for _, task := range tasks {
+		if needed, err := take(task); err != nil {
+			return nil, err
+		} else if !needed {
+			keys = append(keys, task.Key())
+		}
+	}
+	if len(specs) == 0 {
+		return keys, nil
+	}
+	chosen, err := p.Settings()
+	if err != nil {
+		return nil, err
+	}
+	draft, err := p.DraftSpecs(chosen, specs)
+	if err != nil {
+		return nil, err
+	}
+	for _, task := range draft.Run.Tasks {
+		if err := p.takeOver(task, originals[task.ID], draft.Run.Settings.Target); err != nil {
+			return nil, err
+		}
+		keys = append(keys, task.Key())
+	}
+	return keys, p.Start(draft)
+}
+
+func (p *Project) takeOver(task, original *refs.Task, target string) (err error) {
+	head, _ := p.Repo.Tip(target)
+	for _, key := range original.Deps() {
+		if dep := p.board.Task(key); dep != nil && dep.Status == refs.Completed && dep.Merge != nil && dep.Merge.Commit != "" {
+			if has, _ := p.Repo.Contains(head, dep.Merge.Commit); !has {
+				return fault.Inputf("task %s is after %s, which landed in its own clone and is not in your %s; pull that first", task.ID, dep.ID, target)
+			}
+		}
+	}
+	// A base that we lack would be taken for work that we have, and chose to leave out.
+	task.Base = original.Base
+	if len(task.After) == 0 && !slices.ContainsFunc(original.Deps(), func(key refs.Key) bool { return p.board.Task(key) != nil && p.board.Task(key).Status != refs.Completed }) {
+		if task.Base, err = p.Repo.ForkPoint(original.Base, head); err != nil {
+			return fault.Inputf("task %s shares no history with %s", task.ID, target)
+		}
+	}
+	if task.Tip, err = p.branchOrTip(original); err != nil {
+		return err
+	}
+	if local, _ := p.Repo.Tip(original.Branch); local == task.Tip {
+		task.Branch = original.Branch
+	}
+	task.Status, task.Released, task.Claim, task.Changed, task.SeenTarget = refs.Queued, true, original.Claim, original.Changed, head
+	return nil
+}

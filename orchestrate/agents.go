@@ -1,0 +1,155 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fanout/agents/preset"
+	"fanout/internal/proc"
+	"fanout/internal/settings"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+// AgentInfo describes an agent that a task may name.
+type AgentInfo struct {
+	Name string `json:"name"`
+	// Kind is "preset", "custom" or "built-in".
+	Kind      string `json:"kind"`
+	Installed bool   `json:"installed"`
+	Path      string `json:"path,omitempty"`
+	// Options are those of model, effort, attach and budget that it takes.
+	Options []string `json:"options"`
+	// Unpoliced says which of its calls raise no approval, if any do not.
+	Unpoliced string `json:"unpoliced,omitempty"`
+}
+
+// Agents lists the presets, in order of preference, and then the agents that the settings define.
+func Agents(chosen *settings.Settings) []AgentInfo {
+	var all []AgentInfo
+	add := func(info AgentInfo, program string) {
+		info.Path, _ = proc.LookPath(os.Environ(), program)
+		info.Installed = info.Path != ""
+		all = append(all, info)
+	}
+	for _, agent := range preset.All() {
+		if _, replaced := chosen.Agents[agent.Name]; replaced {
+			continue
+		}
+		info := AgentInfo{Name: agent.Name, Kind: "preset", Options: []string{"model"}, Unpoliced: agent.Unpoliced}
+		for option, has := range map[string]bool{"effort": agent.Effort, "attach": agent.Attach, "budget": agent.Cost} {
+			if has {
+				info.Options = append(info.Options, option)
+			}
+		}
+		slices.Sort(info.Options)
+		add(info, agent.Program)
+	}
+	for _, name := range slices.Sorted(maps.Keys(chosen.Agents)) {
+		info := AgentInfo{Name: name, Kind: "custom", Options: []string{"attach"}}
+		if chosen.Agents[name].Protocol != settings.ACP {
+			info.Unpoliced = "It runs on a terminal, so its calls cannot be policed: it can do all that you can, with no approval."
+		}
+		add(info, chosen.Agents[name].Command[0])
+	}
+	return append(all,
+		AgentInfo{Name: settings.Shell, Kind: "built-in", Installed: true, Options: []string{}},
+		AgentInfo{Name: settings.Manual, Kind: "built-in", Installed: true, Options: []string{}})
+}
+
+// world is what a plan is checked against.
+type world struct {
+	project  *Project
+	settings *settings.Settings
+	agents   []AgentInfo
+	open     map[string]bool
+}
+
+func (p *Project) world(chosen *settings.Settings) (*world, error) {
+	w := &world{project: p, settings: chosen, agents: Agents(chosen), open: map[string]bool{}}
+	open, err := p.openTasks(true)
+	for _, task := range open {
+		w.open[strings.ToLower(task.ID)] = w.open[strings.ToLower(task.ID)] || len(p.board[task.Run].Damage) == 0
+	}
+	return w, err
+}
+
+func (w *world) Earlier(id string) (exists, finished bool) {
+	if w.open[strings.ToLower(id)] {
+		return true, false
+	}
+	run, _ := w.project.store.Newest(id, w.project.listings)
+	return run != "", true
+}
+
+func (w *world) Agent(spec *refs.Spec) error {
+	chosen := slices.IndexFunc(w.agents, func(agent AgentInfo) bool {
+		_, isPreset := preset.Find(agent.Name)
+		return agent.Name == spec.Agent || spec.Agent == "" && isPreset && agent.Installed
+	})
+	if chosen < 0 {
+		return w.unknown(spec.Agent)
+	}
+	agent := w.agents[chosen]
+	spec.Agent = agent.Name
+	asked := map[string]bool{"model": spec.Model != "", "effort": spec.Effort != "", "attach": len(spec.Attach) > 0, "budget": w.settings.Budget > 0}
+	for _, option := range slices.Sorted(maps.Keys(asked)) {
+		switch {
+		case !asked[option] || slices.Contains(agent.Options, option):
+		case option == "budget":
+			return fmt.Errorf("agent %s reports no cost, so a budget cannot be kept; remove budget, or use timeout", agent.Name)
+		default:
+			return fmt.Errorf("agent %s has no option %s; remove it", agent.Name, option)
+		}
+	}
+	if agent.Kind == "preset" && !agent.Installed {
+		return fmt.Errorf("agent %s is not installed; git fanout agents lists those that are", agent.Name)
+	}
+	if pastesIntoScript(w.settings.Agents[agent.Name].Command) {
+		return fmt.Errorf(`agent %s puts {prompt} inside a shell script, where it would run as code; pass it as an argument: ["sh", "-c", "... \"$1\"", "sh", "{prompt}"]`, agent.Name)
+	}
+	return nil
+}
+
+func (w *world) unknown(name string) error {
+	if name == "" {
+		return errors.New("no agent is installed; install one of claude, codex, gemini, opencode or copilot, define one under [agents.NAME], or pass --agent shell to run commands")
+	}
+	names := make([]string, len(w.agents))
+	for i, agent := range w.agents {
+		names[i] = agent.Name
+	}
+	if suggestion := text.Suggest(name, names); suggestion != "" {
+		return fmt.Errorf("unknown agent %q%s", name, suggestion)
+	}
+	return fmt.Errorf("unknown agent %q; there are %s", name, strings.Join(names, ", "))
+}
+
+// pastesIntoScript reports whether a command has {prompt} in the script that it gives a shell.
+func pastesIntoScript(command []string) bool {
+	for i := 2; i < len(command); i++ {
+		flag := command[i-1]
+		isScript := strings.HasPrefix(flag, "-") && !strings.HasPrefix(flag, "--") && strings.HasSuffix(flag, "c")
+		if isScript && strings.Contains(command[i], "{prompt}") && slices.ContainsFunc(command[:i-1], func(word string) bool {
+			return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "fish"}, filepath.Base(word))
+		}) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteUnpoliced says which of the run's agents can act with no approval although approvals are on.
+func (d *Draft) noteUnpoliced() {
+	for _, agent := range Agents(&d.Run.Settings) {
+		policed := func(task *refs.Task) bool { return task.Agent == agent.Name && task.Approval != settings.AskNone }
+		if agent.Unpoliced != "" && slices.ContainsFunc(d.Run.Tasks, policed) {
+			d.Notices = append(d.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
+		}
+	}
+}

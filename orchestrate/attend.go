@@ -1,0 +1,261 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/driver"
+	"fanout/agents/policy"
+	"fanout/agents/preset"
+	"fanout/agents/quest"
+	"fanout/internal/disk"
+	"fanout/internal/fault"
+	"fanout/internal/proc"
+	"fanout/internal/settings"
+	"fanout/internal/text"
+	"fanout/internal/wire"
+	"fanout/orchestrate/engine"
+	"fanout/refs"
+)
+
+// Pending is something that a worker needs from a person.
+type Pending struct {
+	Task string `json:"task"`
+	Run  string `json:"run"`
+	agents.Need
+	// Next is the command that meets the need.
+	Next string `json:"next"`
+}
+
+// Pending lists what the workers need.
+func (p *Project) Pending() ([]Pending, error) {
+	open, err := p.openTasks(true)
+	pending := []Pending{}
+	for _, task := range open {
+		pending = append(pending, p.NeedsOf(task)...)
+	}
+	return pending, err
+}
+
+// NeedsOf lists what one task's worker needs.
+func (p *Project) NeedsOf(task *refs.Task) (pending []Pending) {
+	if !task.Live {
+		return nil
+	}
+	id := text.Quote(task.ID)
+	for _, need := range agents.Latest(p.Home, task).State().Needs {
+		waiting := *task
+		waiting.Cause = need.Cause
+		next := nextCommand(&waiting, "")
+		switch need.Cause {
+		case refs.Approval:
+			next = fmt.Sprintf("git fanout approve %s, or: git fanout deny %[1]s", need.ID)
+		case refs.Question:
+			next = "git fanout send " + id + ` "ANSWER"`
+		case refs.Dialog, refs.Silence:
+			next = "git fanout attach " + id
+		}
+		pending = append(pending, Pending{Task: task.ID, Run: task.Run, Need: need, Next: next})
+	}
+	return pending
+}
+
+// Caller returns the task under whose worker this process runs, if any. Clearing the environment does not hide it.
+func (p *Project) Caller() (id string, isWorker bool) {
+	open, _ := p.openTasks(true)
+	ancestors := proc.Ancestors()
+	for _, task := range open {
+		if task.Live && slices.Contains(ancestors, agents.Latest(p.Home, task).State().Process) {
+			return task.ID, true
+		}
+	}
+	// A worker of another repository's run is a person to this one.
+	if self, ok := agents.Self(); ok && self.Home != p.Home && self.Quest != p.Home.Quest() {
+		return "", false
+	}
+	id = os.Getenv(agents.TaskVar)
+	return id, id != ""
+}
+
+// Decision is a person's answer to an approval.
+type Decision struct {
+	// ID names the approval, or a task that has just one.
+	ID            string
+	Allow, Always bool
+	Reason        string
+}
+
+// Decide approves or denies a held call, and returns it.
+func (p *Project) Decide(decision Decision) (Pending, error) {
+	if id, isWorker := p.Caller(); isWorker {
+		return Pending{}, fault.Inputf("a worker (%s) cannot approve or deny; that is for a person", id)
+	}
+	all, err := p.Pending()
+	if err != nil {
+		return Pending{}, err
+	}
+	matches := slices.DeleteFunc(all, func(pending Pending) bool {
+		return pending.Cause != refs.Approval || pending.ID != decision.ID && pending.Task != decision.ID
+	})
+	if len(matches) != 1 {
+		return Pending{}, fault.Inputf("%q is not one pending approval; git fanout pending lists them", decision.ID)
+	}
+	held := matches[0]
+	request := agents.Request{Op: agents.Decide, ID: held.ID, Allow: decision.Allow, Always: decision.Always, Text: decision.Reason}
+	if _, err := agents.Latest(p.Home, p.board[held.Run].Task(held.Task)).Call(request); err != nil {
+		return held, err
+	}
+	for _, task := range p.board[held.Run].Tasks {
+		if decision.Always && task.Live {
+			agents.Latest(p.Home, task).Wake()
+		}
+	}
+	p.CatchUp()
+	return held, nil
+}
+
+// Send gets a message to a task's worker, starting the worker again if it has stopped.
+func (p *Project) Send(task *refs.Task, message string, wait bool) (agents.Receipt, error) {
+	switch {
+	case strings.TrimSpace(message) == "":
+		return "", fault.Inputf("the message is empty")
+	case len(message) > quest.MaxText:
+		return "", fault.Inputf("the message is over the limit of %d KiB; put it in a file and name that", quest.MaxText>>10)
+	case task.ByPerson():
+		return "", fault.Inputf("task %s is a person's, and has no worker to send to", task.ID)
+	case task.Status.Stuck():
+		if _, err := p.Steer(engine.Request{Op: engine.Retry, Text: message}, []string{task.Key().String()}); err != nil {
+			return "", err
+		}
+		return p.awaitStart(task.Key(), wait)
+	}
+	conn, reply, err := p.Reach(task, agents.Request{Op: agents.Send, Text: message, Wait: wait})
+	if err != nil {
+		return agents.NoReceipt, err
+	}
+	_ = conn.Close()
+	p.CatchUp()
+	return reply.Receipt, nil
+}
+
+// awaitStart is the receipt for a message that goes with the start of a worker.
+func (p *Project) awaitStart(key refs.Key, wait bool) (agents.Receipt, error) {
+	task, err := p.Find(key.String())
+	if err != nil || !wait || !task.Live {
+		return agents.Queued, err
+	}
+	if state := p.awaitWorker(task); state.Outcome.Cause == refs.SetupFailed {
+		return agents.NoReceipt, errors.New(state.Outcome.Detail)
+	}
+	return agents.Delivered, nil
+}
+
+// awaitWorker waits for a live task's worktree to be made ready.
+func (p *Project) awaitWorker(task *refs.Task) agents.State {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		state := agents.Latest(p.Home, task).State()
+		if state.Phase != "" && (state.Phase != agents.Opening || !state.Process.Alive()) {
+			return state
+		}
+	}
+}
+
+// Reach puts a request to a task's supervisor, once it has a worker.
+func (p *Project) Reach(task *refs.Task, request agents.Request) (*wire.Conn, agents.Reply, error) {
+	if !task.Live || !p.Owns(task.Run) || task.ByPerson() {
+		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
+	}
+	p.awaitWorker(task)
+	return agents.Latest(p.Home, task).Open(request)
+}
+
+// Screen is what a task's worker shows now, or else the last of what it showed.
+func (p *Project) Screen(task *refs.Task) string {
+	if conn, reply, err := p.Reach(task, agents.Request{Op: agents.Screen}); err == nil {
+		_ = conn.Close()
+		return text.Safe(reply.Screen)
+	}
+	lines := strings.Split(strings.TrimSpace(p.Transcript(task)), "\n")
+	return strings.Join(lines[max(0, len(lines)-2*outputLines):], "\n")
+}
+
+// Policy is the verdict that a worker in its own worktree would get on a command.
+func (p *Project) Policy(command string, flags settings.Layer) (policy.Verdict, error) {
+	chosen, err := p.Settings(flags)
+	rules := policy.Policy{
+		Mode: chosen.Approval, Worktree: filepath.Join(p.Home.Crystl("slots"), "any"), Branch: "fanout/task",
+		Trusted: []string{chosen.Gate}, Allow: chosen.Allow,
+	}
+	return rules.Judge(driver.Call{Kind: driver.Execute, Command: command}), err
+}
+
+// Speaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
+func (p *Project) Speaker(name string) (agents.Identity, error) {
+	if disk.Exists(p.Home.Active()) {
+		_ = p.Poke()
+	}
+	if caller, isWorker := p.Caller(); isWorker && name != "" && name != caller {
+		return agents.Identity{}, fault.Inputf("a worker (%s) can report only for its own task", caller)
+	} else if isWorker {
+		name = caller
+	}
+	var task *refs.Task
+	open, err := p.openTasks(true)
+	if name != "" {
+		task, err = p.Find(name)
+	} else if i := slices.IndexFunc(open, func(task *refs.Task) bool {
+		slot, ok := p.slotOf(task)
+		return ok && p.pool(task).Path(slot) == p.Repo.Dir
+	}); i >= 0 {
+		task = open[i]
+	} else if err == nil {
+		err = fault.Inputf("this is not a task's worktree; name the task with --task ID")
+	}
+	if err != nil {
+		return agents.Identity{}, err
+	}
+	if !task.Live || !p.Owns(task.Run) {
+		hint := nextCommand(task, p.target(task))
+		if task.Status.Stuck() && task.Tip != "" {
+			hint = "git fanout merge " + text.Quote(task.ID)
+		}
+		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
+	}
+	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.pool(task).Home.Quest()}, nil
+}
+
+// Tell adds a line to the quest log in a task's name, and rings the engine.
+func Tell(speaker agents.Identity, line quest.Line) error {
+	if err := quest.Append(speaker.Quest, line); err != nil {
+		return err
+	}
+	agents.Ring(speaker.Home, speaker.Key)
+	return nil
+}
+
+// OpenNative opens the conversation of a task that is at rest in its agent's own interface, on our terminal.
+func (p *Project) OpenNative(task *refs.Task) error {
+	agent, ok := preset.Find(task.Agent)
+	if _, custom := p.board[task.Run].SettingsOf(task).Agents[task.Agent]; !ok || custom || task.Session == "" {
+		return fault.Inputf("task %s has no conversation to open", task.ID)
+	}
+	dir, err := p.Path(task)
+	if err != nil {
+		return err
+	}
+	launch := driver.Launch{
+		Dir: dir, Repo: p.pool(task).Home.Root, Env: proc.Setenv(preset.Scrub(engine.CallerEnv()), "PWD="+dir),
+		Model: task.Model, Effort: task.Effort, ReadOnly: task.ReadOnly, Session: task.Session,
+	}
+	command := agent.Native(launch)
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, launch.Env, os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}

@@ -1,0 +1,200 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/proc"
+	"fanout/orchestrate/engine"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// Leftover is something that clean removes, or leaves.
+type Leftover struct {
+	// Kind is "worktree", "set-aside files", "output" or "branch".
+	Kind  string `json:"kind"`
+	Path  string `json:"path"`
+	Task  string `json:"task,omitempty"`
+	Bytes int64  `json:"bytes,omitempty"`
+	// Why says why it stays.
+	Why string `json:"why,omitempty"`
+	// Rescued and SetAside are where what was in a worktree is now.
+	Rescued  []string `json:"rescued,omitempty"`
+	SetAside []string `json:"set_aside,omitempty"`
+}
+
+// Cleaning is what clean did, or would do.
+type Cleaning struct {
+	DryRun  bool       `json:"dry_run"`
+	Removed []Leftover `json:"removed"`
+	Kept    []Leftover `json:"kept"`
+}
+
+// Clean removes what finished tasks have left: their output, set-aside files and branches, and all idle worktrees.
+// What it finds in a worktree is saved first, and stays until the next time.
+func (p *Project) Clean(dryRun bool) (Cleaning, error) {
+	c := &cleaner{Project: p, Cleaning: Cleaning{DryRun: dryRun, Removed: []Leftover{}, Kept: []Leftover{}}, pools: map[string]worktree.Pool{p.Home.GitDir: p.ownPool()}}
+	runs, _ := os.ReadDir(p.Home.State("runs"))
+	var err error
+	for _, run := range runs {
+		err = errors.Join(err, c.cleanRun(run.Name()))
+	}
+	for _, pool := range c.pools {
+		err = errors.Join(err, c.cleanPool(pool))
+	}
+	for _, task := range c.finished {
+		err = errors.Join(err, c.cleanBranch(task))
+	}
+	return c.Cleaning, err
+}
+
+type cleaner struct {
+	*Project
+	Cleaning
+	pools    map[string]worktree.Pool
+	finished []*refs.Task
+}
+
+func (c *cleaner) cleanRun(id string) error {
+	left, _ := os.ReadDir(c.Home.Run(id))
+	if len(left) == 0 {
+		return nil
+	}
+	if tip, err := c.Repo.Resolve(refs.RunsPrefix + id); tip == "" {
+		return err // it is only just being started
+	}
+	run, err := c.run(id)
+	if err != nil || len(run.Damage) > 0 {
+		return err
+	}
+	for _, task := range run.Tasks {
+		pool := c.pool(task)
+		if c.pools[pool.Home.GitDir] = pool; task.Status.Finished() {
+			c.finished = append(c.finished, task)
+			err = errors.Join(err, c.remove("set-aside files", pool.Home.Aside(id, task.ID), task.ID), c.remove("output", c.Home.Task(id, task.ID), task.ID))
+		}
+	}
+	// The folder itself stays, as the sign that the run is ours, and so do the settings that a retry needs.
+	for _, entry := range left {
+		if run.Unfinished() == 0 && entry.Name() != "tasks" && entry.Name() != "agent-env.json" {
+			err = errors.Join(err, c.remove("output", c.Home.Run(id, entry.Name()), ""))
+		}
+	}
+	return err
+}
+
+func (c *cleaner) remove(kind, path, task string) error {
+	if !disk.Exists(path) {
+		return nil
+	}
+	size := disk.Size(path)
+	if kind == "output" && c.DryRun {
+		size -= disk.Size(filepath.Join(path, "aside"))
+	}
+	c.Removed = append(c.Removed, Leftover{Kind: kind, Path: path, Task: task, Bytes: size})
+	if c.DryRun {
+		return nil
+	}
+	return disk.Remove(path)
+}
+
+func (c *cleaner) cleanPool(pool worktree.Pool) error {
+	records, err := pool.List()
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	occupied, removals := pool.Occupied(), workers()
+	for _, record := range records {
+		leftover := Leftover{Kind: "worktree", Path: pool.Path(record), Task: record.Last.ID}
+		if record.Last.Run == worktree.Gates {
+			leftover.Task = ""
+		}
+		leftover.Why, leftover.Rescued = c.stillNeeded(record)
+		if leftover.Why == "" && occupied(record) {
+			leftover.Why = "a process is still in it"
+		}
+		removals.Go(func() (err error) {
+			if leftover.Why == "" {
+				err = c.removeSlot(pool, record, &leftover)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if leftover.Why == "" {
+				c.Removed = append(c.Removed, leftover)
+			} else {
+				c.Kept = append(c.Kept, leftover)
+			}
+			return err
+		})
+	}
+	return removals.Wait()
+}
+
+// stillNeeded says why a slot must stay, if it must, and where its work is safe besides.
+func (c *cleaner) stillNeeded(record worktree.Record) (why string, rescued []string) {
+	owner := record.Owner
+	if owner == (refs.Key{}) || owner.Run == worktree.Gates {
+		return "", nil
+	}
+	switch task := c.board.Task(owner); {
+	case task == nil:
+		return fmt.Sprintf("it belongs to task %s of a run that cannot be read here", owner.ID), nil
+	case task.Live:
+		return fmt.Sprintf("task %s is at work in it", owner.ID), nil
+	case !task.Status.Finished():
+		return fmt.Sprintf("task %s is %s; to give it up: git fanout drop %[1]s", owner.ID, task.Status), task.Rescued
+	}
+	return "", nil
+}
+
+func (c *cleaner) removeSlot(pool worktree.Pool, record worktree.Record, leftover *Leftover) error {
+	slot, err := pool.TryHold(record.Number)
+	if err == nil {
+		defer slot.Close()
+	}
+	if err != nil || slot.Owner != record.Owner || slot.Number == 0 {
+		leftover.Why = "it is in use"
+		return nil //nolint:nilerr // whoever holds it has the better claim
+	}
+	if leftover.Bytes = disk.Size(leftover.Path); c.DryRun {
+		return nil
+	}
+	_ = slot.TearDown(proc.Shell{Env: engine.CallerEnv(), Output: os.Stderr})
+	if err = slot.Remove(); err != nil {
+		leftover.Why = "what is in it could not be saved"
+	}
+	leftover.Rescued = slot.Saved.Refs
+	for _, name := range slot.Saved.Aside {
+		leftover.SetAside = append(leftover.SetAside, filepath.Join(slot.AsideDir(), name))
+	}
+	return err
+}
+
+// cleanBranch deletes a landed branch that was checked out when it landed, and has not moved since.
+func (c *cleaner) cleanBranch(task *refs.Task) error {
+	repo := c.pool(task).Repo
+	if tip, _ := repo.Tip(task.Branch); tip == "" || tip != task.Tip || task.Status != refs.Completed {
+		return nil
+	}
+	checkouts, err := repo.Checkouts()
+	open, openErr := c.openTasks(true)
+	for _, other := range open {
+		if other.Branch == task.Branch {
+			return nil
+		}
+	}
+	if err := errors.Join(err, openErr); err != nil || checkouts[task.Branch] != nil {
+		return err
+	}
+	if c.Removed = append(c.Removed, Leftover{Kind: "branch", Path: task.Branch, Task: task.ID}); c.DryRun {
+		return nil
+	}
+	return repo.UpdateRefs("fanout: clean", git.Update{Ref: git.Heads + task.Branch, Old: task.Tip})
+}

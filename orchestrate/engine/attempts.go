@@ -1,0 +1,280 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"fanout/agents"
+	"fanout/internal/git"
+	"fanout/internal/proc"
+	"fanout/merge"
+	"fanout/refs"
+)
+
+// maxSupervisors is how many supervisors in a row may die on one attempt before it is given up.
+const maxSupervisors = 8
+
+// attempt is a live attempt.
+type attempt struct {
+	agents.Attempt
+	task *refs.Task
+	gem  *gem
+	// watched says that a goroutine is waiting on its supervisor. A person's task has none for most of its life.
+	watched bool
+	process proc.ID
+	// reported is the end of the quest log when it last held a report of this task.
+	reported int64
+	// seen is the branch as it was last searched for a trailer.
+	seen git.OID
+}
+
+// start begins an attempt, and reports whether it could.
+func (e *Engine) start(task *refs.Task) bool {
+	if e.runs[task.Run].env == nil {
+		e.become(task, refs.Stopped, "", lostEnv)
+		return false
+	}
+	if task.Base == "" && !task.InPlace() && !e.chooseBase(task) {
+		return false
+	}
+	task.Attempts++
+	live, err := e.order(task)
+	if err != nil {
+		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
+		return false
+	}
+	task.Live, task.Started = true, cmp.Or(task.Started, time.Now().UTC())
+	e.become(task, refs.Running, "", "")
+	e.touch(task)
+	live.watched = true
+	e.effects = append(e.effects, func() { go e.supervise(live) })
+	return true
+}
+
+// chooseBase sets the commit that a task starts from: the target, with the work of dependencies that are still held.
+func (e *Engine) chooseBase(task *refs.Task) bool {
+	g, branch := e.gemOf(task), e.board[task.Run].SettingsOf(task).Target
+	merger := g.merger(e.env(task.Run))
+	target, err := merge.Target{Merger: merger, Branch: branch}.Tip()
+	var held []merge.Change
+	for _, key := range task.Deps() {
+		if dep := e.board.Task(key); err == nil && dep.Status == refs.Review && e.gemOf(dep) == g {
+			var change merge.Change
+			change, err = merger.Own(dep.Tip, dep.Base, target)
+			held = append(held, change)
+		}
+	}
+	var conflicts []string
+	if err == nil {
+		task.Base, conflicts, err = merger.Stack(target, held)
+	}
+	switch {
+	case err != nil:
+		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
+	case len(conflicts) > 0:
+		task.Merge = &refs.Merge{Result: refs.Conflicts, Files: refs.Few(conflicts)}
+		e.become(task, refs.Blocked, refs.DepsConflict, "it cannot start, since the work that it is after conflicts in "+merge.List(conflicts))
+	}
+	task.SeenTarget = target
+	return task.Base != ""
+}
+
+// order writes the order of a task's newest attempt.
+func (e *Engine) order(task *refs.Task) (*attempt, error) {
+	g := e.gemOf(task)
+	order := agents.Order{
+		Attempt: agents.Latest(e.home, task), Gem: g.home, Format: g.repo.Format(),
+		Task: *task, Settings: *e.board[task.Run].SettingsOf(task),
+	}
+	for _, key := range task.Deps() {
+		if dep := e.board.Task(key); dep != nil {
+			order.Handoffs = append(order.Handoffs, agents.Handoff{ID: dep.ID, Claim: *cmp.Or(dep.Claim, &refs.Claim{})})
+		}
+	}
+	var err error
+	if order.QuestOffset, err = g.quest.End(); err != nil {
+		return nil, err
+	}
+	if err := order.Write(); err != nil {
+		return nil, err
+	}
+	return e.track(task, order.QuestOffset), nil
+}
+
+func (e *Engine) track(task *refs.Task, questOffset int64) *attempt {
+	live := &attempt{Attempt: agents.Latest(e.home, task), task: task, gem: e.gemOf(task)}
+	e.attempts[task.Key()] = live
+	e.listenFrom(live.gem, questOffset)
+	return live
+}
+
+// adopt takes over an attempt that an earlier engine began.
+func (e *Engine) adopt(task *refs.Task) {
+	order, ok := agents.Latest(e.home, task).Order()
+	if !ok {
+		task.Live = false
+		e.become(task, refs.Stopped, "", "the files of its attempt are gone")
+		return
+	}
+	state := order.State()
+	live := e.track(task, max(order.QuestOffset, state.Read))
+	if e.absorb(live, state); state.Phase != agents.Handed || live.Control().Stop {
+		e.wake(live)
+	}
+}
+
+// wake has an attempt's supervisor look around, starting one if it has none.
+func (e *Engine) wake(live *attempt) {
+	if live.watched {
+		live.Wake()
+		return
+	}
+	live.watched = true
+	if live.task.Cause == refs.WithPerson {
+		e.become(live.task, refs.Running, "", "")
+	}
+	go e.supervise(live)
+}
+
+func (e *Engine) steer(live *attempt, change func(*agents.Control)) {
+	if err := live.Steer(change); err != nil {
+		log.Print(err)
+	}
+	e.wake(live)
+}
+
+// supervise keeps a supervisor on an attempt until it has ended or is with a person.
+func (e *Engine) supervise(live *attempt) {
+	for deaths, done := 0, false; !done; deaths++ {
+		e.mu.Lock()
+		env, lost := e.env(live.Key.Run), e.runs[live.Key.Run].env == nil
+		e.mu.Unlock()
+		if state := live.State(); lost && state.Phase != agents.Handed && !state.Process.Alive() {
+			_ = live.Steer(func(control *agents.Control) { control.Stop = true })
+		}
+		wait, err := live.Spawn(env)
+		if err == nil {
+			wait()
+		}
+		state := live.State()
+		e.update(func() {
+			e.absorb(live, state)
+			e.checkSurroundings()
+			switch done = true; {
+			case e.orphaned:
+			case state.Phase == agents.Ended:
+				e.conclude(live, state.Outcome)
+			case state.Phase == agents.Handed && state.Read >= live.reported && !live.Control().Stop:
+				live.watched = false
+				e.become(live.task, refs.Running, refs.WithPerson, "a person's task")
+			case deaths >= maxSupervisors:
+				e.unlocked(live.Owner().End)
+				detail := fmt.Sprintf("its supervisor keeps dying (%v); its worktree is as it was", cmp.Or(err, fmt.Errorf("last in phase %q", state.Phase)))
+				e.conclude(live, agents.Outcome{Status: refs.Stopped, Detail: detail})
+			default:
+				done = false
+			}
+		})
+	}
+}
+
+// absorb copies what a supervisor knows into its task's record.
+func (e *Engine) absorb(live *attempt, state agents.State) {
+	task := live.task
+	if live.process = state.Process; state.Phase == "" {
+		return
+	}
+	if task.Usage != state.Usage || task.Session != state.Session {
+		e.runs[task.Run].spent += state.Usage.USD - task.Usage.USD
+		task.Usage, task.Session, task.SessionUSD = state.Usage, state.Session, state.SessionUSD
+		e.touch(task)
+	}
+	switch {
+	case len(state.Needs) > 0 && state.Phase == agents.Working:
+		e.become(task, refs.Waiting, state.Needs[0].Cause, describe(state.Needs[0]))
+	case task.Status == refs.Waiting:
+		e.become(task, refs.Running, "", "")
+	}
+}
+
+// describe is a need as the records have it, which is without the command or the screen.
+func describe(need agents.Need) string {
+	switch need.Cause {
+	case refs.Approval:
+		return "needs approval " + need.ID
+	case refs.Question:
+		return "asks: " + need.Text
+	case refs.Dialog:
+		return "its screen asks for a person"
+	}
+	return need.Text
+}
+
+// conclude records an attempt's outcome.
+func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
+	task := live.task
+	delete(e.attempts, live.Key)
+	accepted := task.Next.Step == refs.Accept
+	task.Live, task.Next, task.Claim, task.Results = false, outcome.Next, outcome.Claim, outcome.Checks
+	if outcome.Tip != "" {
+		task.Tip, task.Changed = outcome.Tip, outcome.Changed
+	}
+	task.Aside = slices.DeleteFunc(task.Aside, func(name string) bool { return slices.Contains(outcome.Restored, name) })
+	e.noteSaved(task, outcome.Rescued, outcome.Aside)
+	switch {
+	case outcome.Status != refs.Queued:
+		e.stick(task, outcome.Status, outcome.Cause, outcome.Detail)
+	case task.InPlace():
+		e.become(task, refs.Completed, "", "done in place")
+	case task.ReadOnly:
+		task.Merge = &refs.Merge{Result: refs.NothingToMerge}
+		e.become(task, refs.Completed, "", "read-only, so nothing to merge")
+	default:
+		if !accepted {
+			task.Checked = task.Tip
+		}
+		e.enqueue(task, outcome.Outside)
+	}
+}
+
+func (e *Engine) noteSaved(task *refs.Task, rescued, aside []string) {
+	for _, ref := range rescued {
+		if !slices.Contains(task.Rescued, ref) {
+			task.Rescued = append(task.Rescued, ref)
+		}
+	}
+	task.Aside = refs.Few(append(task.Aside, aside...))
+	e.touch(task)
+}
+
+// enqueue sends finished work to the merge queue, unless it is to be looked at first.
+func (e *Engine) enqueue(task *refs.Task, outside []string) {
+	switch {
+	case !task.Released && len(outside) > 0:
+		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+merge.List(outside))
+	case !task.Released && task.Review && task.Changed.Count > 0:
+		e.become(task, refs.Review, refs.ReviewAsked, "held for review")
+	default:
+		e.become(task, refs.Queued, "", "")
+	}
+}
+
+// stick leaves a task stuck, unless its run has asked for this kind of trouble to go back to the worker.
+func (e *Engine) stick(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
+	mendable := cause == refs.CheckFailed || cause == refs.GateFailed || cause == refs.Conflicted
+	if !mendable || task.ByPerson() || e.reserved[task.Key()] || task.Reworks >= e.board[task.Run].SettingsOf(task).Rework {
+		e.become(task, status, cause, detail)
+		return
+	}
+	task.Reworks++
+	e.sendBack(task, refs.Intent{Mend: cause})
+}
+
+// sendBack puts a task in line for its worker again. What comes of that is new work, to be checked and reviewed anew.
+func (e *Engine) sendBack(task *refs.Task, intent refs.Intent) {
+	task.Next, task.Checked, task.Released = intent, "", false
+	e.become(task, refs.Pending, "", "")
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/proc"
+	"fanout/internal/text"
+	"fanout/merge"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+type landedTask struct {
+	*refs.Task
+	result merge.Result
+}
+
+// complete tidies up after tasks that are in the target, all of one gem, and marks them completed.
+// It lets go of the lock as it works.
+func (e *Engine) complete(landed []landedTask) {
+	if len(landed) == 0 {
+		return
+	}
+	first := landed[0].Task
+	g, env, target := e.gemOf(first), e.env(first.Run), e.board[first.Run].SettingsOf(first).Target
+	notes := map[git.OID][]byte{}
+	var tasks []refs.Task
+	for _, each := range landed {
+		each.Merge, each.Tip = &each.result.Merge, each.result.Tip
+		note := explain(e.board[each.Run], each.Task)
+		for _, commit := range each.result.Landed {
+			notes[commit] = note
+		}
+		tasks = append(tasks, *each.Task)
+	}
+	var saved map[refs.Key]worktree.Saved
+	var kept map[string]bool
+	e.unlocked(func() {
+		var err error
+		if len(notes) > 0 {
+			logged(refs.Store{Repo: g.repo}.Annotate(notes))
+		}
+		saved, err = e.evict(g, env, tasks)
+		logged(err)
+		kept = deleteBranches(g.repo, tasks)
+	})
+	for _, each := range landed {
+		detail := "nothing to merge"
+		if each.Merge.Elsewhere {
+			detail = "merged into " + target + " by someone else"
+		} else if each.Merge.Result == refs.Success {
+			detail = fmt.Sprintf("landed on %s as %s", target, each.Merge.Commit.Short())
+		}
+		if kept[each.Branch] {
+			detail += "; " + each.Branch + " is kept, being checked out or further on"
+		}
+		e.noteSaved(each.Task, saved[each.Key()].Refs, saved[each.Key()].Aside)
+		e.become(each.Task, refs.Completed, "", detail)
+	}
+	// What has landed may be what mends the gate.
+	for _, task := range e.open {
+		if task.Cause == refs.TargetRed && len(notes) > 0 && e.gemOf(task) == g && !e.reserved[task.Key()] {
+			e.become(task, refs.Queued, "", "")
+		}
+	}
+}
+
+func logged(err error) {
+	if err != nil {
+		log.Print(err)
+	}
+}
+
+// evict takes back the worktrees that the tasks still have, saving what is in them.
+func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
+	pool := g.pool(env)
+	owned, err := pool.Owned()
+	saved := map[refs.Key]worktree.Saved{}
+	for _, task := range tasks {
+		if _, has := owned[task.Key()]; !has {
+			continue
+		}
+		slot, err := pool.Find(task.Key())
+		if slot == nil {
+			return saved, err
+		}
+		transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID))
+		if err == nil {
+			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, "FANOUT_TASK="+task.ID, "FANOUT_RUN="+task.Run), Output: transcript.File()})
+			_ = transcript.Close()
+		}
+		slot.Close()
+		if saved[task.Key()] = slot.Saved; err != nil {
+			return saved, fmt.Errorf("save the worktree of %s, which is left as it is: %w", task.ID, err)
+		}
+	}
+	return saved, err
+}
+
+// deleteBranches deletes the tasks' branches, and returns those that it left: any that has moved from its Tip, or is checked out.
+func deleteBranches(repo *git.Repo, tasks []refs.Task) (kept map[string]bool) {
+	kept = map[string]bool{}
+	checkouts, err := repo.Checkouts()
+	var deletions []git.Update
+	for _, task := range tasks {
+		if tip, _ := repo.Tip(task.Branch); task.Branch == "" || tip == "" {
+			continue
+		} else if kept[task.Branch] = err != nil || tip != task.Tip || checkouts[task.Branch] != nil; !kept[task.Branch] {
+			deletions = append(deletions, git.Update{Ref: git.Heads + task.Branch, Old: tip})
+		}
+	}
+	if repo.UpdateRefs("fanout: done", deletions...) != nil {
+		for _, deletion := range deletions {
+			kept[strings.TrimPrefix(deletion.Ref, git.Heads)] = true
+		}
+	}
+	return kept
+}
+
+// explain is the note on the commits that a task landed. Git prints it on a terminal as it is.
+func explain(run *refs.Run, task *refs.Task) []byte {
+	var note strings.Builder
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&note, "%s: %s\n", name, strings.ReplaceAll(strings.TrimSpace(text.Safe(value)), "\n", "\n  "))
+		}
+	}
+	field("Task", task.ID)
+	field("Run", task.Run)
+	field("Agent", strings.Join(slices.DeleteFunc([]string{task.Agent, task.Model}, func(s string) bool { return s == "" }), ", "))
+	field("Prompt", task.Prompt)
+	field("Command", task.Command)
+	field("Summary", task.Summary())
+	for _, check := range task.Results {
+		field(map[bool]string{true: "Check passed", false: "Check failed"}[check.Passed], check.Command)
+	}
+	if task.Merge.Gated {
+		field("Gate passed", run.SettingsOf(task).Gate)
+	}
+	return []byte(note.String())
+}

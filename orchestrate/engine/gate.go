@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/internal/proc"
+	"fanout/internal/settings"
+	"fanout/merge"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// defaultGateTimeout keeps a gate that hangs from holding the queue all night.
+const defaultGateTimeout = settings.Duration(time.Hour)
+
+// queue returns the merge queue that a task lands through.
+func (e *Engine) queue(task *refs.Task) *merge.Queue {
+	state, recipe := e.runs[task.Run], *e.board[task.Run].SettingsOf(task)
+	queue := &merge.Queue{Target: e.targetOf(task), Strategy: recipe.Strategy, Green: state.green}
+	if recipe.Gate != "" {
+		env := proc.Setenv(state.env, agents.RunVar+"="+task.Run)
+		queue.Gate = gate{gateKey(queue.Target), e.gemOf(task).pool(env), &recipe, env, e.home.Run(task.Run, "gate.log")}.test
+	}
+	return queue
+}
+
+// gateKey is the owner of the slot in which a target's gate runs.
+func gateKey(target merge.Target) refs.Key {
+	return refs.Key{Run: worktree.Gates, ID: layout.Digest(target.Journal)}
+}
+
+type gate struct {
+	key    refs.Key
+	pool   worktree.Pool
+	recipe *settings.Settings
+	env    []string
+	log    string
+}
+
+// test runs the gate on a commit, in a slot provisioned for just that, so that nothing but kept caches carries over.
+func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, err error) {
+	owner := proc.Owner("gate-" + g.key.ID)
+	slot, err := g.pool.Claim(g.key, g.recipe.WorktreeDir)
+	if err != nil {
+		return verdict, err
+	}
+	defer slot.Close()
+	if slot.Stage == worktree.Scratch {
+		owner.End() // a killed engine's
+	}
+	log, err := disk.OpenLog(g.log)
+	if err != nil {
+		return verdict, err
+	}
+	defer log.Close()
+	_, _ = fmt.Fprintf(log, "fanout: gate on %s\n", commit.Short())
+	shell := proc.Shell{
+		Owner: owner, Env: g.env, Output: log.File(),
+		Timeout: time.Duration(cmp.Or(g.recipe.GateTimeout, g.recipe.Timeout, defaultGateTimeout)),
+	}
+	defer func() {
+		shell.Output = log.File()
+		logged(slot.Abandon(shell))
+	}()
+	_ = slot.TearDown(shell)
+	if err := slot.Checkout("", commit, g.recipe.Keep); err != nil {
+		return verdict, fmt.Errorf("make the gate's worktree: %w", err)
+	}
+	mark := log.Mark()
+	if err = slot.Provision(ctx, g.recipe, shell); err == nil {
+		shell.Dir, shell.Env, shell.Output = slot.Path(), slot.Env(g.env), log
+		verdict.Failure = shell.Run(ctx, g.recipe.Gate)
+		owner.End()
+	} else if errors.Is(err, worktree.ErrSetup) {
+		verdict.Failure, err = err, nil
+	}
+	verdict.Output = log.Since(mark)
+	return verdict, err
+}
+
+// keepEvidence keeps the gate's output on a task, or clears what an earlier failure left.
+func (e *Engine) keepEvidence(task *refs.Task, output []byte) {
+	evidence := agents.Evidence(output)
+	logged(disk.Write(e.home.Evidence(task.Run, task.ID), evidence))
+	if transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID)); err == nil {
+		if len(evidence) > 0 {
+			_, _ = fmt.Fprintf(transcript, "fanout: the gate's output ended:\n%s\n", evidence)
+		}
+		_ = transcript.Close()
+	}
+}

@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/fault"
+	"fanout/merge"
+	"fanout/orchestrate/schedule"
+	"fanout/refs"
+)
+
+// runState is what the engine knows of one of its own runs, beyond the records.
+type runState struct {
+	// env is the environment of the command that started or last resumed the run. A reboot takes it.
+	env        []string
+	spent      float64
+	overBudget bool
+	// green holds the trees that have passed the gate.
+	green *sync.Map
+	// moving says that the run has work under way whose end has not been notified.
+	moving bool
+}
+
+// load takes up our own open runs, and whatever a killed engine left half done.
+func (e *Engine) load() error {
+	e.active = disk.Exists(e.home.Active())
+	e.store.Repo.ClearDeadLocks()
+	listings, err := e.store.List()
+	if err != nil {
+		return err
+	}
+	for _, listing := range listings {
+		if listing.Open && disk.Exists(e.home.Run(listing.ID)) {
+			if _, err := e.run(listing.ID); err != nil {
+				return err
+			}
+		}
+	}
+	e.startWatching()
+	for _, task := range e.open {
+		if task.Live {
+			e.adopt(task)
+		}
+	}
+	for _, place := range merge.Interrupted(e.home.State("landings")) {
+		e.recoverMove(place)
+	}
+	return nil
+}
+
+// run returns a run, reading it and the runs that it depends on if need be.
+func (e *Engine) run(id string) (*refs.Run, error) {
+	if run := e.board[id]; run != nil {
+		return run, nil
+	}
+	run, err := e.store.Load(id)
+	if err != nil {
+		return nil, err
+	}
+	if run.Tip == "" {
+		return run, nil
+	}
+	return run, e.admit(run)
+}
+
+// admit puts a run on the board. Only a sound run that was started here is ever moved along.
+func (e *Engine) admit(run *refs.Run) error {
+	e.board[run.ID] = run
+	if len(run.Damage) > 0 || !disk.Exists(e.home.Run(run.ID)) {
+		return nil
+	}
+	state := &runState{green: &sync.Map{}}
+	e.runs[run.ID] = state
+	if env, err := os.ReadFile(e.envFile(run.ID)); err == nil {
+		state.env = splitEnv(env)
+	}
+	for _, task := range run.Tasks {
+		state.spent += task.Usage.USD
+		if task.Status.Finished() {
+			continue
+		}
+		for _, earlier := range task.Earlier {
+			if _, err := e.run(earlier); err != nil {
+				return err
+			}
+		}
+		e.open = append(e.open, task)
+	}
+	return nil
+}
+
+// own returns one of our own tasks, to change.
+func (e *Engine) own(key refs.Key) (*refs.Task, error) {
+	run, err := e.run(key.Run)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(run.Damage) > 0:
+		return nil, fault.Inputf("run %s cannot be changed: %s", key.Run, run.Damage[0])
+	case run.Task(key.ID) == nil:
+		return nil, fault.Inputf("there is no task %s", key)
+	case e.runs[key.Run] == nil:
+		return nil, fault.Inputf("task %s belongs to the clone that started run %s; here it can only be read, or landed with git fanout merge %[1]s", key.ID, key.Run)
+	}
+	return run.Task(key.ID), nil
+}
+
+func (e *Engine) envFile(run string) string { return e.home.Runtime("env", run) }
+
+func splitEnv(env []byte) []string { return strings.Split(string(env), "\x00") }
+
+func (e *Engine) setEnv(run string, env []byte) error {
+	if len(env) == 0 || e.runs[run] == nil {
+		return nil
+	}
+	e.runs[run].env = splitEnv(env)
+	return disk.Write(e.envFile(run), env)
+}
+
+// env is a run's environment for work that is neither a worker nor a gate, and so can make do with ours.
+func (e *Engine) env(run string) []string {
+	if state := e.runs[run]; state != nil && state.env != nil {
+		return state.env
+	}
+	return CallerEnv()
+}
+
+// forgetEnvIfDone keeps a run's keys on disk no longer than it needs them.
+func (e *Engine) forgetEnvIfDone(run string) {
+	for _, task := range e.open {
+		if task.Run == run {
+			return
+		}
+	}
+	_ = os.Remove(e.envFile(run))
+}
+
+const lostEnv = "its run's environment went with a restart of the machine"
+
+func (e *Engine) spent() map[string]float64 {
+	spent := make(map[string]float64, len(e.runs))
+	for id, state := range e.runs {
+		spent[id] = state.spent
+	}
+	return spent
+}
+
+// enforceBudgets pauses the workers of a run that has spent its budget, and lets them go when it is raised.
+func (e *Engine) enforceBudgets(world schedule.World) {
+	for id, state := range e.runs {
+		if over := world.OverBudget(id); over != state.overBudget {
+			state.overBudget = over
+			for key, live := range e.attempts {
+				if key.Run == id {
+					e.steer(live, func(control *agents.Control) { control.OverBudget = over })
+				}
+			}
+		}
+	}
+}
+
+// reason is the detail of a task that the scheduler holds back.
+func (e *Engine) reason(task *refs.Task, cause refs.Cause) string {
+	switch cause {
+	case refs.Budget:
+		return fmt.Sprintf("the run has spent its budget of $%g", e.board[task.Run].Settings.Budget)
+	case refs.RateLimit:
+		return task.Agent + " has hit a rate limit, so it has not been started"
+	case refs.SignIn:
+		return task.Agent + " could not sign in, so it has not been started"
+	case refs.AwaitsDeps:
+		return "done, and lands when its dependencies have"
+	}
+	return ""
+}

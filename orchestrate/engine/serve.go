@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"fanout/internal/fault"
+	"fanout/internal/wire"
+	"fanout/refs"
+)
+
+// serve answers the requests of one connection, which keeps the engine alive while it is open.
+func (e *Engine) serve(conn *wire.Conn) {
+	e.mu.Lock()
+	e.errands, e.called = e.errands+1, true
+	e.mu.Unlock()
+	defer e.update(func() { e.errands-- })
+	for {
+		var request Request
+		if conn.Receive(&request) != nil {
+			return
+		}
+		switch {
+		case request.Rung != nil:
+			e.update(func() { e.rung(*request.Rung) })
+		case request.Op == Follow:
+			e.follow(conn, request.Runs)
+			return
+		default:
+			var reply Reply
+			var err error
+			e.update(func() { reply.Keys, err = e.answer(request) })
+			if err != nil {
+				reply.Error, reply.BadInput = err.Error(), fault.IsInput(err)
+			}
+			_ = conn.Send(reply)
+		}
+	}
+}
+
+func (e *Engine) rung(key refs.Key) {
+	if live := e.attempts[key]; live != nil {
+		e.absorb(live, live.State())
+	}
+	e.hear()
+}
+
+func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
+	if request.Op == Submit {
+		err = e.submit(request)
+	} else {
+		for id, state := range e.runs {
+			if state.env == nil {
+				logged(e.setEnv(id, request.Env))
+			}
+		}
+		if keys = e.sync(); request.Op != Sync {
+			keys, err = e.act(request)
+		}
+	}
+	if trouble := e.commit(); err == nil && trouble != nil {
+		err = fmt.Errorf("write the records: %w", trouble)
+	}
+	return keys, err
+}
+
+// follower is a connection that is sent every change. It never holds the engine up.
+type follower struct {
+	frames [][]byte
+	wake   chan struct{}
+}
+
+func (f *follower) send(frame []byte) {
+	f.frames = append(f.frames, frame)
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (e *Engine) frame(tasks []*refs.Task) []byte {
+	frame := Frame{Tasks: tasks, Notifying: e.notifying > 0}
+	runs := map[string]*refs.Run{}
+	for _, task := range tasks {
+		runs[task.Run] = e.board[task.Run]
+	}
+	frame.Runs = slices.Collect(maps.Values(runs))
+	if e.trouble != nil {
+		frame.Trouble = e.trouble.Error()
+	}
+	data, _ := json.Marshal(frame)
+	return append(data, '\n')
+}
+
+func (e *Engine) publish(written []*refs.Task) {
+	news := len(written) > 0 || e.trouble != nil || e.toldNotifying != (e.notifying > 0)
+	if e.toldNotifying = e.notifying > 0; !news || len(e.followers) == 0 {
+		return
+	}
+	frame := e.frame(written)
+	for f := range e.followers {
+		f.send(frame)
+	}
+}
+
+func (e *Engine) follow(conn *wire.Conn, runs []string) {
+	f := &follower{wake: make(chan struct{}, 1)}
+	e.update(func() {
+		for _, id := range runs {
+			_, err := e.run(id)
+			logged(err)
+		}
+		_ = e.commit()
+		// Something may have changed again since that step, and is not to be shown until it is followed up.
+		for len(e.changed) > 0 && e.commit() == nil {
+		}
+		var tasks []*refs.Task
+		for _, run := range e.board {
+			tasks = append(tasks, run.Tasks...)
+		}
+		f.send(e.frame(tasks))
+		e.followers[f] = true
+	})
+	defer e.update(func() { delete(e.followers, f) })
+	hungUp := make(chan struct{})
+	go func() {
+		_, _ = conn.Read(make([]byte, 1))
+		close(hungUp)
+	}()
+	for {
+		select {
+		case <-hungUp:
+			return
+		case <-f.wake:
+		}
+		e.mu.Lock()
+		frames := f.frames
+		f.frames = nil
+		e.mu.Unlock()
+		for _, frame := range frames {
+			_, _ = conn.Write(frame)
+		}
+	}
+}

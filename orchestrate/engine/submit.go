@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"fanout/internal/fault"
+	"fanout/internal/git"
+	"fanout/refs"
+)
+
+// submit takes on a new run. The command has validated it; only here can two at once be told apart.
+func (e *Engine) submit(request Request) error {
+	run := request.Run
+	if known, err := e.run(run.ID); err != nil || known.Tip != "" || e.board[run.ID] != nil {
+		return err // an engine was killed before it could answer
+	}
+	taken := map[string]*refs.Task{}
+	for _, task := range e.open {
+		taken[strings.ToLower(task.ID)] = task
+	}
+	for _, task := range request.Tasks {
+		if other := taken[strings.ToLower(task.ID)]; other != nil && !other.Status.Finished() {
+			return fault.Inputf("task %q of run %s is still %s; finish or drop it, or choose another id", other.ID, other.Run, other.Status)
+		}
+		run.Put(task)
+	}
+	e.board[run.ID] = run
+	err := e.nameBranches(run)
+	if err == nil {
+		err = e.admit(run)
+	}
+	if err != nil {
+		delete(e.board, run.ID)
+		return err
+	}
+	for _, task := range run.Tasks {
+		e.touch(task)
+	}
+	return e.setEnv(run.ID, request.Env)
+}
+
+// nameBranches gives each task that needs one a branch name that is free, also where case is ignored.
+func (e *Engine) nameBranches(run *refs.Run) error {
+	names := map[*gem]map[string]bool{}
+	for _, task := range run.Tasks {
+		if task.InPlace() || task.ReadOnly || task.Branch != "" {
+			continue
+		}
+		g := e.gemOf(task)
+		if names[g] == nil {
+			var err error
+			if names[g], err = e.branchNames(g); err != nil {
+				return err
+			}
+		}
+		// A branch named fanout leaves no room for a folder of that name.
+		wanted := "fanout/" + task.ID
+		if names[g]["fanout"] {
+			wanted = "fanout-" + task.ID
+		}
+		task.Branch = wanted
+		for n := 2; names[g][strings.ToLower(task.Branch)]; n++ {
+			task.Branch = fmt.Sprintf("%s-%d", wanted, n)
+		}
+		names[g][strings.ToLower(task.Branch)] = true
+		// Work that comes from another clone has no attempt to make its branch.
+		if task.Tip != "" {
+			if err := g.repo.UpdateRefs("fanout: adopt", git.Update{Ref: git.Heads + task.Branch, New: task.Tip}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Engine) branchNames(g *gem) (map[string]bool, error) {
+	branches, err := g.repo.Refs(git.Heads+"fanout", git.Heads+"fanout-*", git.Heads+"fanout-*/**")
+	names := map[string]bool{}
+	for _, branch := range branches {
+		name := strings.ToLower(strings.TrimPrefix(branch.Name, git.Heads))
+		names[name] = true
+		for name = path.Dir(name); name != "." && name != "fanout"; name = path.Dir(name) {
+			names[name] = true
+		}
+	}
+	for _, task := range e.open {
+		if e.gemOf(task) == g {
+			names[strings.ToLower(task.Branch)] = true
+		}
+	}
+	return names, err
+}

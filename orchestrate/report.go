@@ -1,0 +1,181 @@
+package orchestrate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"fanout/orchestrate/schedule"
+	"fanout/refs"
+)
+
+// Report is where some runs stand.
+type Report struct {
+	Tasks []TaskReport `json:"tasks"`
+	Runs  []RunReport  `json:"runs"`
+	// Damage names the records that could not be read.
+	Damage []string `json:"damage,omitempty"`
+}
+
+// RunReport describes a run.
+type RunReport struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	Target  string    `json:"target"`
+	Gate    string    `json:"gate,omitempty"`
+	// Foreign says that the run was started in another clone.
+	Foreign bool `json:"foreign,omitempty"`
+	refs.Usage
+}
+
+// TaskReport describes a task: its record, and what only this machine knows of it.
+type TaskReport struct {
+	ID       string      `json:"id"`
+	Run      string      `json:"run"`
+	Status   refs.Status `json:"status"`
+	Cause    refs.Cause  `json:"cause,omitempty"`
+	Detail   string      `json:"detail"`
+	After    []string    `json:"after"`
+	Agent    string      `json:"agent"`
+	Gem      string      `json:"gem,omitempty"`
+	Host     string      `json:"host,omitempty"`
+	Branch   string      `json:"branch"`
+	Worktree string      `json:"worktree"`
+
+	// Summary and Claim are the worker's word. Checks, Files and Merge are what we saw.
+	Summary string       `json:"summary"`
+	Claim   *refs.Claim  `json:"claim,omitempty"`
+	Checks  []refs.Check `json:"checks,omitempty"`
+	Files   []string     `json:"files,omitempty"`
+	Merge   *refs.Merge  `json:"merge,omitempty"`
+	// Output is the end of the output of what failed, or the screen that needs a person.
+	Output    string  `json:"output,omitempty"`
+	Conflicts []Clash `json:"conflicts,omitempty"`
+
+	SetAside []string `json:"set_aside,omitempty"`
+	Rescued  []string `json:"rescued,omitempty"`
+	// Next is the command that moves a task which is not moving.
+	Next string `json:"next,omitempty"`
+
+	refs.Usage
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Health is how a set of tasks stands, as an exit code.
+type Health int
+
+// The exit codes of the contract.
+const (
+	Well       Health = 0
+	Trouble    Health = 1
+	BadInput   Health = 2
+	Unfinished Health = 3
+)
+
+// Health is how the given tasks stand, or all of them if none is given.
+func (r Report) Health(only ...refs.Key) Health {
+	health := Well
+	wanted := map[refs.Key]bool{}
+	for _, key := range only {
+		wanted[key] = true
+	}
+	for _, task := range r.Tasks {
+		switch {
+		case len(only) > 0 && !wanted[task.Key()], task.Status.Finished(), task.Cause == refs.ReviewAsked:
+		case task.Status == refs.Failed || task.Status == refs.Blocked:
+			return Trouble
+		default:
+			health = Unfinished
+		}
+	}
+	if len(r.Damage) > 0 && len(only) == 0 {
+		return Trouble
+	}
+	return health
+}
+
+// Key is the task's key.
+func (t TaskReport) Key() refs.Key { return refs.Key{Run: t.Run, ID: t.ID} }
+
+// Report describes runs, and every task in them.
+func (p *Project) Report(runs []string) (Report, error) {
+	tasks, err := p.tasksOf(runs)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Tasks: make([]TaskReport, len(tasks)), Runs: []RunReport{}}
+	teller := p.newTeller()
+	for i, task := range tasks {
+		report.Tasks[i] = teller.tell(task)
+	}
+	for _, id := range runs {
+		run := p.board[id]
+		entry := RunReport{ID: id, Created: run.Created, Target: run.Settings.Target, Gate: run.Settings.Gate, Foreign: !p.Owns(id)}
+		for _, task := range run.Tasks {
+			entry.Usage = entry.Plus(task.Usage)
+		}
+		report.Runs, report.Damage = append(report.Runs, entry), append(report.Damage, run.Damage...)
+	}
+	return report, nil
+}
+
+// Describe is a task's record alone, as a report has it.
+func Describe(task *refs.Task) TaskReport {
+	t := TaskReport{
+		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
+		Agent: task.Agent, Gem: task.Gem, Host: task.Host, Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
+		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
+	}
+	if task.Merge != nil {
+		merge := *task.Merge
+		merge.Files = append([]string{}, merge.Files...)
+		t.Merge = &merge
+	}
+	return t
+}
+
+// Any reports whether any task has the status.
+func (r Report) Any(status refs.Status) bool {
+	return slices.ContainsFunc(r.Tasks, func(task TaskReport) bool { return task.Status == status })
+}
+
+// Status reports on the named tasks, or else on the current runs, or all.
+func (p *Project) Status(names []string, all bool) (Report, error) {
+	keys, runs, err := p.choose(names, all)
+	if err != nil {
+		return Report{}, err
+	}
+	return p.ReportOn(keys, runs)
+}
+
+func (p *Project) choose(names []string, all bool) (keys []refs.Key, runs []string, err error) {
+	if len(names) > 0 {
+		keys, err = p.Keys(names)
+	} else {
+		runs, err = p.Current(all)
+	}
+	return keys, runs, err
+}
+
+// ReportOn reports on the given tasks, or with none on the given runs.
+func (p *Project) ReportOn(keys []refs.Key, runs []string) (Report, error) {
+	if len(keys) == 0 {
+		return p.Report(runs)
+	}
+	report, err := p.Report(RunsOf(keys))
+	report.Tasks = slices.DeleteFunc(report.Tasks, func(task TaskReport) bool { return !slices.Contains(keys, task.Key()) })
+	return report, err
+}
+
+// Wait waits until the named tasks, or all current ones, come to rest or one needs a person. If ctx ends first, it still reports.
+func (p *Project) Wait(ctx context.Context, names []string) (Report, error) {
+	keys, runs, err := p.choose(names, false)
+	if err != nil {
+		return Report{}, err
+	}
+	waitErr := p.Follow(ctx, Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true})
+	report, err := p.ReportOn(keys, runs)
+	return report, cmp.Or(err, waitErr)
+}

@@ -1,0 +1,72 @@
+package schedule
+
+import "fanout/refs"
+
+// Outlook says what it takes for a task to move on.
+type Outlook int
+
+// The outlooks, from the least hopeful.
+const (
+	// Rests is finished, stuck, or behind something that is stuck.
+	Rests Outlook = iota
+	// WithPerson moves when a person finishes their own task.
+	WithPerson
+	// NeedsPerson moves when a person answers a worker.
+	NeedsPerson
+	// Moves by itself.
+	Moves
+)
+
+// Forecast returns a function that gives each task's outlook on a board that Next has nothing more to do to.
+func Forecast(board refs.Board) func(*refs.Task) Outlook {
+	known, workers := map[*refs.Task]Outlook{}, map[string]Outlook{}
+	var outlook func(*refs.Task) Outlook
+	behind := func(task *refs.Task) Outlook {
+		worst := Moves
+		for _, key := range task.Deps() {
+			if dep := board.Task(key); dep == nil {
+				return Rests
+			} else if dep.Status != refs.Completed && (task.Status != refs.Pending || !stacks(board, task, dep)) {
+				worst = min(worst, outlook(dep))
+			}
+		}
+		return worst
+	}
+	// A ready task starts when one of its run's workers makes room.
+	room := func(run string) Outlook {
+		best, ok := workers[run]
+		for _, other := range board[run].Tasks {
+			if ok || best == Moves {
+				break
+			}
+			if other.Live {
+				best = max(best, outlook(other))
+			}
+		}
+		if best == Rests {
+			best = Moves
+		}
+		workers[run] = best
+		return best
+	}
+	outlook = func(task *refs.Task) Outlook {
+		switch {
+		case task.Cause == refs.WithPerson:
+			return WithPerson
+		case task.Status == refs.Running || task.Status == refs.Queued:
+			return Moves
+		case task.Status == refs.Waiting:
+			return NeedsPerson
+		case task.Status == refs.Ready:
+			return room(task.Run)
+		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps:
+			return Rests
+		}
+		if _, ok := known[task]; !ok {
+			known[task] = Rests
+			known[task] = behind(task)
+		}
+		return known[task]
+	}
+	return outlook
+}

@@ -1,0 +1,240 @@
+package orchestrate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"fanout/agents"
+	"fanout/hooks"
+	"fanout/internal/disk"
+	"fanout/internal/fault"
+	"fanout/internal/git"
+	"fanout/internal/settings"
+	"fanout/internal/text"
+	"fanout/orchestrate/engine"
+	"fanout/orchestrate/plan"
+	"fanout/refs"
+)
+
+// Draft is a run that has been validated, and of which nothing exists yet.
+type Draft struct {
+	Run *refs.Run
+	// Notices are what the user should know as it starts.
+	Notices []string
+}
+
+// Draft reads and validates the arguments of git fanout run.
+func (p *Project) Draft(args []string, stdin io.Reader, flags settings.Layer) (*Draft, error) {
+	wanted, err := plan.Read(args, stdin)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	return p.DraftPlan(wanted, flags)
+}
+
+// DraftPlan validates a plan that has been read.
+func (p *Project) DraftPlan(wanted *plan.Plan, flags settings.Layer) (*Draft, error) {
+	chosen, err := p.Settings(wanted.Settings, flags)
+	if err != nil {
+		return nil, err
+	}
+	known, err := p.world(&chosen)
+	if err != nil {
+		return nil, err
+	}
+	specs, err := wanted.Resolve(chosen, flags, known)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	return p.DraftSpecs(chosen, specs)
+}
+
+// Settings layers the user's and the repository's settings under the given ones.
+func (p *Project) Settings(above ...settings.Layer) (settings.Settings, error) {
+	chosen, err := settings.Load(p.Repo.Dir, above...)
+	if err == nil {
+		err = includeWorktreeFiles(&chosen, p.Home.Root)
+	}
+	return chosen, fault.Input(err)
+}
+
+// includeWorktreeFiles adds the patterns of .worktreeinclude to copy.
+func includeWorktreeFiles(chosen *settings.Settings, root string) error {
+	data, err := os.ReadFile(filepath.Join(root, ".worktreeinclude"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	patterns, decodeErr := text.Decode(data)
+	if err := errors.Join(err, decodeErr); err != nil {
+		return fmt.Errorf(".worktreeinclude: %w", err)
+	}
+	var included []string
+	for line := range strings.Lines(patterns) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			included = append(included, line)
+		}
+	}
+	chosen.Copy = append(included, chosen.Copy...)
+	return nil
+}
+
+// DraftSpecs makes a run of valid specs, if the repository is fit for it.
+func (p *Project) DraftSpecs(chosen settings.Settings, specs []refs.Spec) (*Draft, error) {
+	for i := range specs {
+		if specs[i].Gem != "" || specs[i].Host != "" {
+			return nil, fault.Inputf("task %s: this version runs tasks only in this repository, on this machine", specs[i].ID)
+		}
+		if specs[i].Isolation == settings.Auto && len(specs) == 1 {
+			specs[i].Isolation = settings.Shared
+		}
+		// A read-only task's changes must have somewhere to not land from.
+		if specs[i].Isolation == settings.Auto || specs[i].ReadOnly {
+			specs[i].Isolation = settings.Isolated
+		}
+	}
+	draft := &Draft{Run: refs.NewRun(chosen, specs)}
+	if err := draft.inspect(p.Repo, &draft.Run.Settings); err != nil {
+		return nil, fault.Input(err)
+	}
+	draft.noteUnpoliced()
+	return draft, p.linkEarlier(draft.Run)
+}
+
+// inspect settles a gem's target, and checks that work can be committed and landed there.
+func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
+	var checks errgroup.Group
+	var identity error
+	var edited bool
+	checks.Go(git.CheckVersion)
+	checks.Go(func() error { identity = repo.CheckIdentity(); return nil })
+	checks.Go(func() error {
+		if !repo.Bare() {
+			status, _ := repo.Glance()
+			edited = len(status.Edits)+len(status.Untracked) > 0
+		}
+		return nil
+	})
+	current, err := repo.Branch()
+	if err := errors.Join(checks.Wait(), err); err != nil {
+		return err
+	}
+	if chosen.Target = strings.TrimPrefix(cmp.Or(chosen.Target, current), git.Heads); chosen.Target == "" {
+		return errors.New("HEAD is detached, so there is no branch for the work to land on; switch to one, or name one with --target")
+	}
+	found, err := repo.Refs(git.Heads + chosen.Target)
+	switch exists := slices.ContainsFunc(found, func(ref git.Ref) bool { return ref.Name == git.Heads+chosen.Target }); {
+	case err != nil:
+		return err
+	case !exists && chosen.Target == current:
+		return fmt.Errorf("branch %s has no commit yet; make one first: git commit --allow-empty -m Start", current)
+	case !exists:
+		return fmt.Errorf("the target %q is not a local branch; make it with: git branch %s", chosen.Target, text.Quote(chosen.Target))
+	}
+	if edited && chosen.Target == current && slices.ContainsFunc(d.Run.Tasks, func(task *refs.Task) bool { return !task.InPlace() }) {
+		d.Notices = append(d.Notices, "you have uncommitted changes, which workers do not see: they start from the last commit of "+chosen.Target)
+	}
+	return identity
+}
+
+// linkEarlier ties each dependency that is not in the run to a task of an earlier one.
+func (p *Project) linkEarlier(run *refs.Run) error {
+	for _, task := range run.Tasks {
+		for _, id := range task.After {
+			if run.Task(id) != nil {
+				continue
+			}
+			dep, err := p.Find(id)
+			if err != nil {
+				return err
+			}
+			if why := p.unreachable(dep, run.SettingsOf(task).Target); why != "" {
+				return fault.Inputf("task %s is after %s, of run %s, %s", task.ID, id, dep.Run, why)
+			}
+			if task.Earlier == nil {
+				task.Earlier = map[string]string{}
+			}
+			task.Earlier[id] = dep.Run
+		}
+	}
+	return nil
+}
+
+// unreachable says why an earlier task's work will never be in a target, if so.
+func (p *Project) unreachable(dep *refs.Task, target string) string {
+	switch {
+	case dep.Status == refs.Dropped || dep.Status == refs.Undone:
+		return "which was " + string(dep.Status)
+	case dep.Status != refs.Completed && !p.Owns(dep.Run):
+		return "which is another clone's, and has not landed"
+	case dep.Gem != "":
+	case dep.Status != refs.Completed && p.target(dep) != target:
+		return "which lands on " + p.target(dep) + ", not on " + target
+	case dep.Status == refs.Completed && dep.Merge != nil && dep.Merge.Commit != "" && p.target(dep) != target:
+		tip, _ := p.Repo.Tip(target)
+		if has, _ := p.Repo.Contains(tip, dep.Merge.Commit); !has {
+			return "which landed on " + p.target(dep) + " and is not in " + target
+		}
+	}
+	return ""
+}
+
+// Start hands a draft to the engine, and returns once it is on record.
+func (p *Project) Start(draft *Draft) error {
+	run := draft.Run
+	if err := agents.SaveSecrets(p.Home, run); err != nil {
+		return err
+	}
+	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ()}); err != nil {
+		if fault.IsInput(err) {
+			_ = disk.Remove(p.Home.Run(run.ID))
+		}
+		return err
+	}
+	p.Refresh()
+	// The hooks only hurry things, so a run does not fail for want of them.
+	if site, err := p.HookSite(); err == nil {
+		_ = hooks.Offer(site)
+	}
+	return nil
+}
+
+// HookSite says where this repository's hooks go.
+func (p *Project) HookSite() (hooks.Site, error) {
+	checkout := p.ownPool().Repo
+	dir, err := checkout.HooksDir()
+	custom, configErr := checkout.Config(`^core\.hookspath$`)
+	program, programErr := Program()
+	site := hooks.Site{Dir: dir, Custom: len(custom) > 0, Checkout: p.Home.Root, Marker: p.Home.Active(), Program: program}
+	return site, errors.Join(err, configErr, programErr)
+}
+
+// Preview is what a dry run shows.
+type Preview struct {
+	Tasks    []Details         `json:"tasks"`
+	Settings settings.Settings `json:"settings"`
+}
+
+// Preview describes the tasks that the draft would start.
+func (d *Draft) Preview() Preview {
+	preview := Preview{Settings: d.Run.Settings}
+	for _, task := range d.Run.Tasks {
+		details := detail(task, Describe(task), d.Run)
+		if details.Run = ""; len(task.After) == 0 {
+			details.Status = refs.Ready
+		}
+		if !task.InPlace() && !task.ReadOnly {
+			details.Branch = "fanout/" + task.ID
+		}
+		preview.Tasks = append(preview.Tasks, details)
+	}
+	return preview
+}

@@ -1,0 +1,166 @@
+package orchestrate
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/text"
+	"fanout/orchestrate/schedule"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// teller adds to the records what the disk says.
+type teller struct {
+	*Project
+	slots map[string]map[refs.Key]worktree.Record
+}
+
+func (p *Project) newTeller() teller {
+	return teller{p, map[string]map[refs.Key]worktree.Record{}}
+}
+
+func (t teller) tell(task *refs.Task) TaskReport {
+	report := Describe(task)
+	for _, name := range task.Aside {
+		if path := filepath.Join(t.pool(task).Home.Aside(task.Run, task.ID), name); disk.Exists(path) {
+			report.SetAside = append(report.SetAside, path)
+		}
+	}
+	switch {
+	case task.Status.Finished():
+	case !t.Owns(task.Run):
+		t.tellForeign(task, &report)
+	default:
+		t.tellPlace(task, &report)
+		t.tellWhy(task, &report)
+	}
+	return report
+}
+
+// tellPlace finds a task's worktree, and says so if that or its branch was deleted by hand.
+func (t teller) tellPlace(task *refs.Task, report *TaskReport) {
+	pool := t.pool(task)
+	if t.slots[pool.Home.GitDir] == nil {
+		t.slots[pool.Home.GitDir], _ = pool.Owned()
+	}
+	if slot := t.slots[pool.Home.GitDir][task.Key()]; slot.Stage == worktree.InUse {
+		if report.Worktree = pool.Path(slot); !disk.Exists(report.Worktree) {
+			report.Worktree = ""
+			report.add("its worktree is missing: it was deleted")
+		}
+	} else if task.InPlace() {
+		report.Worktree = pool.Home.Root
+	}
+	if task.Branch != "" && (task.Tip != "" && !task.Live || report.Worktree != "" && task.Live) && task.Status != refs.Queued {
+		if tip, err := pool.Repo.Tip(task.Branch); tip == "" && err == nil {
+			report.add("its branch is missing: it was deleted" + map[bool]string{true: " at " + task.Tip.Short()}[task.Tip != ""])
+		}
+	}
+}
+
+func (t *TaskReport) add(detail string) {
+	t.Detail = strings.TrimPrefix(t.Detail+"; "+detail, "; ")
+}
+
+// tellWhy says what a task waits for or what went wrong, and which command moves it.
+func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
+	report.Next = nextCommand(task, t.target(task))
+	switch {
+	case task.Status == refs.Pending:
+		var waits []string
+		for _, key := range schedule.Unmet(t.board, task) {
+			if dep := t.board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
+				key.ID += " (" + string(dep.Status) + ")"
+			}
+			waits = append(waits, key.ID)
+		}
+		report.add("waits for " + strings.Join(waits, ", "))
+	case task.Status == refs.Ready:
+		report.add("waits for a free worker")
+	case task.Status == refs.Waiting && task.Live:
+		if needs := t.NeedsOf(task); len(needs) > 0 {
+			need := needs[0]
+			report.Output, report.Next = need.Screen, need.Next
+			if need.Cause == refs.Approval || need.Cause == refs.Dialog {
+				report.Detail += ": " + text.Line(need.Text, 200)
+			}
+		}
+	case task.Status == refs.Failed || task.Status == refs.Blocked:
+		output, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID))
+		lines := strings.Split(string(output), "\n")
+		report.Output = strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
+		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
+			report.add("last output: " + text.Line(last, 160))
+		}
+	}
+}
+
+// outputLines is how much of a failure's output a report holds. git fanout log has the rest.
+const outputLines = 20
+
+func nextCommand(task *refs.Task, target string) string {
+	id := text.Quote(task.ID)
+	switch {
+	case task.Cause == refs.WithPerson:
+		return fmt.Sprintf(`work in "$(git fanout path %s)", then: git fanout done --task %[1]s`, id)
+	case task.Cause == refs.Conflicted:
+		return fmt.Sprintf(`git fanout retry %s, or by hand: cd "$(git fanout path %[1]s)" && git merge %s`, id, text.Quote(target))
+	case task.Cause == refs.DepsConflict:
+		return "land or mend its dependencies, then: git fanout retry " + id
+	case task.Cause == refs.DirtyTarget:
+		return "commit or move your changes, then: git fanout merge " + id
+	case task.Cause == refs.TargetRed:
+		return "mend " + target + ", then: git fanout merge " + id
+	case task.Cause == refs.MergeFailed:
+		return "git fanout merge " + id
+	case task.Cause == refs.SaidBlocked:
+		return fmt.Sprintf("git fanout retry %s \"WHAT IT NEEDS\"", id)
+	case task.Cause == refs.Budget:
+		return "git fanout resume --budget DOLLARS"
+	case task.Cause == refs.SignIn:
+		return "sign in to " + task.Agent + ", then: git fanout resume"
+	case task.Cause == refs.RateLimit:
+		return "git fanout wait, or to try now: git fanout resume"
+	case task.Status == refs.Review:
+		return fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", id)
+	case task.Status == refs.Stopped:
+		return "git fanout resume " + id
+	case task.Status.Stuck():
+		return "git fanout retry " + id
+	}
+	return ""
+}
+
+// tellForeign says how another clone's task stands here.
+func (t teller) tellForeign(task *refs.Task, report *TaskReport) {
+	if task.Tip == "" || !task.Status.Stuck() {
+		return
+	}
+	report.Next = fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", text.Quote(task.ID))
+	if head, landed := t.landedHere(task); landed {
+		report.Status, report.Cause, report.Detail, report.Next = refs.Completed, "", "merged in this clone", ""
+		report.Merge = &refs.Merge{Result: refs.Success, Commit: head, Files: []string{}, Elsewhere: true}
+	}
+}
+
+// landedHere reports whether another clone's task is in this clone's branch of its target's name.
+func (p *Project) landedHere(task *refs.Task) (git.OID, bool) {
+	merger := p.merger(task)
+	head, _ := p.Repo.Tip(p.target(task))
+	since := cmp.Or(task.SeenTarget, task.Base)
+	if known, _ := p.Repo.Resolve(string(since)); known == "" {
+		since = task.Base
+	}
+	change, err := merger.Own(task.Tip, task.Base, since)
+	if err != nil || head == "" || len(change.Paths) == 0 {
+		return "", false
+	}
+	landed, _ := merger.Landed(change, head, since)
+	return head, landed
+}
