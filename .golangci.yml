@@ -1,0 +1,42 @@
+version: "2"
+
+run:
+  build-tags: [agents, hosts]
+
+linters:
+  enable:
+    - copyloopvar
+    - depguard
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    depguard:
+      # Imports point down: cmd, orchestrate, then agents, merge and hooks, then worktree, refs, internal.
+      rules:
+        orchestrate:
+          files: ["**/orchestrate/**", "!$test"]
+          deny: [{pkg: fanout/cmd}]
+        middle:
+          files: ["**/agents/**", "**/merge/**", "**/hooks/**", "!$test"]
+          deny: [{pkg: fanout/cmd}, {pkg: fanout/orchestrate}]
+        bottom:
+          files: ["**/worktree/**", "**/refs/**", "**/internal/**", "!$test"]
+          deny: [{pkg: fanout/cmd}, {pkg: fanout/orchestrate}, {pkg: fanout/agents}, {pkg: fanout/merge}, {pkg: fanout/hooks}]
+    errcheck:
+      # These only let go of what was read or locked.
+      exclude-functions:
+        - (io.Closer).Close
+        - (*os.File).Close
+        - (net.Conn).Close
+        - (*net.UnixListener).Close
+        - (*fanout/internal/disk.Log).Close
+        - os.Remove
+        - os.RemoveAll
+
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,173 @@
+// Package cli is the command line. It turns flags into requests and results into text, and has no rules of its own.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"fanout/agents"
+	"fanout/internal/fault"
+	"fanout/internal/text"
+	"fanout/orchestrate"
+)
+
+// exit is an error that only sets the exit code: the result has said all that there is to say.
+type exit orchestrate.Health
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func exitWith(health orchestrate.Health) error {
+	if health == orchestrate.Well {
+		return nil
+	}
+	return exit(health)
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	if filepath.Base(args[0]) == agents.SayProgram {
+		args = append([]string{args[0], "say"}, args[1:]...)
+	}
+	handled, err := internal(args[1:])
+	if !handled {
+		app := newApp()
+		err = app.Run(append(args[:1:1], flagsFirst(app.Commands, args[1:])...))
+	}
+	if code, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(code)
+	}
+	fmt.Fprintln(os.Stderr, "git fanout: "+text.Safe(err.Error()))
+	switch {
+	case fault.IsInput(err):
+		return int(orchestrate.BadInput)
+	case errors.Is(err, orchestrate.ErrNotYet):
+		return int(orchestrate.Unfinished)
+	}
+	return int(orchestrate.Trouble)
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name: "git fanout", HelpName: "git fanout", Version: version(),
+		Usage:                     "run coding agents on tasks in parallel, and land their work through a tested merge queue",
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, group := range []struct {
+		name     string
+		commands []*cli.Command
+	}{
+		{"1. Start", startCommands()}, {"2. Look", lookCommands()}, {"3. Attend", attendCommands()}, {"4. Steer", steerCommands()},
+		{"5. In a worker", workerCommands()}, {"7. Places", placeCommands()}, {"8. Set up", setupCommands()},
+	} {
+		for _, command := range group.commands {
+			command.Category = group.name
+		}
+		app.Commands = append(app.Commands, group.commands...)
+	}
+	app.Commands = append(app.Commands, helpCommand())
+	app.HideHelpCommand = true
+	app.OnUsageError, app.Action = usageError, unknownCommand(app.Commands)
+	finish(app.Commands)
+	return app
+}
+
+// finish gives every command the same way of refusing bad usage.
+func finish(commands []*cli.Command) {
+	for _, command := range commands {
+		// Otherwise a prompt or a task called "help" would be taken for a request for it.
+		command.OnUsageError, command.HideHelpCommand = usageError, true
+		if finish(command.Subcommands); command.Action == nil {
+			command.Action = unknownCommand(command.Subcommands)
+		}
+	}
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !unknown {
+		return fault.Inputf("%w; see: %s -h", err, c.Command.HelpName)
+	}
+	var known []string
+	for _, flag := range c.Command.Flags {
+		known = append(known, "--"+flag.Names()[0])
+	}
+	return fault.Inputf("unknown flag --%s%s", name, orSee(text.Suggest("--"+name, known), c))
+}
+
+func orSee(suggestion string, c *cli.Context) string {
+	if suggestion != "" {
+		return suggestion
+	}
+	return "; see: " + c.Command.HelpName + " -h"
+}
+
+func unknownCommand(commands []*cli.Command) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if !c.Args().Present() {
+			c.App.Writer = os.Stderr
+			if c.Command.Name == c.App.Name {
+				_ = cli.ShowAppHelp(c)
+			} else {
+				_ = cli.ShowSubcommandHelp(c)
+			}
+			return exit(orchestrate.BadInput)
+		}
+		var known []string
+		for _, command := range commands {
+			known = append(known, command.Name)
+		}
+		return fault.Inputf("unknown command %q%s", c.Args().First(), orSee(text.Suggest(c.Args().First(), known), c))
+	}
+}
+
+func helpCommand() *cli.Command {
+	return &cli.Command{
+		Name: "help", Hidden: true,
+		Action: func(c *cli.Context) error {
+			return newApp().Run(slices.Concat([]string{"git-fanout"}, c.Args().Slice(), []string{"--help"}))
+		},
+	}
+}
+
+// inProject makes an action of one that works on the repository around us. It is given between
+// least and most arguments; a negative most is any number.
+func inProject(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := countArgs(c, least, most); err != nil {
+			return err
+		}
+		project, err := orchestrate.Open(".")
+		if err != nil {
+			return err
+		}
+		defer project.Close()
+		return action(c, project)
+	}
+}
+
+// upToDate is inProject for an action that reads the state of tasks.
+func upToDate(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
+	return inProject(least, most, func(c *cli.Context, project *orchestrate.Project) error {
+		project.CatchUp()
+		return action(c, project)
+	})
+}
+
+func countArgs(c *cli.Context, least, most int) error {
+	if c.NArg() < least || most >= 0 && c.NArg() > most {
+		return fault.Inputf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
+	}
+	return nil
+}
+
+// words joins the arguments from the nth on, so that a message need not be quoted.
+func words(c *cli.Context, n int) string {
+	return strings.Join(c.Args().Slice()[min(n, c.NArg()):], " ")
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"fanout/cmd/render"
+	"fanout/orchestrate"
+	"fanout/refs"
+)
+
+// canAsk reports whether a person is at our terminal: a job in the background would be stopped for reading it.
+func canAsk() bool {
+	group, err := unix.IoctlGetInt(int(os.Stdin.Fd()), unix.TIOCGPGRP)
+	return isTerminal(os.Stderr) && isTerminal(os.Stdin) && (err != nil || group == syscall.Getpgrp())
+}
+
+// asker puts the workers' questions and approvals to the person at the terminal, one at a time.
+type asker struct {
+	live  *render.Progress
+	news  chan struct{}
+	lines chan string
+	done  chan struct{}
+}
+
+func newAsker(live *render.Progress) *asker {
+	a := &asker{live: live, news: make(chan struct{}, 1), lines: make(chan string), done: make(chan struct{})}
+	go func() {
+		// Lines are read all along, so that one typed before a question appears is not taken for its answer.
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			a.lines <- input.Text()
+		}
+	}()
+	go a.run()
+	return a
+}
+
+func (a *asker) look() {
+	select {
+	case a.news <- struct{}{}:
+	default:
+	}
+}
+
+func (a *asker) close() { close(a.done) }
+
+func (a *asker) run() {
+	project, err := orchestrate.Open(".")
+	if err != nil {
+		return
+	}
+	defer project.Close()
+	var asked *orchestrate.Pending
+	for {
+		select {
+		case <-a.done:
+			return
+		case line := <-a.lines:
+			if asked != nil {
+				if err := answer(project, *asked, strings.TrimSpace(line)); err != nil {
+					a.live.Say(err.Error())
+				}
+				asked = nil
+			}
+		case <-a.news:
+		}
+		project.Refresh()
+		pending, _ := project.Pending()
+		pending = slices.DeleteFunc(pending, func(need orchestrate.Pending) bool {
+			return need.Cause != refs.Approval && need.Cause != refs.Question || !a.live.Follows(need.Run)
+		})
+		switch {
+		case asked != nil && slices.Contains(pending, *asked):
+		case len(pending) > 0:
+			asked = &pending[0]
+			a.live.Prompt(prompt(*asked))
+		default:
+			asked = nil
+			a.live.Prompt("")
+		}
+	}
+}
+
+func prompt(need orchestrate.Pending) string {
+	if need.Cause == refs.Question {
+		return fmt.Sprintf("%s asks: %s\nYour answer: ", need.Task, need.Text)
+	}
+	return fmt.Sprintf("%s wants to run: %s\n  %s\nApprove? [y]es, [a]lways in this run, [n]o and a reason: ", need.Task, need.Text, need.Why)
+}
+
+// answer acts on a typed line. One that is no answer leaves the need to be asked again.
+func answer(project *orchestrate.Project, need orchestrate.Pending, line string) error {
+	if line == "" {
+		return nil
+	}
+	if need.Cause == refs.Question {
+		task, err := project.Find(need.Run + "/" + need.Task)
+		if err == nil {
+			_, err = project.Send(task, line, false)
+		}
+		return err
+	}
+	word, reason, _ := strings.Cut(line, " ")
+	decision := orchestrate.Decision{ID: need.ID}
+	switch strings.ToLower(strings.TrimRight(word, ",:")) {
+	case "y", "yes":
+		decision.Allow = true
+	case "a", "always":
+		decision.Allow, decision.Always = true, true
+	case "n", "no":
+		decision.Reason = reason
+	default:
+		return nil
+	}
+	if decision.Allow && reason != "" {
+		return nil
+	}
+	_, err := project.Decide(decision)
+	return err
+}

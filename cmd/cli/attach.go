@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"fanout/agents"
+	"fanout/agents/driver/terminal"
+	"fanout/internal/fault"
+	"fanout/internal/wire"
+	"fanout/orchestrate"
+	"fanout/refs"
+)
+
+// detachKey is Ctrl-], which few programs have a use for.
+const detachKey = 0x1d
+
+// tidyTerminal turns off what a worker may have turned on: the other screen, mouse reports, marked pastes and a hidden cursor.
+const tidyTerminal = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[<u\x1b[?25h\x1b[0m\r\n"
+
+func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
+	interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout)
+	request := sized(agents.Attach)
+	if native {
+		if !interactive {
+			return fault.Inputf("attach --native needs a terminal")
+		}
+		if !task.Live {
+			return project.OpenNative(task)
+		}
+		request.Op = agents.Native
+	}
+	conn, reply, err := project.Reach(task, request)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	progress("attached to %s; Ctrl-] detaches, and leaves it running", task.ID)
+	if reply.Raw && interactive {
+		return attachKeys(project, task, conn, reply.Screen)
+	}
+	defer terminal.EndLinesAt(os.Stdin, detachKey)()
+	go sendLines(project, task, conn)
+	if reply.Raw {
+		reply.Screen = project.Screen(task)
+	}
+	// Only a person's own terminal is given a worker's escape sequences.
+	for output := bufio.NewReader(io.MultiReader(strings.NewReader(reply.Screen+"\n"), conn)); ; {
+		line, err := output.ReadSlice('\n')
+		if _, _ = os.Stdout.WriteString(agents.Plain(line)); err != nil && err != bufio.ErrBufferFull { //nolint:errorlint // it is never wrapped
+			return nil
+		}
+	}
+}
+
+func sized(op agents.Op) agents.Request {
+	request := agents.Request{Op: op}
+	if isTerminal(os.Stdin) {
+		request.Width, request.Height, _ = term.GetSize(int(os.Stdout.Fd()))
+	}
+	return request
+}
+
+// attachKeys joins our terminal to the worker's.
+func attachKeys(project *orchestrate.Project, task *refs.Task, conn *wire.Conn, picture string) error {
+	before, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err != nil {
+		return err
+	}
+	defer func() {
+		_, _ = os.Stdout.WriteString(tidyTerminal)
+		_ = term.Restore(int(os.Stdin.Fd()), before)
+	}()
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	go func() {
+		for range resized {
+			_, _ = agents.Latest(project.Home, task).Call(sized(agents.Resize))
+		}
+	}()
+	go func() {
+		defer conn.Close()
+		buffer := make([]byte, 4096)
+		for n, err := os.Stdin.Read(buffer); err == nil; n, err = os.Stdin.Read(buffer) {
+			// A program that has asked for the kitty keyboard protocol makes the terminal spell the key out.
+			typed := bytes.ReplaceAll(buffer[:n], []byte("\x1b[93;5u"), []byte{detachKey})
+			keys, _, detach := bytes.Cut(typed, []byte{detachKey})
+			if _, err := conn.Write(keys); detach || err != nil {
+				return
+			}
+		}
+	}()
+	_, _ = io.Copy(os.Stdout, io.MultiReader(strings.NewReader(picture), conn))
+	return nil
+}
+
+// sendLines sends each line of our input as a message, and detaches at its end.
+func sendLines(project *orchestrate.Project, task *refs.Task, conn *wire.Conn) {
+	defer conn.Close()
+	input := bufio.NewScanner(os.Stdin)
+	input.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if at := bytes.IndexByte(data, detachKey); at >= 0 && !bytes.Contains(data[:at], []byte("\n")) {
+			return 0, nil, bufio.ErrFinalToken
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	for input.Scan() {
+		if strings.TrimSpace(input.Text()) == "" {
+			continue
+		}
+		if _, err := agents.Latest(project.Home, task).Call(agents.Request{Op: agents.Send, Text: input.Text(), Wait: !isTerminal(os.Stdin)}); err != nil {
+			progress("git fanout: %v", err)
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"fanout/cmd/render"
+	"fanout/orchestrate"
+	"fanout/orchestrate/engine"
+	"fanout/orchestrate/schedule"
+	"fanout/refs"
+)
+
+// follower stays with work in the foreground. It is made before the work starts, so that no Ctrl-C falls between the two.
+type follower struct {
+	c           *cli.Context
+	project     *orchestrate.Project
+	interrupted context.Context //nolint:containedctx // it stands for the keyboard, not for a call
+	close       context.CancelFunc
+}
+
+func newFollower(c *cli.Context, project *orchestrate.Project) *follower {
+	// Git passes its own SIGINT on to us, so one Ctrl-C comes twice, and a second must not cut the stop short.
+	ctx, release := signal.NotifyContext(c.Context, os.Interrupt)
+	return &follower{c, project, ctx, release}
+}
+
+// follow shows the runs' progress until nothing can move, and then reports. If tasks are given, only they count.
+func (f *follower) follow(runs []string, tasks []refs.Key) error {
+	if f.c.Bool("detach") {
+		found, err := f.project.Report(runs)
+		if err != nil {
+			return err
+		}
+		return printReport(f.c, found, (*render.Page).Status, orchestrate.Well)
+	}
+	if err := f.watch(runs, tasks); err != nil {
+		return err
+	}
+	found, err := f.project.Report(runs)
+	if err != nil {
+		return err
+	}
+	health := found.Health(tasks...)
+	if found.Any(refs.Waiting) && len(tasks) == 0 {
+		health = orchestrate.Unfinished
+	}
+	return printReport(f.c, found, (*render.Page).Report, health)
+}
+
+// watch shows progress until nothing can move, or Ctrl-C has stopped it.
+func (f *follower) watch(runs []string, tasks []refs.Key) error {
+	live := render.NewProgress(os.Stderr, isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb", colours(os.Stderr))
+	watch := orchestrate.Watch{Keys: tasks, Until: schedule.NeedsPerson}
+	if len(tasks) == 0 {
+		watch.Runs = runs
+	}
+	var asker *asker
+	if canAsk() {
+		asker, watch.Until = newAsker(live), schedule.Rests
+		defer asker.close()
+	}
+	watch.See = func(frame engine.Frame, followed []*refs.Task) {
+		live.Show(frame.Trouble, followed)
+		if asker != nil && slices.ContainsFunc(frame.Tasks, func(task *refs.Task) bool { return task.Live }) {
+			asker.look()
+		}
+	}
+	err := f.project.Follow(f.interrupted, watch)
+	live.Close()
+	if f.interrupted.Err() == nil {
+		return err
+	}
+	progress("stopping; git fanout resume carries on")
+	_, err = f.project.Steer(engine.Request{Op: engine.Stop, Runs: runs}, nil)
+	return err
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"fanout/agents"
+	"fanout/agents/supervisor"
+	"fanout/cmd/mcp"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/orchestrate"
+	"fanout/orchestrate/engine"
+)
+
+// internal runs the commands by which our processes and hooks start each other, and reports whether args were one.
+func internal(args []string) (bool, error) {
+	switch {
+	case len(args) == 2 && args[0] == agents.SuperviseCommand:
+		return true, supervisor.Main(args[1])
+	case len(args) == 3 && args[0] == engine.Command:
+		return true, engine.Main(layout.Home{GitDir: args[1], Root: args[2]})
+	case len(args) == 3 && args[0] == agents.WakeCommand:
+		return true, engine.Wake(layout.Home{GitDir: args[1], Root: args[2]})
+	case len(args) > 0 && args[0] == agents.ToolsCommand:
+		// Agents pass their MCP servers little of their environment, so the identity comes as arguments.
+		for _, entry := range args[1:] {
+			name, value, _ := strings.Cut(entry, "=")
+			_ = os.Setenv(name, value)
+		}
+		return true, mcp.ServeWorker(version())
+	case len(args) > 0 && args[0] == "hook":
+		return true, hook()
+	}
+	return false, nil
+}
+
+func hook() error {
+	if os.Getenv(git.QuietHooks) != "" {
+		return nil
+	}
+	project, err := orchestrate.Open(".")
+	if err != nil {
+		return err
+	}
+	defer project.Close()
+	if !disk.Exists(project.Home.Active()) {
+		return nil
+	}
+	return project.Poke()
+}
+
+// commit is set by the linker in builds that make and GoReleaser do.
+var commit string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && commit == "" {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return setting.Value
+			}
+		}
+	}
+	return cmp.Or(commit, "(built without its commit)")
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"fanout/cmd/render"
+	"fanout/internal/settings"
+	"fanout/orchestrate"
+	"fanout/orchestrate/engine"
+	"fanout/refs"
+)
+
+func steerCommands() []*cli.Command {
+	return []*cli.Command{{
+		Name: "merge", Usage: "land held tasks, or the named ones with all that they need", ArgsUsage: "[TASK...]",
+		Description: "With no task, it takes those held for a review or by a dirty checkout. Any other must be named, and still faces the gate.",
+		Flags:       []cli.Flag{detachFlag(), jsonFlag()},
+		Action:      inProject(0, -1, merge),
+	}, {
+		Name: "stop", Usage: "stop workers, resumably", ArgsUsage: "[TASK...]",
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: inProject(0, -1, settles(engine.Stop)),
+	}, {
+		Name: "resume", Usage: "take up stopped tasks, under this shell's environment", ArgsUsage: "[TASK...]",
+		Flags:  append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("budget")...),
+		Action: inProject(0, -1, resume),
+	}, {
+		Name: "retry", Usage: "hand a stuck task back to its worker, with what went wrong", ArgsUsage: "TASK [TEXT]",
+		Flags: []cli.Flag{boolFlag("fresh", "start again from the target, and keep the old attempt under a ref"), detachFlag(), jsonFlag()},
+		Action: inProject(1, -1, func(c *cli.Context, project *orchestrate.Project) error {
+			return moves(c, project, true, func() ([]refs.Key, error) {
+				return project.Steer(engine.Request{Op: engine.Retry, Text: words(c, 1), Fresh: c.Bool("fresh")}, []string{c.Args().First()})
+			})
+		}),
+	}, {
+		Name: "drop", Usage: "give tasks up, keeping their work under a ref", ArgsUsage: "TASK...",
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: inProject(1, -1, settles(engine.Drop)),
+	}, {
+		Name: "undo", Usage: "take back landed tasks, or the last run, by new commits", ArgsUsage: "[TASK...]",
+		Flags: []cli.Flag{jsonFlag()},
+		Action: upToDate(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
+			keys, err := project.Undo(c.Args().Slice())
+			return reportActedOn(c, project, keys, err)
+		}),
+	}, {
+		Name: "clean", Usage: "remove idle worktrees, and what finished tasks have left",
+		Flags: []cli.Flag{boolFlag("dry-run", "show what would go, with its size"), jsonFlag()},
+		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
+			cleaning, err := project.Clean(c.Bool("dry-run"))
+			return errors.Join(result(c, cleaning, func(page *render.Page) { page.Cleaning(cleaning) }), err)
+		}),
+	}}
+}
+
+// settles makes the action of a request that is over when the engine answers it.
+func settles(op engine.Op) func(*cli.Context, *orchestrate.Project) error {
+	return func(c *cli.Context, project *orchestrate.Project) error {
+		keys, err := project.Steer(engine.Request{Op: op}, c.Args().Slice())
+		return reportActedOn(c, project, keys, err)
+	}
+}
+
+func reportActedOn(c *cli.Context, project *orchestrate.Project, keys []refs.Key, err error) error {
+	if err != nil {
+		return err
+	}
+	found, err := project.ReportOn(keys, nil)
+	if err != nil {
+		return err
+	}
+	if len(keys) == 0 && !c.Bool("json") {
+		progress("nothing to %s", c.Command.Name)
+		return nil
+	}
+	return printReport(c, found, (*render.Page).Report, orchestrate.Well)
+}
+
+// moves makes a request that sets tasks going, and follows them. If they were
+// named, they and their dependants decide the exit code, and else their whole runs do.
+func moves(c *cli.Context, project *orchestrate.Project, named bool, request func() ([]refs.Key, error)) error {
+	follower := newFollower(c, project)
+	defer follower.close()
+	keys, err := request()
+	if err != nil {
+		return err
+	}
+	runs := orchestrate.RunsOf(keys)
+	if len(keys) == 0 {
+		progress("nothing to %s", c.Command.Name)
+		if runs, err = project.Current(false); err != nil {
+			return err
+		}
+	}
+	if !named {
+		return follower.follow(runs, nil)
+	}
+	if keys, err = project.WithDependants(keys); err != nil {
+		return err
+	}
+	return follower.follow(orchestrate.RunsOf(keys), keys)
+}
+
+func merge(c *cli.Context, project *orchestrate.Project) error {
+	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
+		named, err := project.Keys(c.Args().Slice())
+		if err != nil {
+			return nil, err
+		}
+		keys, err := project.Merge(c.Args().Slice())
+		var needed []string
+		for _, key := range keys {
+			if len(named) > 0 && !slices.ContainsFunc(named, func(asked refs.Key) bool { return asked.ID == key.ID }) {
+				needed = append(needed, key.ID)
+			}
+		}
+		if len(needed) > 0 {
+			progress("also merging the dependencies that it needs: %s", strings.Join(needed, ", "))
+		}
+		return keys, err
+	})
+}
+
+func resume(c *cli.Context, project *orchestrate.Project) error {
+	flags, err := flagLayer(c)
+	if err != nil {
+		return err
+	}
+	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
+		return project.Steer(engine.Request{Op: engine.Resume, Budget: flags.Over(settings.Settings{}).Budget}, c.Args().Slice())
+	})
+}

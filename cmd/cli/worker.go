@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/cmd/render"
+	"fanout/internal/fault"
+	"fanout/orchestrate"
+	"fanout/refs"
+)
+
+func workerCommands() []*cli.Command {
+	flags := func(fields ...[2]string) []cli.Flag {
+		all := []cli.Flag{&cli.StringFlag{Name: "task", Usage: "the task to speak for, outside its worker and worktree"}, jsonFlag()}
+		for _, field := range fields {
+			all = append(all, &cli.StringFlag{Name: field[0], Usage: field[1]})
+		}
+		return all
+	}
+	return []*cli.Command{{
+		Name: "done", Usage: "report that the task is finished", ArgsUsage: "[SUMMARY]",
+		Flags: flags([2]string{"files", "the paths that were changed"}, [2]string{"checks", "what was run, and what came of it"},
+			[2]string{"handoff", "what the tasks after this one should know"}),
+		Action: speak(0, "reported done", func(c *cli.Context, task string) quest.Line {
+			return quest.Report(task, refs.Claim{Summary: words(c, 0), Files: c.String("files"), Checks: c.String("checks"), Handoff: c.String("handoff")})
+		}),
+	}, {
+		Name: "blocked", Usage: "report that the task cannot go on", ArgsUsage: "REASON",
+		Flags: flags([2]string{"needs", "the decision or access that would let it go on"}),
+		Action: speak(1, "reported blocked", func(c *cli.Context, task string) quest.Line {
+			return quest.Report(task, refs.Claim{Blocked: true, Reason: words(c, 0), Needs: c.String("needs")})
+		}),
+	}, {
+		Name: "ask", Usage: "ask a person; the answer comes as the worker's next message", ArgsUsage: "QUESTION",
+		Flags: flags(),
+		Action: speak(1, "asked; the answer will come as your next message", func(c *cli.Context, task string) quest.Line {
+			return quest.Ask(task, words(c, 0))
+		}),
+	}, {
+		Name: "say", Usage: "add a line to the quest log; also on a worker's PATH as quest_msg", ArgsUsage: "[TARGET] TEXT",
+		Flags: flags(),
+		Action: speak(1, "said", func(c *cli.Context, task string) quest.Line {
+			// Unquoted text is many words too, but a target has no colon and is followed by just the one argument.
+			if target := c.Args().First(); c.NArg() == 2 && !strings.ContainsAny(target, ": \t\n") {
+				return quest.NewLine(task, target, words(c, 1))
+			}
+			return quest.NewLine(task, "", words(c, 0))
+		}),
+	}}
+}
+
+// speak makes the action of a command that only adds a line to the quest log. In a worker it
+// needs neither git nor the engine, either of which a sandbox may put out of reach.
+func speak(least int, said string, compose func(c *cli.Context, task string) quest.Line) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if least > 0 && strings.TrimSpace(words(c, 0)) == "" {
+			return fault.Inputf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
+		}
+		tell := func(speaker agents.Identity) error {
+			line := compose(c, speaker.Key.ID)
+			if err := orchestrate.Tell(speaker, line); err != nil {
+				return err
+			}
+			if c.Bool("json") {
+				return result(c, line, func(*render.Page) {})
+			}
+			progress("%s: %s", speaker.Key.ID, said)
+			return nil
+		}
+		self, inWorker := agents.Self()
+		if named := c.String("task"); inWorker && (named == "" || named == self.Key.ID) {
+			return tell(self)
+		}
+		return inProject(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
+			speaker, err := project.Speaker(c.String("task"))
+			if err != nil {
+				return err
+			}
+			if err := tell(speaker); err != nil {
+				return err
+			}
+			project.CatchUp()
+			return nil
+		})(c)
+	}
+}

@@ -1,0 +1,1 @@
+expect 5 add 2 3

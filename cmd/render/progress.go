@@ -1,0 +1,173 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+const (
+	// maxLive is how many tasks the live part of the display shows.
+	maxLive = 12
+	// redrawPause keeps a burst of changes to one redraw.
+	redrawPause = 50 * time.Millisecond
+)
+
+// Progress shows a run as it goes: a line for each change, and at a terminal the tasks now at work beneath those.
+type Progress struct {
+	out      *os.File
+	terminal bool
+
+	mu sync.Mutex
+	// page writes to unwritten, the lines that have yet to go out.
+	page      *Page
+	unwritten bytes.Buffer
+	told      map[refs.Key]string
+	runs      map[string]bool
+	trouble   string
+	// active and tally are the live part, and drawn its height on the screen.
+	active []refs.Task
+	tally  string
+	drawn  int
+	redraw *time.Timer
+	due    bool
+	// While a prompt is up, nothing is written over what the person types.
+	prompting, closed bool
+}
+
+// NewProgress shows progress on out.
+func NewProgress(out *os.File, terminal, colours bool) *Progress {
+	p := &Progress{out: out, terminal: terminal, told: map[refs.Key]string{}, runs: map[string]bool{}}
+	p.page = NewPage(&p.unwritten, colours)
+	p.redraw = time.AfterFunc(time.Hour, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.flush()
+	})
+	return p
+}
+
+// Show takes in the tasks as they now stand.
+func (p *Progress) Show(trouble string, tasks []*refs.Task) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if trouble != p.trouble && trouble != "" {
+		p.page.Line("cannot write the records, and will keep trying: %s", trouble)
+	}
+	first := len(p.told) == 0
+	p.trouble, p.active = trouble, p.active[:0]
+	statuses := make([]refs.Status, len(tasks))
+	for i, task := range tasks {
+		statuses[i] = task.Status
+		underWay := task.Status == refs.Running || task.Status == refs.Queued
+		if (underWay || task.Status == refs.Waiting) && len(p.active) < maxLive {
+			p.active = append(p.active, *task)
+		}
+		if p.told[task.Key()] == string(task.Status)+task.Detail {
+			continue
+		}
+		p.told[task.Key()], p.runs[task.Run] = string(task.Status)+task.Detail, true
+		old := first && task.Status.Finished() && time.Since(task.Ended) > time.Second
+		if task.Status != refs.Pending && task.Status != refs.Ready && !old && (!underWay || !p.terminal || task.Detail != "") {
+			p.page.painted(p.line(task, ""))
+		}
+	}
+	if p.tally = Tally(statuses); !p.terminal {
+		p.flush()
+	} else if !p.due {
+		p.due = true
+		p.redraw.Reset(redrawPause)
+	}
+}
+
+func (p *Progress) line(task *refs.Task, elapsed string) string {
+	words := strings.Fields(elapsed + " " + text.Line(task.Detail, 300))
+	return p.page.paint(statusStyle(task.Status), pad(string(task.Status), 10)) + p.page.paint(bold, task.ID) + "  " + strings.Join(words, " ")
+}
+
+// Follows reports whether a run is among those shown.
+func (p *Progress) Follows(run string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.runs[run]
+}
+
+// Say adds a line.
+func (p *Progress) Say(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.page.Text(line)
+	p.flush()
+}
+
+// Prompt shows a prompt and holds back all else, until it is called again with another or with none.
+func (p *Progress) Prompt(prompt string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || prompt == "" && !p.prompting {
+		return
+	}
+	if p.prompting {
+		_, _ = p.out.WriteString("\n")
+	}
+	if p.prompting = prompt != ""; p.prompting {
+		p.unwritten.WriteString(p.page.paint(yellow, prompt))
+		p.write(nil)
+	}
+	p.flush()
+}
+
+// Close writes what is left, and takes the live part away.
+func (p *Progress) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.redraw.Stop()
+	if p.closed = true; len(p.told) > 0 {
+		p.unwritten.WriteString("\n")
+	}
+	p.write(nil)
+}
+
+func (p *Progress) flush() {
+	if p.due = false; p.prompting || p.closed {
+		return
+	}
+	if !p.terminal {
+		p.write(nil)
+		return
+	}
+	var live []string
+	for i := range p.active {
+		live = append(live, p.line(&p.active[i], Elapsed(p.active[i].Started, time.Time{})))
+	}
+	p.write(append(live, p.page.paint(faint, p.tally)))
+	p.redraw.Reset(time.Second)
+}
+
+// write replaces the live part on the screen, with the waiting lines above the new one.
+func (p *Progress) write(live []string) {
+	var screen bytes.Buffer
+	if p.drawn > 0 {
+		fmt.Fprintf(&screen, "\r\x1b[%dA\x1b[J", p.drawn)
+	}
+	_, _ = p.unwritten.WriteTo(&screen)
+	width, height, _ := term.GetSize(int(p.out.Fd()))
+	if height > 2 {
+		live = live[max(0, len(live)-(height-2)):]
+	}
+	for _, line := range live {
+		screen.WriteString(ansi.Truncate(line, cmp.Or(width, 80)-1, "…") + "\n")
+	}
+	p.drawn = len(live)
+	_, _ = screen.WriteTo(p.out)
+}

@@ -1,0 +1,224 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"fanout/internal/text"
+	"fanout/merge"
+	"fanout/orchestrate"
+	"fanout/refs"
+)
+
+// eachRun writes a heading for each run in a report, and has its tasks written under it.
+func (p *Page) eachRun(report orchestrate.Report, write func(orchestrate.RunReport, []orchestrate.TaskReport)) {
+	if len(report.Runs) == 0 {
+		p.Line(`no tasks yet; start some with: git fanout run "a task" "another task"`)
+	}
+	byRun := map[string][]orchestrate.TaskReport{}
+	for _, task := range report.Tasks {
+		byRun[task.Run] = append(byRun[task.Run], task)
+	}
+	for i, run := range report.Runs {
+		if i > 0 {
+			p.Line("")
+		}
+		write(run, byRun[run.ID])
+	}
+}
+
+func heading(run orchestrate.RunReport, tasks []orchestrate.TaskReport) string {
+	statuses := make([]refs.Status, len(tasks))
+	for i, task := range tasks {
+		statuses[i] = task.Status
+	}
+	line := fmt.Sprintf("run %s on %s: %s", run.ID, run.Target, Tally(statuses))
+	if spent := Usage(run.Usage); spent != "" {
+		line += "; " + spent
+	}
+	if run.Foreign {
+		line += " (from another clone)"
+	}
+	return line
+}
+
+// Tally counts statuses, as in "3 completed, 1 blocked".
+func Tally(statuses []refs.Status) string {
+	counts := map[refs.Status]int{}
+	for _, status := range statuses {
+		counts[status]++
+	}
+	var parts []string
+	for _, status := range []refs.Status{
+		refs.Completed, refs.Running, refs.Queued, refs.Waiting, refs.Review, refs.Blocked,
+		refs.Failed, refs.Stopped, refs.Ready, refs.Pending, refs.Dropped, refs.Undone,
+	} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Usage is tokens and dollars, as far as they are known.
+func Usage(usage refs.Usage) string {
+	var parts []string
+	if tokens := usage.InputTokens + usage.OutputTokens; tokens > 0 {
+		parts = append(parts, text.Count(int(tokens), "token"))
+	}
+	if usage.USD >= 0.01 {
+		parts = append(parts, fmt.Sprintf("$%.2f", usage.USD))
+	} else if usage.USD > 0 {
+		parts = append(parts, fmt.Sprintf("$%.4f", usage.USD))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Elapsed is how long a task has taken so far.
+func Elapsed(started, ended time.Time) string {
+	if started.IsZero() {
+		return ""
+	}
+	if ended.IsZero() {
+		ended = time.Now()
+	}
+	return ended.Sub(started).Round(time.Second).String()
+}
+
+// Status writes a line for each task, and the next command for each that needs one.
+func (p *Page) Status(report orchestrate.Report) {
+	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+		p.painted(p.paint(bold, heading(run, tasks)))
+		var rows [][]string
+		for _, task := range tasks {
+			rows = append(rows, []string{
+				"  " + p.paint(plain, task.ID), p.paint(statusStyle(task.Status), string(task.Status)), p.paint(plain, task.Gem),
+				p.paint(plain, task.Host), Elapsed(task.Started, task.Ended), Usage(task.Usage), text.Line(task.Detail, 300),
+			})
+			if task.Next != "" {
+				rows = append(rows, []string{"", "", "", "", "", "", p.paint(faint, "next: "+task.Next)})
+			}
+		}
+		p.table(rows)
+	})
+}
+
+// Report writes all that a person needs to know of each task.
+func (p *Page) Report(report orchestrate.Report) {
+	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+		p.painted(p.paint(bold, heading(run, tasks)))
+		for _, task := range tasks {
+			p.Line("")
+			p.task(task, run.Gate)
+		}
+	})
+}
+
+func (p *Page) task(task orchestrate.TaskReport, gate string) {
+	p.painted(p.paint(bold, task.ID) + "  " + p.paint(statusStyle(task.Status), string(task.Status)) + "  " + text.Line(task.Detail, 1000))
+	p.field("gem", task.Gem)
+	p.field("claimed", claimed(task.Claim))
+	p.field("checked", strings.Join(checked(task, gate), "\n"))
+	p.field("output", task.Output)
+	p.field("spent", Usage(task.Usage))
+	if !task.Status.Finished() && !task.Started.IsZero() {
+		p.field("branch", task.Branch)
+		p.field("worktree", task.Worktree)
+	}
+	p.field("set aside", strings.Join(task.SetAside, "\n"))
+	p.field("saved", restoreCommands(task.ID, task.Rescued))
+	p.field("next", task.Next)
+}
+
+func restoreCommands(task string, rescued []string) string {
+	var lines []string
+	for _, ref := range rescued {
+		lines = append(lines, fmt.Sprintf("get it back with: git branch %s %s", text.Quote(task+"-"+ref[strings.LastIndexByte(ref, '/')+1:]), text.Quote(ref)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// claimed is the worker's word.
+func claimed(claim *refs.Claim) string {
+	if claim == nil {
+		return ""
+	}
+	lines := []string{claim.Summary + claim.Reason}
+	for _, field := range [][2]string{{"files", claim.Files}, {"checks", claim.Checks}, {"handoff", claim.Handoff}, {"needs", claim.Needs}} {
+		if field[1] != "" {
+			lines = append(lines, field[0]+": "+field[1])
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// checked is what we saw for ourselves.
+func checked(task orchestrate.TaskReport, gate string) (lines []string) {
+	if len(task.Files) > 0 {
+		lines = append(lines, "changes "+merge.List(task.Files))
+	}
+	for _, check := range task.Checks {
+		lines = append(lines, fmt.Sprintf("check `%s` %s", check.Command, map[bool]string{true: "passed", false: "failed"}[check.Passed]))
+	}
+	if merged := task.Merge; merged != nil && merged.Result == refs.Success && !merged.Elsewhere {
+		if merged.Gated {
+			lines = append(lines, fmt.Sprintf("gate `%s` passed on the merged tree", gate))
+		} else if len(task.Checks) == 0 {
+			lines = append(lines, "no check or gate was run")
+		}
+	}
+	return lines
+}
+
+// Details writes all that is known of one task.
+func (p *Page) Details(details orchestrate.Details) {
+	p.task(details.TaskReport, details.Gate)
+	p.field("run", details.Run)
+	p.field("agent", strings.TrimSpace(details.Agent+" "+details.Model))
+	p.field("target", details.Target)
+	p.field("base", details.Base.Short())
+	p.field("took", Elapsed(details.Started, details.Ended))
+	p.asked(details)
+	for _, handoff := range details.Handoffs {
+		p.field("handed", handoff.String())
+	}
+}
+
+func (p *Page) asked(details orchestrate.Details) {
+	p.field("after", strings.Join(details.After, ", "))
+	p.field("prompt", details.Prompt)
+	p.field("command", details.Command)
+	p.field("acceptance", strings.Join(details.Acceptance, "\n"))
+	p.field("paths", strings.Join(details.Paths, ", "))
+	p.field("checks", strings.Join(details.Required, "\n"))
+}
+
+// Preview writes what a run would do.
+func (p *Page) Preview(preview orchestrate.Preview) {
+	chosen := preview.Settings
+	p.Line("dry run: %s would land on %s, %d at a time; nothing was created", text.Count(len(preview.Tasks), "task"), chosen.Target, chosen.Jobs)
+	p.field("gate", chosen.Gate)
+	for _, task := range preview.Tasks {
+		p.Line("")
+		p.painted(p.paint(bold, task.ID) + "  " + p.paint(faint, strings.TrimSpace(task.Agent+" "+task.Model)))
+		p.field("gem", task.Gem)
+		p.asked(task)
+	}
+}
+
+// Markdown writes the report for a pull request. It names no path of this machine.
+func (p *Page) Markdown(report orchestrate.Report) {
+	cell := strings.NewReplacer("\\", "\\\\", "|", "\\|", "\n", "<br>", "<", "&lt;", "[", "\\[", "@", "&#64;").Replace
+	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+		p.Line("### %s\n\n| Task | Status | The worker claimed | We checked |\n|---|---|---|---|", cell(heading(run, tasks)))
+		for _, task := range tasks {
+			status := string(task.Status)
+			// A failure's output may hold anything, and a pull request is public.
+			if detail, _, _ := strings.Cut(task.Detail, "; last output: "); detail != "" && task.Status != refs.Waiting {
+				status += ": " + detail
+			}
+			p.Line("| %s | %s | %s | %s |", cell(task.ID), cell(status), cell(claimed(task.Claim)), cell(strings.Join(checked(task, run.Gate), "\n")))
+		}
+	})
+}
