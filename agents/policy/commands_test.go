@@ -16,7 +16,7 @@ var everyday = []string{
 	`mkdir -p src/{a,b}/c`, `touch src/x.go`, `cp README.md docs/`, `cp src/main.go .`, `cp -r src lib`, `mv src/main.go src/app.go`,
 	`rm src/main.go`, `rm -f src/*.tmp`, `rmdir docs`, `chmod +x run.sh`, `chmod 0755 run.sh`,
 	`cd src && cat ../README.md`, `cd src; ls`, `(cd src && ls) && ls docs`, `cd "$PWD/src" && ls`, `{ ls; pwd; } | wc -l`,
-	`test -f README.md && echo yes`, `if [ -d src ]; then ls src; else echo none; fi`, `for f in src/*.go; do echo "== $f"; wc -l "$f"; done`,
+	`[ ]`, `test -f README.md && echo yes`, `if [ -d src ]; then ls src; else echo none; fi`, `for f in src/*.go; do echo "== $f"; wc -l "$f"; done`,
 	`set -euo pipefail; ls`, `command -v go`, `which go`, `date +%F`, `sleep 0.5`, `LC_ALL=C sort README.md`, `ls # rm -rf /`,
 	`/bin/bash -lc 'git status --short'`, `sh -c "ls && pwd"`, `echo "$(git rev-parse HEAD)"`,
 	`git status`, `git status -sb`, `git diff`, `git diff --cached --stat`, `git diff main...HEAD -- src`, `git --no-pager log --oneline -5`,

@@ -42,7 +42,7 @@ func (p Policy) Judge(call driver.Call) Verdict {
 	if p.Mode == settings.AskNone {
 		return Verdict{Allow: true, Reason: `approval is "all", so nothing waits for a person`}
 	}
-	j := &judge{Policy: p, variables: map[string]string{}}
+	j := &judge{Policy: p, reason: "it changes nothing"}
 	if err := j.call(call); err != nil {
 		return Verdict{Reason: err.Error()}
 	}
