@@ -11,7 +11,7 @@ import (
 // likely a slip for, or "" if none is close. It is made to end an error message.
 func Suggest(word string, known []string) string {
 	word = strings.ToLower(word)
-	best, limit := "", min(3, (len(word)+2)/3)
+	best, limit := "", min(2, (len(word)+2)/3)
 	for _, candidate := range known {
 		if max(len(word)-len(candidate), len(candidate)-len(word)) > limit {
 			continue

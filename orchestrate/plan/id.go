@@ -85,7 +85,7 @@ func (p *Plan) assignIDs(specs []refs.Spec, world World) error {
 // slug joins the first words of a prompt, in lower-case ASCII. It may be empty.
 func slug(prompt string) string {
 	const maxWords, maxLength, lookAhead = 4, 32, 256
-	prompt = strings.TrimSpace(prompt)
+	prompt, _, _ = strings.Cut(strings.TrimSpace(prompt), "\n")
 	plain := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Mn, r) || r == '\'' || r == '’' {
 			return -1

@@ -5,18 +5,17 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-
 	"fanout/internal/settings/document"
 )
 
 // parseMarkdown makes a task of each top-level list item that is not ticked.
 func (p *Plan) parseMarkdown(name, source string) error {
-	source = blankFrontMatter(source)
+	source = plainBullets(blankFrontMatter(source))
 	marker := regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s*(?:\[([ xX]?)\](?:\s+|$))?`)
-	items := listItems(source)
+	items, err := listItems(source)
+	if err != nil {
+		return err
+	}
 	place, counted := document.Place{File: name, Line: 1}, 0
 	for _, item := range items {
 		place.Line += strings.Count(source[counted:item.start], "\n")
@@ -39,40 +38,6 @@ func (p *Plan) parseMarkdown(name, source string) error {
 	return nil
 }
 
-// span is the whole lines of a list item, whose content starts at column indent.
-type span struct{ start, end, indent int }
-
-func listItems(source string) []span {
-	// Blocks only: a prompt is kept as written, so what is inside a line does not matter.
-	blocks := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
-	root := blocks.Parse(text.NewReader([]byte(source)))
-	start := func(node ast.Node) int {
-		if node == nil {
-			return len(source)
-		}
-		offset := node.Pos()
-		if node.Kind() == ast.KindHeading && node.Lines().Len() > 0 {
-			offset = node.Lines().At(0).Start // An underlined heading is placed at its underline.
-		}
-		return strings.LastIndexByte(source[:offset], '\n') + 1
-	}
-	var items []span
-	for block := root.FirstChild(); block != nil; block = block.NextSibling() {
-		for child := block.FirstChild(); child != nil; child = child.NextSibling() {
-			item, ok := child.(*ast.ListItem)
-			if !ok {
-				break
-			}
-			next := item.NextSibling()
-			if next == nil {
-				next = block.NextSibling()
-			}
-			items = append(items, span{start(item), start(next), item.Offset})
-		}
-	}
-	return items
-}
-
 // dedent takes off the indentation that only holds an item's lines in the list.
 func dedent(item string, indent int) string {
 	const tabStop = 4
@@ -82,6 +47,21 @@ func dedent(item string, indent int) string {
 			if column++; line[0] == '\t' {
 				column += (tabStop - column%tabStop) % tabStop
 			}
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// plainBullets mends items pasted from a web page or a word processor, which
+// Markdown would take for notes: their bullet is a symbol, or their space a no-break one.
+func plainBullets(source string) string {
+	pasted := regexp.MustCompile(`^(?:[•◦▪●‣][ \t\x{a0}]*|(?:[-*+]|\d+[.)])\x{a0})`)
+	var out strings.Builder
+	for line := range strings.Lines(source) {
+		if bullet := pasted.FindString(line); bullet != "" {
+			out.WriteString("- ")
+			line = line[len(bullet):]
 		}
 		out.WriteString(line)
 	}

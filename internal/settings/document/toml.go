@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/BurntSushi/toml"
 
@@ -13,6 +14,9 @@ import (
 
 // ParseTOML reads the text of the named TOML file. Only syntax errors have a line.
 func ParseTOML(file, source string) (Table, error) {
+	if offset := tooDeep(source); offset >= 0 {
+		return Table{}, At(Place{file, 1 + strings.Count(source[:offset], "\n")}, errors.New("nested too deeply"))
+	}
 	var root map[string]any
 	place := Place{File: file}
 	if _, err := toml.Decode(source, &root); err != nil {

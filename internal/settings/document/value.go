@@ -3,6 +3,7 @@ package document
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -80,6 +81,9 @@ func Bool(value any) (bool, error) {
 // Int takes a whole number from low to high.
 func Int(value any, low, high int) (int, error) {
 	n, ok := value.(int64)
+	if f, isFloat := value.(float64); isFloat {
+		n, ok = int64(f), f == math.Trunc(f)
+	}
 	if !ok || n < int64(low) || n > int64(high) {
 		return 0, Mismatch(fmt.Sprintf("a whole number from %d to %d", low, high), value)
 	}
