@@ -5,8 +5,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"fanout/cmd/mcp"
 	"fanout/cmd/render"
 	"fanout/hooks"
+	"fanout/internal/fault"
 	"fanout/orchestrate"
 )
 
@@ -17,7 +19,24 @@ func setupCommands() []*cli.Command {
 			{Name: "install", Usage: "add our part to the hooks, beside what is there", Flags: []cli.Flag{jsonFlag()}, Action: changeHooks(hooks.Install)},
 			{Name: "uninstall", Usage: "leave the hooks as they were before", Flags: []cli.Flag{jsonFlag()}, Action: changeHooks(hooks.Uninstall)},
 		},
+	}, {
+		Name: "mcp", Usage: "serve tools on stdio through which an agent can run tasks",
+		Flags: []cli.Flag{
+			boolFlag("allow-approve", "let the agent approve and deny, and loosen a run's approvals"),
+			&cli.DurationFlag{Name: "wait", Value: mcp.DefaultWait, Usage: "how long the wait tool sleeps when its call names no time"},
+		},
+		Action: serveTools,
 	}}
+}
+
+func serveTools(c *cli.Context) error {
+	if err := countArgs(c, 0, 0); err != nil {
+		return err
+	}
+	if c.Duration("wait") <= 0 {
+		return fault.Inputf("--wait must be a time above zero, such as 10m")
+	}
+	return mcp.Serve(c.Context, mcp.Options{Version: version(), AllowApprove: c.Bool("allow-approve"), Wait: c.Duration("wait")})
 }
 
 func changeHooks(change func(hooks.Site) ([]string, error)) cli.ActionFunc {

@@ -1,0 +1,170 @@
+package mcp
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fanout/orchestrate"
+	"fanout/refs"
+)
+
+// Sizes in bytes, which keep a reply to a few thousand tokens whatever the run holds.
+const (
+	maxReply = 16 << 10
+	maxField = 400
+	maxLong  = 2000
+	maxItems = 10
+)
+
+// overview is the status shape, cut down to what a model can use. Counts always cover every task.
+type overview struct {
+	Counts map[refs.Status]int `json:"counts"`
+	Tasks  []entry             `json:"tasks"`
+	// Omitted counts the tasks after these, which start at NextOffset.
+	Omitted    int      `json:"omitted,omitempty"`
+	NextOffset int      `json:"next_offset,omitempty"`
+	TimedOut   bool     `json:"timed_out,omitempty"`
+	Notes      []string `json:"notes,omitempty"`
+	refs.Usage
+}
+
+type entry struct {
+	ID       string      `json:"id"`
+	Run      string      `json:"run"`
+	Status   refs.Status `json:"status"`
+	Cause    refs.Cause  `json:"cause,omitempty"`
+	Detail   string      `json:"detail"`
+	After    []string    `json:"after"`
+	Gem      string      `json:"gem,omitempty"`
+	Branch   string      `json:"branch"`
+	Worktree string      `json:"worktree"`
+	Summary  string      `json:"summary"`
+	Merge    *refs.Merge `json:"merge,omitempty"`
+	Needs    []need      `json:"needs,omitempty"`
+	Next     string      `json:"next,omitempty"`
+	evidence
+}
+
+// need is what a waiting worker wants.
+type need struct {
+	Kind refs.Cause `json:"kind"`
+	ID   string     `json:"id,omitempty"`
+	Text string     `json:"text"`
+	Why  string     `json:"why,omitempty"`
+}
+
+// evidence is what a report adds to a status.
+type evidence struct {
+	Handoff  string       `json:"handoff,omitempty"`
+	Files    []string     `json:"files,omitempty"`
+	Checks   []refs.Check `json:"checks,omitempty"`
+	Output   string       `json:"output,omitempty"`
+	SetAside []string     `json:"set_aside,omitempty"`
+	Rescued  []string     `json:"rescued,omitempty"`
+}
+
+// page chooses a part of an overview.
+type page struct {
+	offset       int
+	withEvidence bool
+}
+
+// overview lists as many tasks as fit, those that need someone first.
+func (c call) overview(found orchestrate.Report, part page) overview {
+	view := overview{Counts: map[refs.Status]int{}, Tasks: []entry{}}.noting(few(found.Damage)...)
+	for _, task := range found.Tasks {
+		view.Counts[task.Status]++
+		view.Usage = view.Plus(task.Usage)
+	}
+	tasks := slices.Clone(found.Tasks)
+	slices.SortStableFunc(tasks, func(a, b orchestrate.TaskReport) int { return urgency(b.Status) - urgency(a.Status) })
+	first, size := min(max(part.offset, 0), len(tasks)), 0
+	for i, task := range tasks[first:] {
+		next := c.entry(task, part.withEvidence)
+		encoded, _ := json.Marshal(next)
+		if size += len(encoded); size > maxReply && i > 0 {
+			view.NextOffset, view.Omitted = first+i, len(tasks)-first-i
+			return view.noting(fmt.Sprintf("%d more tasks are counted and not listed; status and report list them from an offset.", view.Omitted))
+		}
+		view.Tasks = append(view.Tasks, next)
+	}
+	return view
+}
+
+func urgency(status refs.Status) int {
+	switch {
+	case status == refs.Waiting:
+		return 3
+	case status.Stuck():
+		return 2
+	case status == refs.Running || status == refs.Queued:
+		return 1
+	}
+	return 0
+}
+
+func (o overview) noting(notes ...string) overview {
+	o.Notes = append(o.Notes, notes...)
+	return o
+}
+
+func (c call) entry(task orchestrate.TaskReport, withEvidence bool) entry {
+	e := entry{
+		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: clip(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
+		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Needs: c.needs(task), Next: task.Next,
+	}
+	if task.Merge != nil {
+		merge := *task.Merge
+		merge.Files, e.Merge = few(merge.Files), &merge
+	}
+	if !withEvidence {
+		return e
+	}
+	e.evidence = evidence{Files: few(task.Files), SetAside: few(task.SetAside), Rescued: few(task.Rescued), Output: whole(task.Output[max(0, len(task.Output)-maxLong):])}
+	if task.Claim != nil {
+		e.Handoff = clip(task.Claim.Handoff, maxField)
+	}
+	// Checks stop at the first that fails, so the last ones say the most.
+	for _, check := range task.Checks[max(0, len(task.Checks)-maxItems):] {
+		e.Checks = append(e.Checks, refs.Check{Command: clip(check.Command, maxField), Passed: check.Passed})
+	}
+	return e
+}
+
+func (c call) needs(task orchestrate.TaskReport) (needs []need) {
+	if task.Status != refs.Waiting {
+		return nil
+	}
+	record, err := c.Find(task.Key().String())
+	if err != nil {
+		return nil
+	}
+	all := c.NeedsOf(record)
+	for _, pending := range all[:min(len(all), 3)] {
+		needs = append(needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxField)})
+	}
+	return needs
+}
+
+func clip(s string, size int) string {
+	if len(s) <= size {
+		return s
+	}
+	return whole(s[:size]) + fmt.Sprintf("… (%d more bytes)", len(s)-size)
+}
+
+// whole drops what is left of a character that was cut in two.
+func whole(s string) string { return strings.ToValidUTF8(s, "") }
+
+func few(items []string) []string {
+	kept := []string{}
+	for _, item := range items[:min(len(items), maxItems)] {
+		kept = append(kept, clip(item, maxField))
+	}
+	if len(items) > maxItems {
+		kept = append(kept, fmt.Sprintf("… (%d more)", len(items)-maxItems))
+	}
+	return kept
+}
