@@ -16,7 +16,9 @@ type Op string
 
 // The requests. After Attach and Native the connection carries the terminal's bytes.
 const (
-	Send   Op = "send"
+	Send Op = "send"
+	// Heard asks for the receipt of what the worker was started with.
+	Heard  Op = "heard"
 	Decide Op = "decide"
 	Screen Op = "screen"
 	Attach Op = "attach"

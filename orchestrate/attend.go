@@ -22,6 +22,7 @@ import (
 	"fanout/internal/text"
 	"fanout/internal/wire"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
 
@@ -148,20 +149,29 @@ func (p *Project) Send(task *refs.Task, message string, wait bool) (agents.Recei
 // awaitStart is the receipt for a message that goes with the start of a worker.
 func (p *Project) awaitStart(key refs.Key, wait bool) (agents.Receipt, error) {
 	task, err := p.Find(key.String())
-	if err != nil || !wait || !task.Live {
+	if err != nil || !wait || schedule.Unstarted(task) || task.Attempts == 0 {
 		return agents.Queued, err
 	}
-	if state := p.awaitWorker(task); state.Outcome.Cause == refs.SetupFailed {
-		return agents.NoReceipt, errors.New(state.Outcome.Detail)
+	attempt := agents.Latest(p.Home, task)
+	awaitPast(attempt, agents.Opening)
+	if reply, err := attempt.Call(agents.Request{Op: agents.Heard, Wait: true}); err == nil {
+		return reply.Receipt, nil
+	}
+	// The worker has come and gone already.
+	if outcome := awaitPast(attempt, agents.Working).Outcome; outcome.Cause == refs.SetupFailed || outcome.Cause == refs.WorkerFailed {
+		return agents.NoReceipt, errors.New(outcome.Detail)
 	}
 	return agents.Delivered, nil
 }
 
-// awaitWorker waits for a live task's worktree to be made ready.
-func (p *Project) awaitWorker(task *refs.Task) agents.State {
-	for ; ; time.Sleep(10 * time.Millisecond) {
-		state := agents.Latest(p.Home, task).State()
-		if state.Phase != "" && (state.Phase != agents.Opening || !state.Process.Alive()) {
+// supervisorWait bounds the wait for an attempt whose supervisor is not there.
+const supervisorWait = 10 * time.Second
+
+// awaitPast waits for an attempt to leave a phase.
+func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
+	for begun := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		state := attempt.State()
+		if state.Phase != "" && state.Phase != phase || !state.Process.Alive() && time.Since(begun) > supervisorWait {
 			return state
 		}
 	}
@@ -172,8 +182,9 @@ func (p *Project) Reach(task *refs.Task, request agents.Request) (*wire.Conn, ag
 	if !task.Live || !p.Owns(task.Run) || task.ByPerson() {
 		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
 	}
-	p.awaitWorker(task)
-	return agents.Latest(p.Home, task).Open(request)
+	attempt := agents.Latest(p.Home, task)
+	awaitPast(attempt, agents.Opening)
+	return attempt.Open(request)
 }
 
 // Screen is what a task's worker shows now, or else the last of what it showed.

@@ -21,6 +21,8 @@ type Preset struct {
 	Effort, Attach, Cost bool
 	// Reasons says that the reason for a denial reaches its model.
 	Reasons bool
+	// Forgets says that it drops a turn that was cut short from its conversation, with the message that began it.
+	Forgets bool
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
 
@@ -39,7 +41,7 @@ func All() []Preset {
 			"or commands inside the sandbox of a read-only task.",
 		start: codex.Start, native: codex.Native,
 	}, {
-		Name: "gemini", Program: "gemini", Attach: true,
+		Name: "gemini", Program: "gemini", Attach: true, Forgets: true,
 		start: acp.StartGemini, native: acp.NativeGemini,
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,

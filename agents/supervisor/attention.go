@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +12,7 @@ import (
 	"fanout/agents"
 	"fanout/agents/driver"
 	"fanout/agents/policy"
-	"fanout/agents/preset"
+	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/internal/layout"
 	"fanout/refs"
@@ -64,6 +62,16 @@ func (a *attention) needs() []agents.Need {
 	return needs
 }
 
+// ask adds a question to those that are open, which one answer settles.
+func (a *attention) ask(question string) {
+	switch {
+	case a.question == nil:
+		a.question = &question
+	case len(*a.question)+len(question) < quest.MaxText && !strings.HasSuffix(*a.question, question):
+		a.question = new(*a.question + "\n" + question)
+	}
+}
+
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
 		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.Task.ReadOnly,
@@ -102,11 +110,11 @@ func (h *session) alwaysFile(call driver.Call) string {
 // rejudge lets through the held calls that have since been allowed for the whole run.
 func (h *session) rejudge() {
 	h.held = slices.DeleteFunc(h.held, func(call heldCall) bool {
-		_, err := os.Stat(h.alwaysFile(call.Call))
-		if err == nil {
+		allowed := disk.Exists(h.alwaysFile(call.Call))
+		if allowed {
 			h.answer(call.Approval, driver.Answer{Allow: true})
 		}
-		return err == nil
+		return allowed
 	})
 }
 
@@ -139,13 +147,11 @@ func (h *session) decide(request agents.Request) error {
 	h.feed.line("! denied " + request.ID + ". " + request.Text)
 	h.answer(call.Approval, driver.Answer{Text: reason})
 	// ACP has no room for a reason, and some of its agents end their turn on a denial.
-	if agent, _ := preset.Find(h.Task.Agent); !agent.Reasons || h.Settings.Agents[h.Task.Agent].Protocol != "" {
+	if agent, _ := h.preset(); !agent.Reasons {
 		h.inbox = append(h.inbox, &message{text: fmt.Sprintf("About `%s`: %s\nCarry on without it, or report that you are blocked.", call.need.Text, reason)})
 	}
 	return nil
 }
-
-var errNoConversation = errors.New("its worker has no conversation to open")
 
 // limited waits out a provider's refusal. A rate limit passes by itself; signing in takes a person.
 func (h *session) limited(limit driver.Limited) {
@@ -156,10 +162,10 @@ func (h *session) limited(limit driver.Limited) {
 	}
 	h.backoff = min(max(2*h.backoff, firstBackoff), lastBackoff)
 	when, until := "we try again", time.Now().Add(h.backoff)
-	if !limit.Resets.IsZero() {
+	if limit.Resets.After(time.Now()) {
 		when, until = "it resets", limit.Resets
 	}
-	h.retry.Reset(max(time.Until(until), 0) + 2*time.Second)
+	h.retry.Reset(time.Until(until) + 2*time.Second)
 	h.limit = &agents.Need{
 		Cause: refs.RateLimit, Why: limit.Message,
 		Text: fmt.Sprintf("%s has hit a rate limit; %s at %s", h.Task.Agent, when, until.Format("2006-01-02 15:04 MST")),

@@ -2,11 +2,13 @@ package supervisor
 
 import (
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 
 	"fanout/agents"
 	"fanout/agents/driver"
+	"fanout/internal/disk"
 	"fanout/refs"
 )
 
@@ -15,8 +17,11 @@ type conversation struct {
 	// opened says that the agent has given its session, and opening is the followup that it was started with.
 	opened  bool
 	opening string
-	// busy says that a turn is under way, and cut that we have interrupted it.
+	// heard says that the worker has taken what it was started with.
+	heard bool
+	// busy says that a turn is under way, cut that we have interrupted it, and turn is the message that began it.
 	busy, cut bool
+	turn      string
 	// inbox waits for the turn to end, and sent for the agent's receipt.
 	inbox, sent []*message
 	lastSaid    string
@@ -57,10 +62,34 @@ func (h *session) converse(whole, followup string) (err error) {
 		h.worker = nil
 		return err
 	}
-	h.opened, h.opening, h.busy, h.cut = false, followup, true, false
-	h.feed.line("> " + first)
-	return h.worker.Send(first)
+	h.opened, h.opening, h.cut = false, followup, false
+	return h.beginTurn(first)
 }
+
+const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"
+
+func (h *session) beginTurn(text string) error {
+	if unfinished, err := os.ReadFile(h.unfinishedFile()); err == nil && h.state.Session != "" {
+		text = reminder + strings.TrimPrefix(string(unfinished), reminder) + "\n\n" + text
+	}
+	_ = os.Remove(h.unfinishedFile())
+	h.busy, h.turn = true, text
+	h.feed.line("> " + text)
+	h.stir()
+	return h.worker.Send(text)
+}
+
+// keepUnfinished keeps the message of a turn that was cut short, if the agent will
+// have forgotten it, for the start of the next turn of this attempt or another.
+func (h *session) keepUnfinished() {
+	if agent, _ := h.preset(); agent.Forgets && h.claim == nil {
+		if err := disk.Write(h.unfinishedFile(), []byte(h.turn)); err != nil {
+			h.note("%v", err)
+		}
+	}
+}
+
+func (h *session) unfinishedFile() string { return h.File("unfinished-turn") }
 
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
@@ -76,8 +105,9 @@ func (h *session) tell(m *message) agents.Receipt {
 		h.feed.line("> " + m.text)
 		return agents.Delivered
 	case h.worker == nil && question != nil:
+		h.sent = append(h.sent, m)
 		h.start("You asked: " + *question + "\n\nThe answer: " + m.text)
-		return agents.Delivered
+		return ""
 	case h.screen != nil && !h.native:
 		if h.worker.Send(m.text) != nil {
 			return agents.NoReceipt
@@ -91,6 +121,15 @@ func (h *session) tell(m *message) agents.Receipt {
 		return ""
 	}
 	return agents.Queued
+}
+
+// confirm gives an empty message the receipt of what the worker was started with.
+func (h *session) confirm(m *message) agents.Receipt {
+	if h.heard {
+		return agents.Delivered
+	}
+	h.sent = append(h.sent, m)
+	return ""
 }
 
 // deliver starts a turn with all that is in the inbox, if the agent can take one.
@@ -108,17 +147,14 @@ func (h *session) deliver() bool {
 		h.start(all)
 		return true
 	}
-	h.busy = true
-	h.feed.line("> " + all)
-	h.stir()
-	if err := h.worker.Send(all); err != nil {
+	if err := h.beginTurn(all); err != nil {
 		h.note("%v", err)
 	}
 	return true
 }
 
 func (h *session) accepted() {
-	h.busy = h.screen == nil
+	h.busy, h.heard = h.screen == nil, true
 	for _, m := range h.sent {
 		m.settle(agents.Delivered)
 	}
@@ -138,6 +174,11 @@ func (h *session) interrupt() {
 func (h *session) turnEnded(err error) {
 	h.lookHarder(h.lastSaid)
 	cut := h.cut
+	if cut || err != nil {
+		h.keepUnfinished()
+	} else {
+		h.turn, h.backoff = "", 0
+	}
 	h.busy, h.cut, h.held, h.questionID = false, false, nil, ""
 	// A report makes whatever we had to say to the worker moot, but not what a person has.
 	if h.claim != nil {
@@ -176,36 +217,4 @@ func (h *session) refuseInbox() {
 	for _, m := range append(h.inbox, h.sent...) {
 		m.settle(agents.NoReceipt)
 	}
-}
-
-// goNative gives the conversation to a person, in the agent's own interface.
-func (h *session) goNative() (err error) {
-	if h.native {
-		return nil
-	}
-	if !h.converses() || h.state.Session == "" {
-		return errNoConversation
-	}
-	h.interrupt()
-	h.dismiss()
-	h.busy, h.held, h.question, h.questionID = false, nil, nil, ""
-	if h.screen, err = h.startNative(h.feed); err != nil {
-		h.handBack()
-		return err
-	}
-	h.worker, h.native = h.screen, true
-	return nil
-}
-
-// handBack takes the conversation back from a person.
-func (h *session) handBack() {
-	h.dismiss()
-	h.Owner().End()
-	h.native = false
-	h.feed.detachAll()
-	if h.look(); h.claim != nil {
-		h.end(reported(h.claim))
-		return
-	}
-	h.start("The user has left this conversation to you again. Carry on with the task, and report when you finish.")
 }

@@ -36,7 +36,8 @@ func (h *session) handle(event driver.Event) {
 	case driver.Approval:
 		h.judge(event)
 	case driver.Question:
-		h.question, h.questionID = &event.Text, event.ID
+		h.ask(event.Text)
+		h.questionID = event.ID
 		h.feed.line("? " + event.Text)
 	case driver.Spent:
 		h.spend(event)

@@ -22,11 +22,16 @@ const maxArgument = 120 << 10
 
 // converses reports whether the task's agent speaks a protocol, and so has turns and a conversation.
 func (s *supervisor) converses() bool {
-	if custom, ok := s.Settings.Agents[s.Task.Agent]; ok {
-		return custom.Protocol == settings.ACP
+	_, isPreset := s.preset()
+	return isPreset || s.Settings.Agents[s.Task.Agent].Protocol == settings.ACP
+}
+
+// preset is what we know of the task's agent, which is nothing if the user has defined it.
+func (s *supervisor) preset() (preset.Preset, bool) {
+	if _, custom := s.Settings.Agents[s.Task.Agent]; custom {
+		return preset.Preset{}, false
 	}
-	_, ok := preset.Find(s.Task.Agent)
-	return ok
+	return preset.Find(s.Task.Agent)
 }
 
 // promptFile is in the runtime folder, whose paths are safe even where a command pastes them into a script.
@@ -61,20 +66,16 @@ func (s *supervisor) startAgent() (driver.Driver, error) {
 	if launch.Session == "" {
 		launch.Attach = s.Task.Attach
 	}
-	if custom, ok := s.Settings.Agents[s.Task.Agent]; ok {
-		launch.Command = custom.Command
-		return preset.StartACP(launch)
+	if agent, ok := s.preset(); ok {
+		return agent.Start(launch)
 	}
-	agent, _ := preset.Find(s.Task.Agent)
-	return agent.Start(launch)
+	launch.Command = s.Settings.Agents[s.Task.Agent].Command
+	return preset.StartACP(launch)
 }
 
 // startNative opens the task's conversation in its agent's own interface.
 func (s *supervisor) startNative(output io.Writer) (*terminal.Terminal, error) {
-	agent, ok := preset.Find(s.Task.Agent)
-	if _, custom := s.Settings.Agents[s.Task.Agent]; !ok || custom {
-		return nil, fmt.Errorf("agent %s has no interface that we can open", s.Task.Agent)
-	}
+	agent, _ := s.preset()
 	launch, err := s.launchSpec(output)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"bytes"
 	"fmt"
 	"time"
 
@@ -33,43 +34,57 @@ func (h *session) serve(conn *wire.Conn) {
 	if conn.Receive(&request) != nil {
 		return
 	}
+	if request.Op == agents.Attach || request.Op == agents.Native {
+		h.attach(conn, request)
+		return
+	}
 	var reply agents.Reply
-	var err error
-	var action func()
 	sent := &message{text: request.Text, personal: true, receipt: make(chan agents.Receipt, 1)}
+	if !h.do(func() { h.replying.Add(1); reply = h.act(request, sent) }) {
+		return
+	}
+	defer h.replying.Done()
+	if reply.Receipt == "" && (request.Op == agents.Send || request.Op == agents.Heard) {
+		reply.Receipt = sent.await(request.Wait)
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(receiptWait))
+	_ = conn.Send(reply)
+}
+
+func (h *session) act(request agents.Request, sent *message) (reply agents.Reply) {
 	switch request.Op {
 	case agents.Send:
 		// The question that this answers may be in the log and not yet read.
-		action = func() { h.look(); reply.Receipt = h.tell(sent) }
+		h.look()
+		reply.Receipt = h.tell(sent)
+	case agents.Heard:
+		reply.Receipt = h.confirm(sent)
 	case agents.Decide:
-		action = func() { err = h.decide(request) }
-	case agents.Screen:
-		action = func() { reply.Screen = h.screenText() }
-	case agents.Resize:
-		action = func() { h.resize(request) }
-	case agents.Attach, agents.Native:
-		h.attach(conn, request)
-		return
-	default:
-		action = func() { err = fmt.Errorf("unknown request %q", request.Op) }
-	}
-	if !h.do(action) {
-		return
-	}
-	if request.Op == agents.Send && reply.Receipt == "" {
-		// Once it is in the worker's input it will arrive, if the worker lives: to say otherwise invites a second copy.
-		reply.Receipt = agents.Queued
-		if request.Wait {
-			select {
-			case reply.Receipt = <-sent.receipt:
-			case <-time.After(receiptWait):
-			}
+		if err := h.decide(request); err != nil {
+			reply.Error = err.Error()
 		}
+	case agents.Screen:
+		reply.Screen = h.screenText()
+	case agents.Resize:
+		h.resize(request)
+	default:
+		reply.Error = fmt.Sprintf("unknown request %q", request.Op)
 	}
-	if err != nil {
-		reply.Error = err.Error()
+	return reply
+}
+
+// await is the receipt of a message that is in the worker's input. It will arrive
+// if the worker lives, so while it does, to deny that would invite a second copy.
+func (m *message) await(wait bool) agents.Receipt {
+	if !wait {
+		return agents.Queued
 	}
-	_ = conn.Send(reply)
+	select {
+	case receipt := <-m.receipt:
+		return receipt
+	case <-time.After(receiptWait):
+		return agents.Queued
+	}
 }
 
 func (h *session) resize(request agents.Request) {
@@ -83,40 +98,58 @@ func (h *session) attach(conn *wire.Conn, request agents.Request) {
 	var reply agents.Reply
 	var screen *terminal.Terminal
 	var output chan []byte
-	if !h.do(func() {
-		if request.Op == agents.Native {
-			if err := h.goNative(); err != nil {
-				reply.Error = err.Error()
-				return
-			}
-		}
-		h.resize(request)
-		output, screen = h.feed.attach(), h.screen
-		if reply.Raw, reply.Screen = screen != nil, h.screenText(); reply.Raw {
-			reply.Screen = screen.Paint()
-			screen.Attended.Store(request.Width > 0)
-		}
-	}) || conn.Send(reply) != nil && output == nil || reply.Error != "" {
+	if !h.do(func() { reply, output = h.admit(request); screen = h.screen }) {
+		return
+	}
+	if _ = conn.Send(reply); reply.Error != "" {
 		return
 	}
 	go func() {
 		defer h.feed.detach(output)
-		keys := make([]byte, 4096)
-		for n, err := conn.Read(keys); err == nil; n, err = conn.Read(keys) {
-			if screen != nil {
-				screen.Type(keys[:n])
-			}
-		}
+		h.passKeys(conn, screen)
 	}()
 	for chunk := range output {
 		_, _ = conn.Write(chunk)
 	}
-	if screen != nil {
-		screen.Attended.Store(false)
+	if screen != nil && request.Width > 0 {
+		screen.Attendants.Add(-1)
 	}
 	h.do(func() {
 		if request.Op == agents.Native && h.native && h.screen == screen {
 			h.handBack()
 		}
 	})
+}
+
+// admit returns what someone who attaches sees first, and the output from then on.
+func (h *session) admit(request agents.Request) (agents.Reply, chan []byte) {
+	if request.Op == agents.Native {
+		if err := h.goNative(); err != nil {
+			return agents.Reply{Error: err.Error()}, nil
+		}
+	}
+	h.resize(request)
+	output := h.feed.attach()
+	if h.screen == nil {
+		return agents.Reply{Screen: h.screenText()}, output
+	}
+	picture := h.screen.Paint()
+	if request.Width > 0 {
+		h.screen.Attendants.Add(1)
+	}
+	return agents.Reply{Raw: true, Screen: picture}, output
+}
+
+// passKeys returns when the person has left. A line that they enter answers the worker's question.
+func (h *session) passKeys(conn *wire.Conn, screen *terminal.Terminal) {
+	keys := make([]byte, 4096)
+	for n, err := conn.Read(keys); err == nil; n, err = conn.Read(keys) {
+		if screen == nil {
+			continue
+		}
+		if bytes.ContainsAny(keys[:n], "\r\n") {
+			h.do(func() { h.look(); h.question = nil })
+		}
+		screen.Type(keys[:n])
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"fanout/agents"
@@ -32,6 +33,8 @@ type session struct {
 	// calls carries what other goroutines want done.
 	calls chan func()
 	over  chan struct{}
+	// replying counts the replies that are owed, which must get out before this process ends.
+	replying sync.WaitGroup
 
 	// worker is nil between processes, and screen is the same as worker if that is on a terminal.
 	worker driver.Driver
@@ -48,12 +51,6 @@ type session struct {
 	// quiet fires when a terminal's output pauses, silent when a worker has
 	// given no sign for long, and grace when its time after reporting is up.
 	quiet, silent, grace, retry *time.Timer
-}
-
-func idleTimer() *time.Timer {
-	timer := time.NewTimer(time.Hour)
-	timer.Stop()
-	return timer
 }
 
 // work hands the task to its worker, and returns how that ended. For a person there is no outcome yet.
@@ -113,6 +110,7 @@ func (h *session) start(followup string) {
 	default:
 		if h.screen, err = h.startCommand(whole, h.feed); err == nil {
 			h.worker = h.screen
+			h.accepted()
 		}
 	}
 	if err != nil {
@@ -150,8 +148,9 @@ func (h *session) run() {
 		}
 	}
 	close(h.over)
-	h.refuseInbox()
 	h.dismiss()
+	h.refuseInbox()
+	h.replying.Wait()
 	h.feed.detachAll()
 }
 
@@ -175,6 +174,9 @@ func (h *session) dismiss() {
 	if h.worker == nil {
 		return
 	}
+	if h.busy {
+		h.keepUnfinished()
+	}
 	h.worker.Close()
 	patience := time.After(closeWait)
 	if h.screen != nil {
@@ -183,9 +185,13 @@ func (h *session) dismiss() {
 	for events := h.worker.Events(); events != nil; {
 		select {
 		case event, open := <-events:
-			if spent, ok := event.(driver.Spent); ok {
-				h.spend(spent)
-			} else if !open {
+			switch event := event.(type) {
+			case driver.Spent:
+				h.spend(event)
+			case driver.Accepted:
+				h.accepted()
+			}
+			if !open {
 				events = nil
 			}
 		case <-patience:
@@ -204,7 +210,7 @@ func (h *session) look() {
 		if claim := line.Claim(); claim != nil {
 			h.hear(claim)
 		} else if question, ok := line.Question(); ok && h.claim == nil {
-			h.question = &question
+			h.ask(question)
 		}
 	})
 	if h.state.Read = read; err != nil {
@@ -257,28 +263,4 @@ func (h *session) publish() {
 		h.note("%v", err)
 	}
 	agents.Ring(h.Home, h.Key)
-}
-
-// countdown is a timer that does not run while the worker waits for someone else.
-type countdown struct {
-	*time.Timer
-	left    time.Duration
-	since   time.Time
-	limited bool
-}
-
-func newCountdown(limit time.Duration) *countdown {
-	return &countdown{Timer: idleTimer(), left: limit, limited: limit > 0}
-}
-
-func (c *countdown) pause(paused bool) {
-	switch running := !c.since.IsZero(); {
-	case !c.limited:
-	case paused && running:
-		c.Stop()
-		c.left, c.since = c.left-time.Since(c.since), time.Time{}
-	case !paused && !running:
-		c.Reset(c.left)
-		c.since = time.Now()
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"fanout/agents/driver/terminal"
 	"fanout/cmd/render"
 	"fanout/orchestrate"
 	"fanout/refs"
@@ -79,6 +80,8 @@ func (a *asker) run() {
 		case asked != nil && slices.Contains(pending, *asked):
 		case len(pending) > 0:
 			asked = &pending[0]
+			// Half a line that was meant for an earlier prompt must not approve this one.
+			terminal.DiscardTyped(os.Stdin)
 			a.live.Prompt(prompt(*asked))
 		default:
 			asked = nil

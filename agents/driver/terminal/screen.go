@@ -23,16 +23,20 @@ const (
 )
 
 // query matches what a program sends to ask its terminal something: status, identity, a mode or a colour.
-var query = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b(\[[?>=]?[0-9;]*(n|c|\$p)|\]1[012];\?(\x07|\x1b\\))`) })
+var query = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\x1b(\[[?>=]?[0-9;]*(n|c|\$p)|\]1[012];\?(\x07|\x1b\\))`)
+})
 
 // Screen emulates the terminal's display. Emulation is far slower than a pipe,
 // so it catches up only when someone looks, or the program asks a question.
 type Screen struct {
-	// Attended is set while a person's own terminal is there to answer queries.
-	Attended atomic.Bool
+	// Attendants counts the people whose own terminals are there to answer queries.
+	Attendants atomic.Int32
 
-	mu            sync.Mutex
-	unseen        disk.Tail
+	mu     sync.Mutex
+	unseen disk.Tail
+	// recent is the last read, after the end of the one before it.
+	recent        []byte
 	emulator      *vt.Emulator
 	width, height int
 	marksPastes   bool
@@ -47,8 +51,8 @@ func (s *Screen) take(output []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, _ = s.unseen.Write(output)
-	recent := s.unseen.Bytes()
-	recent = recent[max(0, len(recent)-len(output)-overlap):]
+	s.recent = append(append(s.recent[:0], s.recent[max(0, len(s.recent)-overlap):]...), output...)
+	recent := s.recent
 	if bytes.IndexByte(recent, 0x1b) < 0 {
 		return
 	}
@@ -67,7 +71,7 @@ func (s *Screen) catchUp() {
 		go func(replies io.Reader) {
 			buffer := make([]byte, 256)
 			for n, err := replies.Read(buffer); err == nil; n, err = replies.Read(buffer) {
-				if !s.Attended.Load() {
+				if s.Attendants.Load() == 0 {
 					s.reply(buffer[:n])
 				}
 			}

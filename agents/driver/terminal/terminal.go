@@ -6,25 +6,21 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 
 	"fanout/agents/driver"
 	"fanout/internal/proc"
-	"fanout/internal/text"
 )
 
 const (
-	// pastePause keeps an Enter from being taken as part of the paste before it.
-	pastePause = 150 * time.Millisecond
 	// drainWait bounds the wait for the last output, which a child in the background can put off for ever.
 	drainWait = 100 * time.Millisecond
-	// linePart is less than any system's limit on a line of terminal input.
-	linePart = 1000
+	// firstLook and lastLook bound the pause between looks at whether a message has been read.
+	firstLook, lastLook = 20 * time.Millisecond, 2 * time.Second
 )
 
 // Terminal is a command on a pseudo-terminal. It has no turns: Send types at any time.
@@ -34,8 +30,10 @@ type Terminal struct {
 	master, slave *os.File
 	input         chan func()
 	events        chan driver.Event
-	receipts      chan struct{}
 	exited        chan struct{}
+	// untyped counts the messages that are not yet typed in full, and typed says that one now is.
+	untyped atomic.Int32
+	typed   chan struct{}
 }
 
 // Start starts launch.Command. All that it prints goes to output.
@@ -50,7 +48,7 @@ func Start(launch driver.Launch, output io.Writer) (*Terminal, error) {
 	}
 	t := &Terminal{
 		master: master, slave: slave, input: make(chan func(), 256),
-		events: make(chan driver.Event, 1), receipts: make(chan struct{}), exited: make(chan struct{}),
+		events: make(chan driver.Event, 1), typed: make(chan struct{}, 1), exited: make(chan struct{}),
 	}
 	t.Screen = newScreen(t.Type)
 	t.Resize(columns, rows)
@@ -91,13 +89,29 @@ func (t *Terminal) watch(output io.Writer) {
 		_ = t.cmd.Wait()
 		close(t.exited)
 	}()
+	// Nothing signals that input has been read, so while a receipt is due we look, ever less often.
+	var look <-chan time.Time
+	var pause time.Duration
 	for {
 		select {
 		case <-printed:
 			t.events <- driver.Did{}
-		case <-t.receipts:
-			t.events <- driver.Accepted{}
+		case <-t.typed:
+			pause, look = firstLook, time.After(firstLook)
+		case <-look:
+			if look = nil; t.allRead() {
+				t.events <- driver.Accepted{}
+			} else {
+				pause = min(2*pause, lastLook)
+				look = time.After(pause)
+			}
 		case <-t.exited:
+			if look != nil || len(t.typed) > 0 {
+				// The terminal takes a moment to count the last key.
+				if time.Sleep(firstLook); t.allRead() {
+					t.events <- driver.Accepted{}
+				}
+			}
 			_ = t.slave.Close()
 			select {
 			case <-drained:
@@ -105,74 +119,6 @@ func (t *Terminal) watch(output io.Writer) {
 			}
 			t.events <- driver.Exited{Code: t.cmd.ProcessState.ExitCode()}
 			close(t.events)
-			return
-		}
-	}
-}
-
-// feed does the typing, which blocks for as long as the command does not read.
-func (t *Terminal) feed() {
-	for {
-		select {
-		case keys := <-t.input:
-			keys()
-		case <-t.exited:
-			return
-		}
-	}
-}
-
-func (t *Terminal) queue(keys func()) error {
-	select {
-	case t.input <- keys:
-		return nil
-	default:
-		return errors.New("the worker is not reading its terminal")
-	}
-}
-
-// Type passes on keys as they are.
-func (t *Terminal) Type(keys []byte) {
-	typed := string(keys)
-	_ = t.queue(func() { _, _ = t.master.WriteString(typed) })
-}
-
-// Send types a message, as text and never as keys, and then Enter.
-func (t *Terminal) Send(message string) error {
-	message = text.Safe(strings.TrimRight(message, "\r\n"))
-	return t.queue(func() {
-		mode, err := unix.IoctlGetTermios(int(t.slave.Fd()), getTermios)
-		switch {
-		case err == nil && mode.Lflag&unix.ICANON != 0:
-			// The terminal drops what goes past the end of its line, unless end-of-file hands that much over.
-			for ; len(message) > linePart; message = message[linePart:] {
-				if _, _ = t.master.WriteString(message[:linePart]); message[linePart-1] != '\n' {
-					_, _ = t.master.Write([]byte{mode.Cc[unix.VEOF]})
-				}
-			}
-		case t.wantsPastesMarked():
-			message = "\x1b[200~" + message + "\x1b[201~"
-		}
-		_, _ = t.master.WriteString(message)
-		time.Sleep(pastePause)
-		_, _ = t.master.WriteString("\r")
-		go t.awaitRead()
-	})
-}
-
-// awaitRead gives a receipt once the command has read all its input. Nothing signals that, so it looks.
-func (t *Terminal) awaitRead() {
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		select {
-		case <-t.exited:
-			return
-		case <-time.After(pause):
-		}
-		if unread, err := unix.IoctlGetInt(int(t.slave.Fd()), countInput); err == nil && unread == 0 {
-			select {
-			case t.receipts <- struct{}{}:
-			case <-t.exited:
-			}
 			return
 		}
 	}
@@ -192,15 +138,3 @@ func (t *Terminal) Answer(string, driver.Answer) error { return errors.ErrUnsupp
 
 // Close hangs up.
 func (t *Terminal) Close() { _ = t.cmd.Process.Signal(syscall.SIGHUP) }
-
-// EndLinesAt makes a key hand over the line being typed at a person's terminal, as Enter does, until restore is called.
-func EndLinesAt(tty *os.File, key byte) (restore func()) {
-	before, err := unix.IoctlGetTermios(int(tty.Fd()), getTermios)
-	if err != nil {
-		return func() {}
-	}
-	mode := *before
-	mode.Cc[unix.VEOL] = key
-	_ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, &mode)
-	return func() { _ = unix.IoctlSetTermios(int(tty.Fd()), setTermios, before) }
-}
