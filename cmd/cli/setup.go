@@ -14,6 +14,15 @@ import (
 
 func setupCommands() []*cli.Command {
 	return []*cli.Command{{
+		Name: "init", Usage: "write a .crystl.toml with the gate and setup that the project's files suggest",
+		Description: "It overwrites nothing. At a terminal it offers to install the /fanout skill for the agents that it finds.",
+		Flags:       []cli.Flag{boolFlag("skill", "install the skill without asking; --skill=false neither asks nor installs"), jsonFlag()},
+		Action:      inProject(0, 0, initialize),
+	}, {
+		Name: "doctor", Usage: "check git, settings, agents, hooks and leftovers: exit 1 if a run could not work",
+		Flags:  []cli.Flag{jsonFlag()},
+		Action: doctor,
+	}, {
 		Name: "hooks", Usage: "add or remove the git hooks that hurry tasks along",
 		Subcommands: []*cli.Command{
 			{Name: "install", Usage: "add our part to the hooks, beside what is there", Flags: []cli.Flag{jsonFlag()}, Action: changeHooks(hooks.Install)},
@@ -27,6 +36,17 @@ func setupCommands() []*cli.Command {
 		},
 		Action: serveTools,
 	}}
+}
+
+func doctor(c *cli.Context) error {
+	if err := countArgs(c, 0, 0); err != nil {
+		return err
+	}
+	diagnosis := orchestrate.Doctor(".")
+	if err := result(c, diagnosis, func(page *render.Page) { page.Diagnosis(diagnosis) }); err != nil {
+		return err
+	}
+	return exitWith(diagnosis.Health())
 }
 
 func serveTools(c *cli.Context) error {

@@ -1,0 +1,215 @@
+package orchestrate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"fanout/agents/preset"
+	"fanout/hooks"
+	"fanout/internal/git"
+	"fanout/internal/settings"
+	"fanout/internal/text"
+)
+
+// Level says how much a finding matters.
+type Level string
+
+// The levels. Only a fault keeps a run from working.
+const (
+	Fine    Level = "ok"
+	Warning Level = "warning"
+	Fault   Level = "fault"
+)
+
+// Finding is the result of one of the doctor's checks.
+type Finding struct {
+	Check  string `json:"check"`
+	Level  Level  `json:"level"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Diagnosis is all that the doctor found.
+type Diagnosis struct {
+	Findings []Finding `json:"findings"`
+}
+
+// Health is Trouble if any finding is a fault.
+func (d Diagnosis) Health() Health {
+	if slices.ContainsFunc(d.Findings, func(finding Finding) bool { return finding.Level == Fault }) {
+		return Trouble
+	}
+	return Well
+}
+
+// patient is what the checks look at. Outside a repository it has no project.
+type patient struct {
+	*Project
+	chosen settings.Settings
+	// unopened and unread say why the project or the settings are missing.
+	unopened, unread error
+}
+
+// Doctor checks whether tasks can be run from a folder. It changes nothing in the repository.
+func Doctor(dir string) (d Diagnosis) {
+	var p patient
+	if p.Project, p.unopened = Open(dir); p.unopened == nil {
+		defer p.Close()
+		p.chosen, p.unread = p.Settings()
+	} else {
+		p.chosen, p.unread = settings.Load(dir)
+	}
+	inRepository, hasSettings := p.unopened == nil, p.unread == nil
+	for _, check := range []struct {
+		name    string
+		applies bool
+		examine func() Finding
+	}{
+		{"git", true, examineGit},
+		{"repository", true, p.examineRepository},
+		{"identity", inRepository, p.examineIdentity},
+		{"settings", true, p.examineSettings},
+		{"agents", hasSettings, p.examineAgents},
+		{"hooks", inRepository, p.examineHooks},
+		{"records", inRepository, p.examineRecords},
+		{"leftovers", inRepository, p.examineLeftovers},
+	} {
+		if check.applies {
+			finding := check.examine()
+			finding.Check = check.name
+			d.Findings = append(d.Findings, finding)
+		}
+	}
+	return d
+}
+
+func fine(format string, args ...any) Finding {
+	return Finding{Level: Fine, Detail: fmt.Sprintf(format, args...)}
+}
+
+// ailing makes a finding of an error. Most of ours end in their own remedy; for any other, otherwise is it.
+func ailing(level Level, err error, otherwise string) Finding {
+	detail, remedy, found := strings.Cut(err.Error(), "; ")
+	if !found {
+		remedy = otherwise
+	}
+	return Finding{Level: level, Detail: detail, Remedy: remedy}
+}
+
+func examineGit() Finding {
+	if err := git.CheckVersion(); err != nil {
+		return ailing(Fault, err, "put git 2.38 or later on your PATH")
+	}
+	version, _ := git.Version()
+	return fine("%s", version)
+}
+
+func (p patient) examineRepository() Finding {
+	if p.unopened != nil {
+		return ailing(Warning, p.unopened, "run this in a repository that git can read")
+	}
+	if err := p.Home.MakeRuntime(); err != nil {
+		return ailing(Fault, err, "set FANOUT_RUNTIME_DIR to a folder private to you")
+	}
+	if p.unread != nil || p.Repo.CheckIdentity() != nil {
+		return fine("%s", p.Home.Root)
+	}
+	draft, err := p.DraftSpecs(p.chosen, nil)
+	if err != nil {
+		// A detached HEAD passes, but a target in the settings spoils every run.
+		return ailing(map[bool]Level{true: Warning, false: Fault}[p.chosen.Target == ""], err, "name a branch with --target")
+	}
+	return fine("%s, landing on %s", p.Home.Root, draft.Run.Settings.Target)
+}
+
+func (p patient) examineIdentity() Finding {
+	if err := p.Repo.CheckIdentity(); err != nil {
+		return ailing(Fault, err, "set user.name and user.email with git config")
+	}
+	return fine("git has a name and an address to commit with")
+}
+
+func (p patient) examineSettings() Finding {
+	switch {
+	case p.unread != nil:
+		return ailing(Fault, p.unread, "mend that file")
+	case p.chosen.Gate == "":
+		return Finding{Level: Warning, Detail: "there is no gate, so work lands untested", Remedy: "set gate in " + settings.ProjectFile + "; git fanout init proposes one"}
+	}
+	return fine("the gate is: %s", p.chosen.Gate)
+}
+
+func (p patient) examineAgents() Finding {
+	var installed, presets []string
+	for _, agent := range Agents(&p.chosen) {
+		if agent.Installed && (agent.Kind != "built-in" || agent.Name == p.chosen.Agent) {
+			installed = append(installed, agent.Name)
+		}
+	}
+	for _, agent := range preset.All() {
+		presets = append(presets, agent.Name)
+	}
+	switch {
+	case p.chosen.Agent != "" && !slices.Contains(installed, p.chosen.Agent):
+		return Finding{
+			Level: Fault, Detail: fmt.Sprintf("the settings choose agent %q, which is not installed", p.chosen.Agent),
+			Remedy: "install it, or choose one that git fanout agents lists as installed",
+		}
+	case len(installed) == 0:
+		return Finding{
+			Level: Warning, Detail: "no agent is installed, so only shell tasks can run",
+			Remedy: "install one of " + strings.Join(presets, ", ") + ", or define one under [agents.NAME]",
+		}
+	}
+	return fine("installed: %s", strings.Join(installed, ", "))
+}
+
+func (p patient) examineHooks() Finding {
+	site, err := p.HookSite()
+	switch {
+	case err != nil:
+		return ailing(Fault, err, "mend git's configuration")
+	case !hooks.Installed(site):
+		return Finding{Level: Warning, Detail: "not installed, so a commit by hand is noticed only at the next command", Remedy: "git fanout hooks install"}
+	}
+	return fine("installed in %s", site.Dir)
+}
+
+func (p patient) examineRecords() Finding {
+	const remedy = "if a newer git fanout wrote it, upgrade; else delete that run's ref under refs/fanout/runs with: git update-ref -d"
+	found, err := p.Status(nil, false)
+	if err != nil {
+		return Finding{Level: Fault, Detail: err.Error(), Remedy: remedy}
+	}
+	if len(found.Damage) > 0 {
+		return Finding{Level: Fault, Detail: found.Damage[0], Remedy: remedy}
+	}
+	if stuck := slices.DeleteFunc(found.Tasks, func(task TaskReport) bool { return task.Next == "" }); len(stuck) > 0 {
+		return Finding{Level: Warning, Detail: "nothing moves in " + text.Count(len(stuck), "task") + " until you act", Remedy: "git fanout status"}
+	}
+	return fine("%s, none stuck", text.Count(len(found.Runs), "current run"))
+}
+
+func (p patient) examineLeftovers() Finding {
+	// Idle worktrees are kept on purpose, for the next run.
+	const tolerable = 1 << 30
+	cleaning, err := p.Clean(true)
+	if err != nil {
+		return ailing(Warning, err, "git fanout clean --dry-run")
+	}
+	if len(cleaning.Removed) == 0 {
+		return fine("none")
+	}
+	var size int64
+	for _, leftover := range cleaning.Removed {
+		size += leftover.Bytes
+	}
+	finding := fine("%s in idle worktrees and what finished tasks left", humanize.Bytes(uint64(max(size, 0))))
+	if finding.Remedy = "git fanout clean"; size > tolerable {
+		finding.Level = Warning
+	}
+	return finding
+}
