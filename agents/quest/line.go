@@ -82,20 +82,24 @@ func (l Line) after(prefix string) (string, bool) {
 // maxSalvage bounds the search for a whole line glued to a torn one.
 const maxSalvage = 16
 
-// Parse reads one line of the log. After a torn line, the next writer's begins in mid-line.
-func Parse(raw []byte) (Line, bool) {
+// Parse reads one line of the log. That is one message, unless a writer was cut off or
+// wrote no line break: then the next writer's begins in mid-line.
+func Parse(raw []byte) (lines []Line) {
 	for range maxSalvage {
-		start := bytes.IndexByte(raw, '{')
-		if start < 0 {
+		var line Line
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		skip := min(1, len(raw))
+		if decoder.Decode(&line) == nil && line.Sender != "" {
+			lines, skip = append(lines, line), int(decoder.InputOffset())
+		}
+		// Within a message's text, a quote is escaped.
+		next := bytes.Index(raw[skip:], []byte(`{"`))
+		if next < 0 {
 			break
 		}
-		var line Line
-		if json.Unmarshal(raw[start:], &line) == nil && line.Sender != "" {
-			return line, true
-		}
-		raw = raw[start+1:]
+		raw = raw[skip+next:]
 	}
-	return Line{}, false
+	return lines
 }
 
 // Ask is the line that asks a question.

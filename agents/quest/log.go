@@ -152,7 +152,7 @@ func (l Log) Read(from int64, visit func(Line)) (int64, error) {
 	}
 	defer mirror.Close()
 	return end, eachLine(io.NewSectionReader(mirror, from, end-from), func(raw []byte) {
-		if line, ok := Parse(raw); ok {
+		for _, line := range Parse(raw) {
 			visit(line)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"fanout/agents"
 	"fanout/agents/driver"
@@ -30,6 +31,8 @@ type conversation struct {
 	nudged, prodded bool
 	// hushed says that a terminal's output has paused, and native that a person has the conversation.
 	hushed, native bool
+	// noisySince is the time of the first output that has not been searched for an envelope.
+	noisySince time.Time
 	// changed says that there is news for the engine besides the needs.
 	changed bool
 }

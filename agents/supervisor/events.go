@@ -17,6 +17,8 @@ const (
 	// envelope, and dialogPause the further one after which we look for a dialog.
 	envelopePause = 300 * time.Millisecond
 	dialogPause   = 2 * time.Second
+	// longestNoise is how long an envelope can go unseen behind a spinner that never pauses.
+	longestNoise = 2 * time.Second
 )
 
 func (h *session) handle(event driver.Event) {
@@ -64,7 +66,10 @@ func (h *session) spend(spent driver.Spent) {
 func (h *session) stir() {
 	h.stuck, h.hushed = nil, false
 	if h.screen != nil && !h.native {
-		h.quiet.Reset(envelopePause)
+		if h.noisySince.IsZero() {
+			h.noisySince = time.Now()
+		}
+		h.quiet.Reset(min(envelopePause, time.Until(h.noisySince.Add(longestNoise))))
 	}
 	// A command may well be silent for as long as it runs.
 	if h.Task.Command == "" && h.Settings.Silence > 0 {
@@ -76,7 +81,7 @@ func (h *session) fellQuiet() {
 	switch {
 	case h.screen == nil || h.native:
 	case !h.hushed:
-		h.hushed = true
+		h.hushed, h.noisySince = true, time.Time{}
 		h.quiet.Reset(dialogPause)
 		h.lookHarder(h.feed.recent())
 	case h.claim == nil && h.question == nil && h.feed.recent() != "":

@@ -148,7 +148,7 @@ func (h *session) passKeys(conn *wire.Conn, screen *terminal.Terminal) {
 			continue
 		}
 		if bytes.ContainsAny(keys[:n], "\r\n") {
-			h.do(func() { h.look(); h.question = nil })
+			h.do(func() { h.look(); h.question = nil; h.stir() })
 		}
 		screen.Type(keys[:n])
 	}
