@@ -73,6 +73,7 @@ func (t Target) Clear(from, to git.OID) error {
 }
 
 func obstacles(checkout *git.Repo, changes []git.Change) error {
+	checkout.AwaitRebaseEnd()
 	if operation := checkout.Operation(); operation != "" {
 		return &Obstacle{Why: fmt.Sprintf("your checkout is in the middle of a %s", operation)}
 	}

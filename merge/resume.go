@@ -11,8 +11,37 @@ import (
 )
 
 // resume finishes writing a move's files after that was cut short. A file that is neither
-// the old one nor some of the new one has been edited since, and stops it.
+// the old one nor some of the new one has been edited since, and the move is then taken back.
 func resume(checkout *git.Repo, draft string, m *move, changes []git.Change) error {
+	if done, err := indexHas(checkout, draft, m, changes); done || err != nil {
+		return err
+	}
+	err := finish(checkout, draft, m, changes)
+	if err != nil {
+		err = errors.Join(err, takeBack(checkout, draft, m, changes))
+	}
+	return err
+}
+
+// indexHas reports whether the index has made the move, which it does only after the last file.
+func indexHas(checkout *git.Repo, draft string, m *move, changes []git.Change) (bool, error) {
+	tree, err := checkout.WithDraftIndex(draft)
+	if err != nil {
+		return false, err
+	}
+	staged, err := tree.WriteTree()
+	if err != nil {
+		return false, err
+	}
+	unlike, err := checkout.Changes(staged, m.To)
+	moved := map[string]bool{}
+	for _, change := range changes {
+		moved[change.Path] = true
+	}
+	return err == nil && !slices.ContainsFunc(unlike, func(change git.Change) bool { return moved[change.Path] }), err
+}
+
+func finish(checkout *git.Repo, draft string, m *move, changes []git.Change) error {
 	written, rest, err := sortOut(checkout, draft, m, changes)
 	if err != nil {
 		return err
@@ -30,7 +59,7 @@ func resume(checkout *git.Repo, draft string, m *move, changes []git.Change) err
 	if git.Refused(err) {
 		return refusal(err, changes)
 	}
-	return errors.Join(err, takeBack(checkout, draft, m, changes))
+	return err
 }
 
 // sortOut lists the files that are as the move has them, and the changes still to make. It removes a file half written.

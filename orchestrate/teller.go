@@ -76,6 +76,9 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 		var waits []string
 		for _, key := range schedule.Unmet(t.board, task) {
 			if dep := t.board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
+				if dep.Status.Finished() {
+					report.Next = fmt.Sprintf("git fanout retry %s, or: git fanout drop %s", text.Quote(dep.ID), text.Quote(task.ID))
+				}
 				key.ID += " (" + string(dep.Status) + ")"
 			}
 			waits = append(waits, key.ID)

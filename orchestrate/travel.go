@@ -71,6 +71,10 @@ func (p *Project) outgoing(trip *Trip) (specs []string, err error) {
 	}
 	open, err := p.openTasks(true)
 	for _, task := range open {
+		// What could not be collected may still hold the files that we copied in.
+		if task.Cause == refs.Uncommitted {
+			continue
+		}
 		if tip, _ := p.Repo.Resolve(string(task.Tip)); tip != "" && task.Gem == "" && task.Branch != "" && tip != task.Base {
 			// Named for its commit, the work never needs force, whatever becomes of the branch or its name.
 			specs = append(specs, fmt.Sprintf("%s:%s%s/%s", tip, refs.WorkPrefix, task.Key(), tip.Short()), string(tip)+":"+git.Heads+task.Branch)

@@ -111,14 +111,14 @@ func (s Store) LoadRef(ref, id string) (*Run, error) {
 
 // Newest finds the run that holds the newest task of an id, or "", without reading any run whole.
 func (s Store) Newest(id string, runs []Listing) (string, error) {
-	names := make([]string, len(runs))
-	for i, run := range runs {
-		names[i] = string(run.Tip) + ":" + notePath(s.key(id))
+	var names []string
+	for _, run := range runs {
+		names = append(names, string(run.Tip)+":"+notePath(s.key(id)), string(run.Tip)+":"+string(s.key(id)))
 	}
 	found, err := s.Repo.Describe(names...)
 	for i, object := range slices.Backward(found) {
 		if object.OID != "" {
-			return runs[i].ID, nil
+			return runs[i/2].ID, nil
 		}
 	}
 	return "", err
@@ -128,6 +128,7 @@ func (s Store) Newest(id string, runs []Listing) (string, error) {
 func (s Store) key(id string) git.OID { return s.Repo.Hash(git.BlobKind, []byte(id)) }
 
 // notePath spreads notes over folders as git does, so that a write touches few of them.
+// When git notes itself rewrites a small tree, it moves them all to the top.
 func notePath(object git.OID) string { return string(object[:2] + "/" + object[2:]) }
 
 // ErrDamaged is the error of a write to a run whose records cannot be read.
@@ -173,6 +174,7 @@ func (s Store) writeNotes(ref string, tip git.OID, notes map[git.OID][]byte, mes
 	edits := make(map[string]git.Entry, len(notes))
 	for object, note := range notes {
 		edits[notePath(object)] = git.Entry{Mode: git.FileMode, OID: pack.Add(git.BlobKind, note)}
+		edits[string(object)] = git.Entry{}
 	}
 	return s.commit(pack, ref, edits, message, tip)
 }

@@ -44,11 +44,14 @@ func (s *Slot) run(ctx context.Context, shell proc.Shell, command string) error 
 	return nil
 }
 
-// Provision copies files into a Scratch slot and runs setup there. It notes all that this made.
+// Provision copies files into a Scratch slot and runs setup there. It notes all that this, or a checkout hook, made.
 func (s *Slot) Provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell) error {
 	s.Teardown = recipe.Teardown
-	if err := disk.Remove(s.pool.file(s.Number, "given")); err != nil || len(recipe.Copy)+len(recipe.Setup) == 0 {
+	if err := disk.Remove(s.pool.file(s.Number, "given")); err != nil {
 		return err
+	}
+	if len(recipe.Copy)+len(recipe.Setup) == 0 && !s.Tree().HasHook("post-checkout") {
+		return nil
 	}
 	if err := s.save(); err != nil {
 		return err
@@ -62,6 +65,11 @@ func (s *Slot) Provision(ctx context.Context, recipe *settings.Settings, shell p
 			return fmt.Errorf("%w %w", ErrSetup, err)
 		}
 	}
+	return s.takeInventory(copied)
+}
+
+// takeInventory notes all that the slot holds beyond its commit as ours.
+func (s *Slot) takeInventory(copied map[string]bool) error {
 	status, err := s.Tree().Survey()
 	if err != nil {
 		return err

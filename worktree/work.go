@@ -86,7 +86,7 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 	if err != nil {
 		return "", err
 	}
-	pack, parents := tree.NewPack(), []git.OID{work.Head}
+	pack, parents := tree.NewPack().DatedAs(work.Head), []git.OID{work.Head}
 	commit := func(message string) (git.OID, error) {
 		files, err := tree.WriteTree()
 		if err == nil && len(work.inventory) > 0 {

@@ -46,6 +46,13 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 		return work, err
 	}
 	outcome.Changed, outcome.Outside = refs.Changes(git.Paths(changes)), agents.Outside(git.Paths(changes), s.Task.Paths)
+	if len(changes) == 0 {
+		if stashed, err := s.repo.Stashed(s.Task.Branch, outcome.Tip); err != nil {
+			return work, err
+		} else if stashed {
+			hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
+		}
+	}
 	return work, s.rescueDepartures(outcome, target)
 }
 

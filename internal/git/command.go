@@ -28,6 +28,9 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
 }
 
+// fatal is git's exit status when it gives up.
+const fatal = 128
+
 func exitCode(err error) int {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure.Code

@@ -26,10 +26,20 @@ type Pack struct {
 	repo *Repo
 	seen map[OID]bool
 	body bytes.Buffer
+	date int64
 }
 
 // NewPack starts an empty pack.
-func (r *Repo) NewPack() *Pack { return &Pack{repo: r, seen: map[OID]bool{}} }
+func (r *Repo) NewPack() *Pack { return &Pack{repo: r, seen: map[OID]bool{}, date: time.Now().Unix()} }
+
+// DatedAs gives the pack's commits the date of another, so that the same files always make the same commit.
+func (p *Pack) DatedAs(commit OID) *Pack {
+	data, _ := p.repo.Read(commit)
+	_, committer, _ := bytes.Cut(data, []byte("\ncommitter "))
+	_, date, _ := bytes.Cut(committer, []byte("> "))
+	_, _ = fmt.Sscan(string(date), &p.date)
+	return p
+}
 
 func (r *Repo) newHash() hash.Hash {
 	if r.Format() == "sha256" {
@@ -76,7 +86,7 @@ func (p *Pack) AddCommit(tree OID, message string, parents ...OID) OID {
 			commit = fmt.Appendf(commit, "parent %s\n", parent)
 		}
 	}
-	who := fmt.Sprintf("git fanout <fanout@localhost> %d +0000", time.Now().Unix())
+	who := fmt.Sprintf("git fanout <fanout@localhost> %d +0000", p.date)
 	return p.Add(CommitKind, fmt.Appendf(commit, "author %s\ncommitter %s\n\n%s\n", who, who, message))
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/internal/disk"
 	"fanout/internal/proc"
 )
 
@@ -171,6 +172,12 @@ func (r *Repo) CheckIdentity() error {
 // HooksDir is the folder in which git looks for this working tree's hooks.
 func (r *Repo) HooksDir() (string, error) {
 	return r.command("rev-parse", "--path-format=absolute", "--git-path", "hooks").text()
+}
+
+// HasHook reports whether this working tree has a hook file of that name.
+func (r *Repo) HasHook(name string) bool {
+	dir, err := r.HooksDir()
+	return err == nil && disk.Exists(filepath.Join(dir, name))
 }
 
 // Seed makes a folder a repository of its own, with an identity, and commits all that is in it.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"fanout/internal/disk"
 )
@@ -112,7 +113,24 @@ func (r *Repo) Operation() string {
 			return sign[1]
 		}
 	}
+	// With reftable, these two are refs and not files.
+	if disk.Exists(filepath.Join(r.GitDir, "reftable")) {
+		for ref, operation := range map[string]string{"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"} {
+			if r.command("rev-parse", "--verify", "--quiet", ref).run() == nil {
+				return operation
+			}
+		}
+	}
 	return ""
+}
+
+// AwaitRebaseEnd waits for a rebase that is back on its branch, and so has only its hooks and its tidying left.
+func (r *Repo) AwaitRebaseEnd() {
+	for begun := time.Now(); r.returnsTo() != "" && time.Since(begun) < 2*time.Second; time.Sleep(10 * time.Millisecond) {
+		if branch, _ := r.Branch(); branch == "" || r.Operation() != "rebase" {
+			return
+		}
+	}
 }
 
 // returnsTo is the branch that a rebase or bisect here has left for the moment.

@@ -85,13 +85,25 @@ func (r *Repo) Switch(branch string, commit OID) (edited bool, err error) {
 	if branch == "" {
 		args = append(args[:3], "--detach", string(commit))
 	}
-	c := r.command(append([]string{"-c", "core.fsmonitor=false"}, args...)...).setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1")
+	// Departures needs the reflog, which git keeps up once there is one.
+	c := r.command(append([]string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}, args...)...).
+		setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1")
 	err = despiteNewWorktrees(func() error {
 		listing, err := c.text()
 		edited = strings.Contains(listing, "\t")
 		return err
 	})
+	// Git passes on the hook's exit status, after a switch that it has made all the same.
+	if code := exitCode(err); code > 0 && code != fatal && r.isAt(branch, commit) {
+		return edited, nil
+	}
 	return edited, err
+}
+
+func (r *Repo) isAt(branch string, commit OID) bool {
+	on, err := r.Branch()
+	head, _ := r.Head()
+	return err == nil && on == branch && (branch != "" || head == commit)
 }
 
 // Clean removes all that git does not track, but for what matches keep.
@@ -106,7 +118,7 @@ func (r *Repo) Detach(commit OID) error {
 
 // Departures lists the commits that HEAD was moved away from, by a checkout, since we last moved it.
 func (r *Repo) Departures() ([]OID, error) {
-	out, err := r.command("rev-list", "--walk-reflogs", "--no-commit-header", "--format=%H %gs", "HEAD").text()
+	out, err := r.reflog("HEAD", "%H %gs")
 	var left []OID
 	leaving := false
 	for line := range strings.SplitSeq(out, "\n") {
@@ -120,6 +132,22 @@ func (r *Repo) Departures() ([]OID, error) {
 		leaving = strings.HasPrefix(message, "checkout: ")
 	}
 	return left, err
+}
+
+// Stashed reports whether the stash holds work that was put there from a branch at its tip.
+func (r *Repo) Stashed(branch string, tip OID) (bool, error) {
+	if stash, err := r.Resolve("refs/stash"); stash == "" {
+		return false, err
+	}
+	out, err := r.reflog("refs/stash", "%P %gs")
+	return slices.ContainsFunc(strings.Split(out, "\n"), func(entry string) bool {
+		return strings.HasPrefix(entry, string(tip)) && strings.Contains(entry, "n "+branch+": ")
+	}), err
+}
+
+// reflog lists a ref's moves, newest first.
+func (r *Repo) reflog(ref, format string) (string, error) {
+	return r.command("log", "--walk-reflogs", "--no-show-signature", "--format="+format, ref, "--").text()
 }
 
 // Stage makes the index hold the paths as the working tree has them.

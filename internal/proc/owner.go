@@ -42,6 +42,9 @@ func (o Owner) End() {
 	for pause := time.Millisecond; time.Since(begun) < killWait; pause = min(2*pause, 50*time.Millisecond) {
 		family := o.family(known)
 		if len(family) == 0 {
+			if adopting && len(known) > 0 {
+				reap()
+			}
 			return
 		}
 		for _, id := range family {

@@ -89,9 +89,13 @@ func Wake(home layout.Home) error {
 // checkSurroundings notices the repository or the socket being deleted under us.
 func (e *Engine) checkSurroundings() {
 	if !disk.Exists(e.home.State("engine.lock")) {
+		// We may never have heard which process a supervisor is, but it ends when its worker does.
+		var ending sync.WaitGroup
 		for _, live := range e.attempts {
 			live.process.Signal(syscall.SIGTERM)
+			ending.Go(live.Owner().End)
 		}
+		ending.Wait()
 		for _, running := range e.batches {
 			running.cancel()
 		}

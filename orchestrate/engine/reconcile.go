@@ -103,14 +103,18 @@ func (e *Engine) reconcile(task *refs.Task, known survey) error {
 		task.Changed = refs.Changes(change.Paths)
 	}
 	task.Tip, task.SeenTarget = tip, head
-	e.touch(task)
-	if again, err := mended(target, task, change, before, related); again || err != nil {
-		if again {
-			e.requeue(task, change.Paths)
-		}
-		return err
+	again, err := mended(target, task, change, before, related)
+	// A commit earns a dirty task its retry for whenever the way is clear, however soon a hook told us of it.
+	if !again && task.Cause == refs.DirtyTarget {
+		task.SeenTarget = seen
 	}
-	return nil
+	if branchMoved || task.SeenTarget != seen {
+		e.touch(task)
+	}
+	if again {
+		e.requeue(task, change.Paths)
+	}
+	return err
 }
 
 // ownChange is the task's change. Once that is in the target, only the target as it was before can tell it.

@@ -7,6 +7,7 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/fault"
+	"fanout/internal/git"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 	"fanout/worktree"
@@ -223,27 +224,42 @@ func (e *Engine) setAside(task *refs.Task) (err error) {
 		return nil
 	}
 	g, env, gone := e.gemOf(task), e.env(task.Run), *task
-	var saved map[refs.Key]worktree.Saved
-	var rescued []string
+	var saved worktree.Saved
 	e.unlocked(func() {
-		if saved, err = e.evict(g, env, []refs.Task{gone}); err != nil || gone.Branch == "" {
-			return
-		}
-		tip, _ := g.repo.Tip(gone.Branch)
-		if found, _ := g.repo.Resolve(string(gone.Tip)); tip == "" && !gone.Status.Finished() {
-			tip = found
-		}
-		if gone.Tip = tip; tip != "" && tip != gone.Base {
-			var ref string
-			if ref, err = (refs.Store{Repo: g.repo}).Rescue(gone.Key(), tip); err != nil {
-				return
-			}
-			rescued = []string{ref}
-		}
-		if deleteBranches(g.repo, []refs.Task{gone})[gone.Branch] {
-			err = fault.Inputf("branch %s is checked out; switch to another there, and run this again", gone.Branch)
+		var all map[refs.Key]worktree.Saved
+		all, err = e.evict(g, env, []refs.Task{gone})
+		if saved = all[gone.Key()]; err == nil && gone.Branch != "" {
+			saved.Refs, err = retireBranch(g.repo, gone, saved.Refs)
 		}
 	})
-	e.noteSaved(task, append(rescued, saved[task.Key()].Refs...), saved[task.Key()].Aside)
+	// The last ref is to be the one that holds the most.
+	task.Rescued = slices.DeleteFunc(task.Rescued, func(ref string) bool { return slices.Contains(saved.Refs, ref) })
+	e.noteSaved(task, saved.Refs, saved.Aside)
 	return err
+}
+
+// retireBranch deletes a task's branch once one of the rescue refs holds it, and returns those refs.
+func retireBranch(repo *git.Repo, task refs.Task, rescued []string) ([]string, error) {
+	tip, err := repo.Tip(task.Branch)
+	if tip == "" && err == nil && task.Tip != "" && !task.Status.Finished() {
+		tip, err = repo.Resolve(string(task.Tip))
+	}
+	if tip == "" {
+		return rescued, err
+	}
+	holds := func(ref string) bool {
+		has, _ := repo.Contains(git.OID(ref), tip)
+		return has
+	}
+	if task.Tip = tip; tip != task.Base && !slices.ContainsFunc(rescued, holds) {
+		ref, err := refs.Store{Repo: repo}.Rescue(task.Key(), tip)
+		if err != nil {
+			return rescued, err
+		}
+		rescued = append([]string{ref}, rescued...)
+	}
+	if deleteBranches(repo, []refs.Task{task})[task.Branch] {
+		return rescued, fault.Inputf("branch %s is checked out; switch to another there, and run this again", task.Branch)
+	}
+	return rescued, nil
 }
