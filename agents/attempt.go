@@ -46,6 +46,9 @@ type Order struct {
 	Format   git.Format        `json:"format"`
 	Task     refs.Task         `json:"task"`
 	Settings settings.Settings `json:"settings"`
+	// Dir is where a task with no worktree works, if not in the checkout, and Env is added to its environment.
+	Dir string   `json:"dir,omitempty"`
+	Env []string `json:"env,omitempty"`
 	// Handoffs are the reports of the tasks that it is after.
 	Handoffs []Handoff `json:"handoffs,omitempty"`
 	// QuestOffset is where the quest log stood as the attempt began. No report before it counts.
@@ -192,6 +195,7 @@ type Outcome struct {
 	Tip     git.OID      `json:"tip,omitempty"`
 	Changed refs.Changed `json:"changed,omitempty"`
 	Checks  []refs.Check `json:"checks,omitempty"`
+	Score   *float64     `json:"score,omitempty"`
 	// Outside lists the changed files that the task had no leave to change.
 	Outside []string `json:"outside,omitempty"`
 	// Restored are the files that were taken back from where an earlier attempt had set them aside.

@@ -54,6 +54,8 @@ func (o Order) scope() []string {
 	task := &o.Task
 	scope := []string{"Do this task and no more. Leave unrelated changes alone."}
 	switch {
+	case task.Piece != nil:
+		return []string{"Write only the output file. It may be empty, but it must exist before you report done."}
 	case task.ReadOnly:
 		scope = append(scope, "This task is read-only: change no file. Put what you find in your report.")
 	case task.InPlace():
@@ -62,6 +64,9 @@ func (o Order) scope() []string {
 		scope = append(scope,
 			fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Stay in it, and on it.", task.Branch),
 			"You may commit; whatever you leave uncommitted is committed for you. Do not push, and never use git stash, which all worktrees share.")
+	}
+	if task.Arm != nil && task.Arm.Slice != "" {
+		scope = append(scope, "Your slice of the work: "+task.Arm.Slice)
 	}
 	if len(task.Paths) > 0 && !task.ReadOnly {
 		scope = append(scope, "Change only these paths (gitignore syntax): "+strings.Join(task.Paths, ", "))
@@ -80,6 +85,12 @@ func reporting(task *refs.Task, tools bool) string {
 			"- `blocked` if you cannot go on\n" +
 			"- `ask` if you need a decision; then end your turn, and the answer comes as your next message\n"
 	}
+	verdict := ""
+	if task.Arm != nil && !task.Arm.Judge {
+		verdict = "verdict: <PASS or ISSUES>\nevidence: <what shows it>\n"
+		how += "\nWith `done`, give a verdict and your evidence, a line for each finding (as a command: `--verdict PASS --evidence \"...\"`). " +
+			"It is PASS if what is under Acceptance holds, and ISSUES if you found problems. A report with no verdict does not count.\n"
+	}
 	return fmt.Sprintf(`
 ## Reporting
 
@@ -92,12 +103,12 @@ summary: <one line on the outcome>
 files: <the paths that you changed, or none>
 checks: <what you ran, and what came of it>
 handoff: <what the next task should know, or none>
-
+%[5]s
 %[3]s
 task: %[4]s
 reason: <what stops you>
 needs: <the decision or access that would let you go on>
-`, how, quest.DoneMarker, quest.BlockedMarker, task.ID)
+`, how, quest.DoneMarker, quest.BlockedMarker, task.ID, verdict)
 }
 
 // Followup is what a worker is told as it takes a task up again, or "" on a first attempt.

@@ -15,6 +15,7 @@ import (
 	"fanout/internal/layout"
 	"fanout/internal/text"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/gems"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -25,25 +26,15 @@ type Project struct {
 	// Repo is the checkout in which it was typed.
 	Repo *git.Repo
 
+	// Choose, if set, is asked which gem an ambiguous name means.
+	Choose func(*gems.Ambiguous) (gems.Gem, error)
+
 	store  refs.Store
 	engine engine.Client
 	// board holds the runs read so far, and listings all that there are.
 	board    refs.Board
 	listings []refs.Listing
 	others   map[string]*git.Repo
-}
-
-// Open opens the repository around a folder.
-func Open(dir string) (*Project, error) {
-	repo, err := git.Open(dir)
-	if errors.Is(err, git.ErrNoRepository) {
-		return nil, fault.Inputf("%w; run this in one, or make one with: git init", err)
-	}
-	if err != nil {
-		return nil, fault.Input(err)
-	}
-	home := layout.Home{GitDir: repo.Common, Root: repo.MainCheckout()}
-	return &Project{Home: home, Repo: repo, store: refs.Store{Repo: repo}, engine: engine.Client{Home: home}, board: refs.Board{}, others: map[string]*git.Repo{}}, nil
 }
 
 // Close ends the project's processes and connections.
@@ -59,7 +50,7 @@ func (p *Project) Close() {
 func (p *Project) Refresh() { p.board, p.listings = refs.Board{}, nil }
 
 func (p *Project) list() (_ []refs.Listing, err error) {
-	if p.listings == nil {
+	if p.listings == nil && disk.Exists(p.Home.GitDir) {
 		p.listings, err = p.store.List()
 	}
 	return p.listings, err
@@ -223,7 +214,7 @@ func RunsOf(keys []refs.Key) []string {
 
 // pool is the worktree pool of the gem that a task works in, and through it the gem's repository.
 func (p *Project) pool(task *refs.Task) worktree.Pool {
-	if gem, ok := p.board[task.Run].Gems[task.Gem]; ok && p.Owns(task.Run) {
+	if gem, ok := p.board[task.Run].Gems[task.Gem]; ok && p.Owns(task.Run) && gem.Broken == "" {
 		if p.others[gem.Home.GitDir] == nil {
 			p.others[gem.Home.GitDir] = git.Reopen(gem.Home.Root, gem.Home.GitDir, gem.Format)
 		}

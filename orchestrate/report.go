@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"fanout/orchestrate/pipeline"
 	"fanout/orchestrate/schedule"
+	"fanout/orchestrate/swarm"
 	"fanout/refs"
 )
 
@@ -27,6 +29,8 @@ type RunReport struct {
 	// Foreign says that the run was started in another clone.
 	Foreign bool `json:"foreign,omitempty"`
 	refs.Usage
+	Pipeline *pipeline.Standing `json:"pipeline,omitempty"`
+	Swarm    *swarm.Result      `json:"swarm,omitempty"`
 }
 
 // TaskReport describes a task: its record, and what only this machine knows of it.
@@ -90,7 +94,8 @@ func (r Report) Health(only ...refs.Key) Health {
 			health = Unfinished
 		}
 	}
-	if len(r.Damage) > 0 && len(only) == 0 {
+	gaps := func(run RunReport) bool { return run.Swarm != nil && run.Swarm.Decided && len(run.Swarm.Gaps) > 0 }
+	if len(only) == 0 && (len(r.Damage) > 0 || health == Well && slices.ContainsFunc(r.Runs, gaps)) {
 		return Trouble
 	}
 	return health
@@ -113,6 +118,11 @@ func (p *Project) Report(runs []string) (Report, error) {
 	for _, id := range runs {
 		run := p.board[id]
 		entry := RunReport{ID: id, Created: run.Created, Target: run.Settings.Target, Gate: run.Settings.Gate, Foreign: !p.Owns(id)}
+		if run.Swarm != nil && len(run.Damage) == 0 {
+			entry.Swarm = swarm.Sum(run)
+		} else if run.Pipeline != nil && len(run.Damage) == 0 {
+			entry.Pipeline = pipeline.NewFlow(p.Home, run).Standing()
+		}
 		for _, task := range run.Tasks {
 			entry.Usage = entry.Plus(task.Usage)
 		}
@@ -165,6 +175,9 @@ func (p *Project) ReportOn(keys []refs.Key, runs []string) (Report, error) {
 		return p.Report(runs)
 	}
 	report, err := p.Report(RunsOf(keys))
+	for i := range report.Runs {
+		report.Runs[i].Swarm, report.Runs[i].Pipeline = nil, nil
+	}
 	report.Tasks = slices.DeleteFunc(report.Tasks, func(task TaskReport) bool { return !slices.Contains(keys, task.Key()) })
 	return report, err
 }

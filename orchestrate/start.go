@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,42 +20,8 @@ import (
 	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/orchestrate/engine"
-	"fanout/orchestrate/plan"
 	"fanout/refs"
 )
-
-// Draft is a run that has been validated, and of which nothing exists yet.
-type Draft struct {
-	Run *refs.Run
-	// Notices are what the user should know as it starts.
-	Notices []string
-}
-
-// Draft reads and validates the arguments of git fanout run.
-func (p *Project) Draft(args []string, stdin io.Reader, flags settings.Layer) (*Draft, error) {
-	wanted, err := plan.Read(args, stdin)
-	if err != nil {
-		return nil, fault.Input(err)
-	}
-	return p.DraftPlan(wanted, flags)
-}
-
-// DraftPlan validates a plan that has been read.
-func (p *Project) DraftPlan(wanted *plan.Plan, flags settings.Layer) (*Draft, error) {
-	chosen, err := p.Settings(wanted.Settings, flags)
-	if err != nil {
-		return nil, err
-	}
-	known, err := p.world(&chosen)
-	if err != nil {
-		return nil, err
-	}
-	specs, err := wanted.Resolve(chosen, flags, known)
-	if err != nil {
-		return nil, fault.Input(err)
-	}
-	return p.DraftSpecs(chosen, specs)
-}
 
 // Settings layers the user's and the repository's settings under the given ones.
 func (p *Project) Settings(above ...settings.Layer) (settings.Settings, error) {
@@ -87,34 +52,14 @@ func includeWorktreeFiles(chosen *settings.Settings, root string) error {
 	return nil
 }
 
-// DraftSpecs makes a run of valid specs, if the repository is fit for it.
-func (p *Project) DraftSpecs(chosen settings.Settings, specs []refs.Spec) (*Draft, error) {
-	for i := range specs {
-		if specs[i].Gem != "" || specs[i].Host != "" {
-			return nil, fault.Inputf("task %s: this version runs tasks only in this repository, on this machine", specs[i].ID)
-		}
-		if specs[i].Isolation == settings.Auto && len(specs) == 1 {
-			specs[i].Isolation = settings.Shared
-		}
-		// A read-only task's changes must have somewhere to not land from.
-		if specs[i].Isolation == settings.Auto || specs[i].ReadOnly {
-			specs[i].Isolation = settings.Isolated
-		}
-	}
-	draft := &Draft{Run: refs.NewRun(chosen, specs)}
-	if err := draft.inspect(p.Repo, &draft.Run.Settings); err != nil {
-		return nil, fault.Input(err)
-	}
-	draft.noteUnpoliced()
-	return draft, p.linkEarlier(draft.Run)
-}
-
 // inspect settles a gem's target, and checks that work can be committed and landed there.
 func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	var checks errgroup.Group
 	var identity error
 	var edited bool
+	var hooksPath map[string]string
 	checks.Go(git.CheckVersion)
+	checks.Go(func() (err error) { hooksPath, err = repo.Config(`^core\.hookspath$`); return err })
 	checks.Go(func() error { identity = repo.CheckIdentity(); return nil })
 	checks.Go(func() error {
 		if !repo.Bare() {
@@ -126,6 +71,10 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	current, err := repo.Branch()
 	if err := errors.Join(checks.Wait(), err); err != nil {
 		return err
+	}
+	// A hook manager such as husky keeps its hooks in an ignored folder, without which they would not run in a worktree.
+	if dir := hooksPath["core.hookspath"]; filepath.IsLocal(dir) && dir != "." && !strings.HasPrefix(dir, ".git/") {
+		chosen.Copy = append(chosen.Copy, "/"+filepath.Clean(dir)+"/")
 	}
 	if chosen.Target = strings.TrimPrefix(cmp.Or(chosen.Target, current), git.Heads); chosen.Target == "" {
 		return errors.New("HEAD is detached, so there is no branch for the work to land on; switch to one, or name one with --target")
@@ -139,8 +88,8 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	case !exists:
 		return fmt.Errorf("the target %q is not a local branch; make it with: git branch %s", chosen.Target, text.Quote(chosen.Target))
 	}
-	if edited && chosen.Target == current && slices.ContainsFunc(d.Run.Tasks, func(task *refs.Task) bool { return !task.InPlace() }) {
-		d.Notices = append(d.Notices, "you have uncommitted changes, which workers do not see: they start from the last commit of "+chosen.Target)
+	if edited && chosen.Target == current {
+		d.Notices = append(d.Notices, fmt.Sprintf("you have uncommitted changes in %s, which workers do not see: they start from the last commit of %s", filepath.Base(repo.Dir), chosen.Target))
 	}
 	return identity
 }
@@ -190,8 +139,12 @@ func (p *Project) unreachable(dep *refs.Task, target string) string {
 // Start hands a draft to the engine, and returns once it is on record.
 func (p *Project) Start(draft *Draft) error {
 	run := draft.Run
-	if err := agents.SaveSecrets(p.Home, run); err != nil {
-		return err
+	err := p.create()
+	if err == nil && draft.prepare != nil {
+		err = draft.prepare()
+	}
+	if err := errors.Join(err, agents.SaveSecrets(p.Home, run)); err != nil {
+		return errors.Join(err, disk.Remove(p.Home.Run(run.ID)))
 	}
 	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ()}); err != nil {
 		if fault.IsInput(err) {
@@ -201,7 +154,7 @@ func (p *Project) Start(draft *Draft) error {
 	}
 	p.Refresh()
 	// The hooks only hurry things, so a run does not fail for want of them.
-	if site, err := p.HookSite(); err == nil {
+	if site, err := p.HookSite(); err == nil && !p.Plain() && run.Pipeline == nil {
 		_ = hooks.Offer(site)
 	}
 	return nil
@@ -215,26 +168,4 @@ func (p *Project) HookSite() (hooks.Site, error) {
 	program, programErr := Program()
 	site := hooks.Site{Dir: dir, Custom: len(custom) > 0, Checkout: p.Home.Root, Marker: p.Home.Active(), Program: program}
 	return site, errors.Join(err, configErr, programErr)
-}
-
-// Preview is what a dry run shows.
-type Preview struct {
-	Tasks    []Details         `json:"tasks"`
-	Settings settings.Settings `json:"settings"`
-}
-
-// Preview describes the tasks that the draft would start.
-func (d *Draft) Preview() Preview {
-	preview := Preview{Settings: d.Run.Settings}
-	for _, task := range d.Run.Tasks {
-		details := detail(task, Describe(task), d.Run)
-		if details.Run = ""; len(task.After) == 0 {
-			details.Status = refs.Ready
-		}
-		if !task.InPlace() && !task.ReadOnly {
-			details.Branch = "fanout/" + task.ID
-		}
-		preview.Tasks = append(preview.Tasks, details)
-	}
-	return preview
 }

@@ -126,11 +126,11 @@ func (p *Project) Follow(ctx context.Context, watch Watch) error {
 		for _, task := range followed {
 			its := outlook(task)
 			if best = max(best, its); its == schedule.NeedsPerson && watch.AnyWaiting && (task.Status == refs.Waiting || len(watch.Keys) > 0) {
-				return !frame.Notifying
+				return !frame.Busy
 			}
 		}
 		withPerson.Store(slices.ContainsFunc(followed, func(task *refs.Task) bool { return outlook(task) == schedule.WithPerson }))
-		return best <= watch.Until && !frame.Notifying
+		return best <= watch.Until && !frame.Busy
 	})
 }
 

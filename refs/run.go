@@ -19,6 +19,9 @@ type Run struct {
 	Settings settings.Settings `json:"settings"`
 	// Gems are the other projects that its tasks work in, by name.
 	Gems map[string]Gem `json:"gems,omitempty"`
+	// A run has at most one rule that makes or judges its tasks.
+	Swarm    *Swarm    `json:"swarm,omitempty"`
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
 
 	// Tasks are in plan order.
 	Tasks []*Task `json:"-"`
@@ -35,6 +38,8 @@ type Gem struct {
 	Home     layout.Home       `json:"home"`
 	Format   git.Format        `json:"format"`
 	Settings settings.Settings `json:"settings"`
+	// Broken says why it could not be opened.
+	Broken string `json:"broken,omitempty"`
 }
 
 // NewRun makes a run of the given tasks. Run ids sort by time.
@@ -43,10 +48,18 @@ func NewRun(s settings.Settings, specs []Spec) *Run {
 	id := fmt.Sprintf("%s-%03d%s", now.Format("20060102-150405"), now.Nanosecond()/1e6, strings.ToLower(rand.Text()[:4]))
 	run := &Run{Version: Version, ID: id, Created: now, Settings: s}
 	for _, spec := range specs {
-		run.Put(&Task{Version: Version, Run: id, Order: len(run.Tasks), Spec: spec, Status: Pending})
+		run.Put(run.NewTask(spec))
 	}
 	return run
 }
+
+// NewTask makes a task that would come next in the run.
+func (r *Run) NewTask(spec Spec) *Task {
+	return &Task{Version: Version, Run: r.ID, Order: len(r.Tasks), Spec: spec, Status: Pending}
+}
+
+// Tag is the end of the run's id, which keeps the ids of tasks that we make apart from other runs'.
+func (r *Run) Tag() string { return r.ID[max(0, len(r.ID)-4):] }
 
 // Task returns the run's task of that id, or nil.
 func (r *Run) Task(id string) *Task { return r.byID[id] }

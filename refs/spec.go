@@ -12,6 +12,7 @@ type Spec struct {
 	After      []string `json:"after,omitempty"`
 	Paths      []string `json:"paths,omitempty"`
 	Checks     []string `json:"checks,omitempty"`
+	Score      string   `json:"score,omitempty"`
 	Acceptance []string `json:"acceptance,omitempty"`
 	Attach     []string `json:"attach,omitempty"`
 	ReadOnly   bool     `json:"read_only,omitempty"`

@@ -67,6 +67,7 @@ const (
 	ReviewAsked  Cause = "review"
 	OutOfScope   Cause = "scope"
 	AwaitsDeps   Cause = "dependencies"
+	Contending   Cause = "swarm"
 )
 
 // Key names a task for all time.
@@ -86,6 +87,10 @@ type Task struct {
 	Spec
 	// Earlier gives the run of each task in After that is not in this one.
 	Earlier map[string]string `json:"earlier,omitempty"`
+
+	// Arm and Piece are its part in a swarm or a pipeline.
+	Arm   *Arm   `json:"arm,omitempty"`
+	Piece *Piece `json:"step,omitempty"`
 
 	Status Status `json:"status"`
 	Cause  Cause  `json:"cause,omitempty"`
@@ -156,6 +161,10 @@ type Claim struct {
 	Files   string `json:"files,omitempty"`
 	Checks  string `json:"checks,omitempty"`
 	Handoff string `json:"handoff,omitempty"`
+
+	// Verdict and Evidence are asked of a swarm's workers.
+	Verdict  Verdict  `json:"verdict,omitempty"`
+	Evidence []string `json:"evidence,omitempty"`
 
 	Reason string `json:"reason,omitempty"`
 	Needs  string `json:"needs,omitempty"`
@@ -250,6 +259,9 @@ func (t *Task) Summary() string {
 	}
 	return t.Claim.Summary
 }
+
+// Held reports whether the task is a pipeline's last step, and the others are not through.
+func (t *Task) Held() bool { return t.Piece != nil && t.Piece.Held }
 
 // Objective is the task's prompt, or its command.
 func (s Spec) Objective() string { return s.Prompt + s.Command }

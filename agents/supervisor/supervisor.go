@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,7 +142,7 @@ func (s *supervisor) prepare() (err error) {
 	if err := s.Home.MakeRuntime(); err != nil {
 		return err
 	}
-	if s.env, err = agents.WithCommands(s.Home, proc.Setenv(git.Environ(), s.Identity().Vars()...)); err != nil {
+	if s.env, err = agents.WithCommands(s.Home, proc.Setenv(git.Environ(), append(s.Identity().Vars(), s.Env...)...)); err != nil {
 		return err
 	}
 	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env))
@@ -214,7 +215,7 @@ func (s *supervisor) note(format string, args ...any) {
 // dir is where the worker works.
 func (s *supervisor) dir() string {
 	if s.slot == nil {
-		return s.Gem.Root
+		return cmp.Or(s.Dir, s.Gem.Root)
 	}
 	return s.slot.Path()
 }

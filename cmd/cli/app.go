@@ -64,7 +64,7 @@ func newApp() *cli.App {
 		commands []*cli.Command
 	}{
 		{"1. Start", startCommands()}, {"2. Look", lookCommands()}, {"3. Attend", attendCommands()}, {"4. Steer", steerCommands()},
-		{"5. In a worker", workerCommands()}, {"7. Places", placeCommands()}, {"8. Set up", setupCommands()},
+		{"5. In a worker", workerCommands()}, {"6. Shapes", shapeCommands()}, {"7. Places", placeCommands()}, {"8. Set up", setupCommands()},
 	} {
 		for _, command := range group.commands {
 			command.Category = group.name

@@ -31,25 +31,28 @@ func newFollower(c *cli.Context, project *orchestrate.Project) *follower {
 
 // follow shows the runs' progress until nothing can move, and then reports. If tasks are given, only they count.
 func (f *follower) follow(runs []string, tasks []refs.Key) error {
-	if f.c.Bool("detach") {
-		found, err := f.project.Report(runs)
-		if err != nil {
-			return err
-		}
-		return printReport(f.c, found, (*render.Page).Status, orchestrate.Well)
-	}
-	if err := f.watch(runs, tasks); err != nil {
-		return err
-	}
-	found, err := f.project.Report(runs)
+	found, err := f.finish(runs, tasks)
 	if err != nil {
 		return err
+	}
+	if f.c.Bool("detach") {
+		return printReport(f.c, found, (*render.Page).Status, orchestrate.Well)
 	}
 	health := found.Health(tasks...)
 	if found.Any(refs.Waiting) && len(tasks) == 0 {
 		health = orchestrate.Unfinished
 	}
 	return printReport(f.c, found, (*render.Page).Report, health)
+}
+
+// finish stays with the runs, unless told to detach, and returns how they then stand.
+func (f *follower) finish(runs []string, tasks []refs.Key) (orchestrate.Report, error) {
+	if !f.c.Bool("detach") {
+		if err := f.watch(runs, tasks); err != nil {
+			return orchestrate.Report{}, err
+		}
+	}
+	return f.project.Report(runs)
 }
 
 // watch shows progress until nothing can move, or Ctrl-C has stopped it.

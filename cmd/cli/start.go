@@ -16,9 +16,11 @@ func startCommands() []*cli.Command {
 		Description: "Each argument is a plan (TOML, JSON or Markdown; - reads one from stdin) or one task's prompt.\n" +
 			"Ctrl-C stops the workers, resumably. Closing the terminal stops nothing.",
 		Flags:  runFlags(),
-		Action: upToDate(1, -1, run),
+		Action: starts(1, -1, run),
 	}, demoCommand()}
 }
+
+func shapeCommands() []*cli.Command { return []*cli.Command{swarmCommand(), pipelineCommand()} }
 
 func runFlags() []cli.Flag {
 	return append([]cli.Flag{detachFlag(), boolFlag("dry-run", "validate and show the tasks, and create nothing"), jsonFlag()}, settingFlags()...)
@@ -33,6 +35,29 @@ func run(c *cli.Context, project *orchestrate.Project) error {
 	if err != nil {
 		return err
 	}
+	return launch(c, project, draft, func(f *follower) error { return f.follow([]string{draft.Run.ID}, nil) })
+}
+
+// starts is upToDate for an action that starts work, which needs no repository.
+func starts(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if err := countArgs(c, least, most); err != nil {
+			return err
+		}
+		project, err := orchestrate.OpenToStart(".")
+		if err != nil {
+			return err
+		}
+		defer project.Close()
+		if project.CatchUp(); canAsk() {
+			project.Choose = chooseGem
+		}
+		return action(c, project)
+	}
+}
+
+// launch starts a draft and has it followed, or on a dry run only shows it.
+func launch(c *cli.Context, project *orchestrate.Project, draft *orchestrate.Draft, follow func(*follower) error) error {
 	for _, notice := range draft.Notices {
 		progress("note: %s", notice)
 	}
@@ -45,6 +70,10 @@ func run(c *cli.Context, project *orchestrate.Project) error {
 	if err := project.Start(draft); err != nil {
 		return err
 	}
-	progress("run %s: %s, landing on %s", draft.Run.ID, text.Count(len(draft.Run.Tasks), "task"), draft.Run.Settings.Target)
-	return follower.follow([]string{draft.Run.ID}, nil)
+	if run := draft.Run; run.Pipeline != nil {
+		progress("run %s: %s", run.ID, text.Count(run.Pipeline.Chunks, "chunk"))
+	} else {
+		progress("run %s: %s", run.ID, text.Count(len(run.Tasks), "task"))
+	}
+	return follow(follower)
 }

@@ -23,10 +23,19 @@ func workerCommands() []*cli.Command {
 	}
 	return []*cli.Command{{
 		Name: "done", Usage: "report that the task is finished", ArgsUsage: "[SUMMARY]",
-		Flags: flags([2]string{"files", "the paths that were changed"}, [2]string{"checks", "what was run, and what came of it"},
+		Flags: append(flags([2]string{"verdict", "in a swarm: PASS or ISSUES"}, [2]string{"files", "the paths that were changed"}, [2]string{"checks", "what was run, and what came of it"},
 			[2]string{"handoff", "what the tasks after this one should know"}),
+			&cli.StringSliceFlag{Name: "evidence", Usage: "in a swarm: one finding; may be repeated", KeepSpace: true}),
+		Before: func(c *cli.Context) error {
+			_, err := refs.ParseVerdict(c.String("verdict"))
+			return fault.Input(err)
+		},
 		Action: speak(0, "reported done", func(c *cli.Context, task string) quest.Line {
-			return quest.Report(task, refs.Claim{Summary: words(c, 0), Files: c.String("files"), Checks: c.String("checks"), Handoff: c.String("handoff")})
+			verdict, _ := refs.ParseVerdict(c.String("verdict"))
+			return quest.Report(task, refs.Claim{
+				Summary: words(c, 0), Files: c.String("files"), Checks: c.String("checks"), Handoff: c.String("handoff"),
+				Verdict: verdict, Evidence: c.StringSlice("evidence"),
+			})
 		}),
 	}, {
 		Name: "blocked", Usage: "report that the task cannot go on", ArgsUsage: "REASON",

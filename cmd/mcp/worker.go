@@ -19,6 +19,9 @@ type doneInput struct {
 	Files   string `json:"files,omitempty"   jsonschema:"the paths that you changed"`
 	Checks  string `json:"checks,omitempty"  jsonschema:"what you ran, and what came of it"`
 	Handoff string `json:"handoff,omitempty" jsonschema:"what the tasks after this one should know"`
+
+	Verdict  string   `json:"verdict,omitempty"  jsonschema:"PASS or ISSUES, if your brief asks for a verdict"`
+	Evidence []string `json:"evidence,omitempty" jsonschema:"the findings behind the verdict, one line each"`
 }
 
 type blockedInput struct {
@@ -44,7 +47,11 @@ func ServeWorker(version string) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "fanout", Version: version}, nil)
 	id := self.Key.ID
 	addTool(server, "done", "Report that your task is finished. Call it last.", func(_ context.Context, in doneInput) (string, error) {
-		claim := refs.Claim{Summary: in.Summary, Files: in.Files, Checks: in.Checks, Handoff: in.Handoff}
+		verdict, err := refs.ParseVerdict(in.Verdict)
+		if err != nil {
+			return "", err
+		}
+		claim := refs.Claim{Summary: in.Summary, Files: in.Files, Checks: in.Checks, Handoff: in.Handoff, Verdict: verdict, Evidence: in.Evidence}
 		return "Reported. End your turn now.", orchestrate.Tell(self, quest.Report(id, claim))
 	})
 	addTool(server, "blocked", "Report that you cannot go on.", func(_ context.Context, in blockedInput) (string, error) {

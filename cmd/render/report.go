@@ -33,7 +33,10 @@ func heading(run orchestrate.RunReport, tasks []orchestrate.TaskReport) string {
 	for i, task := range tasks {
 		statuses[i] = task.Status
 	}
-	line := fmt.Sprintf("run %s on %s: %s", run.ID, run.Target, Tally(statuses))
+	line := strings.TrimSuffix("run "+run.ID+" on "+run.Target, " on ") + ": " + Tally(statuses)
+	if run.Pipeline != nil {
+		line = "pipeline " + run.ID + ": " + Bar(run.Pipeline)
+	}
 	if spent := Usage(run.Usage); spent != "" {
 		line += "; " + spent
 	}
@@ -90,6 +93,9 @@ func Elapsed(started, ended time.Time) string {
 func (p *Page) Status(report orchestrate.Report) {
 	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
 		p.painted(p.paint(bold, heading(run, tasks)))
+		if run.Pipeline != nil {
+			tasks = p.stages(run.Pipeline, tasks)
+		}
 		var rows [][]string
 		for _, task := range tasks {
 			rows = append(rows, []string{
@@ -107,7 +113,13 @@ func (p *Page) Status(report orchestrate.Report) {
 // Report writes all that a person needs to know of each task.
 func (p *Page) Report(report orchestrate.Report) {
 	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
-		p.painted(p.paint(bold, heading(run, tasks)))
+		if run.Swarm != nil {
+			p.swarm(run.Swarm, tasks)
+			return
+		}
+		if p.painted(p.paint(bold, heading(run, tasks))); run.Pipeline != nil {
+			tasks = p.stages(run.Pipeline, tasks)
+		}
 		for _, task := range tasks {
 			p.Line("")
 			p.task(task, run.Gate)
@@ -144,7 +156,7 @@ func claimed(claim *refs.Claim) string {
 	if claim == nil {
 		return ""
 	}
-	lines := []string{claim.Summary + claim.Reason}
+	lines := append([]string{strings.TrimSpace(string(claim.Verdict) + " " + claim.Summary + claim.Reason)}, claim.Evidence...)
 	for _, field := range [][2]string{{"files", claim.Files}, {"checks", claim.Checks}, {"handoff", claim.Handoff}, {"needs", claim.Needs}} {
 		if field[1] != "" {
 			lines = append(lines, field[0]+": "+field[1])

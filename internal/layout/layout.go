@@ -53,6 +53,9 @@ func (h Home) Crystl(names ...string) string {
 // Link is the way into a task's worktree.
 func (h Home) Link(task string) string { return h.Crystl("worktrees", task) }
 
+// Desks is a path under the folder in which workers do the steps of pipelines.
+func (h Home) Desks(names ...string) string { return h.Crystl(append([]string{"steps"}, names...)...) }
+
 // Quest is the quest log.
 func (h Home) Quest() string { return h.Crystl("quest", "messages.jsonl") }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log"
 	"slices"
@@ -29,6 +30,8 @@ type attempt struct {
 	reported int64
 	// seen is the branch as it was last searched for a trailer.
 	seen git.OID
+	// cancel stops a step that the engine is doing itself, with no supervisor.
+	cancel context.CancelFunc
 }
 
 // start begins an attempt, and reports whether it could.
@@ -37,21 +40,34 @@ func (e *Engine) start(task *refs.Task) bool {
 		e.become(task, refs.Stopped, "", lostEnv)
 		return false
 	}
-	if task.Base == "" && !task.InPlace() && !e.chooseBase(task) {
+	if broken := e.board[task.Run].Gems[task.Gem].Broken; broken != "" {
+		e.become(task, refs.Failed, refs.SetupFailed, broken)
 		return false
 	}
+	if task.Piece != nil {
+		return e.startStep(task)
+	}
+	return (task.Base != "" || task.InPlace() || e.chooseBase(task)) && e.launch(task, nil)
+}
+
+// launch has a supervisor started once the attempt is on record. Amend, if given, adds to its order.
+func (e *Engine) launch(task *refs.Task, amend func(*agents.Order) error) bool {
 	task.Attempts++
-	live, err := e.order(task)
+	live, err := e.order(task, amend)
 	if err != nil {
 		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
 		return false
 	}
-	task.Live, task.Started = true, cmp.Or(task.Started, time.Now().UTC())
-	e.become(task, refs.Running, "", "")
-	e.touch(task)
+	e.markRunning(task)
 	live.watched = true
 	e.effects = append(e.effects, func() { go e.supervise(live) })
 	return true
+}
+
+func (e *Engine) markRunning(task *refs.Task) {
+	task.Live, task.Started = true, cmp.Or(task.Started, time.Now().UTC())
+	e.become(task, refs.Running, "", "")
+	e.touch(task)
 }
 
 // chooseBase sets the commit that a task starts from: the target, with the work of dependencies that are still held.
@@ -83,7 +99,7 @@ func (e *Engine) chooseBase(task *refs.Task) bool {
 }
 
 // order writes the order of a task's newest attempt.
-func (e *Engine) order(task *refs.Task) (*attempt, error) {
+func (e *Engine) order(task *refs.Task, amend func(*agents.Order) error) (*attempt, error) {
 	g := e.gemOf(task)
 	order := agents.Order{
 		Attempt: agents.Latest(e.home, task), Gem: g.home, Format: g.repo.Format(),
@@ -95,6 +111,11 @@ func (e *Engine) order(task *refs.Task) (*attempt, error) {
 		}
 	}
 	var err error
+	if amend != nil {
+		if err := amend(&order); err != nil {
+			return nil, err
+		}
+	}
 	if order.QuestOffset, err = g.quest.End(); err != nil {
 		return nil, err
 	}
@@ -113,6 +134,9 @@ func (e *Engine) track(task *refs.Task, questOffset int64) *attempt {
 
 // adopt takes over an attempt that an earlier engine began.
 func (e *Engine) adopt(task *refs.Task) {
+	if task.Piece != nil && e.adoptStep(task) {
+		return
+	}
 	order, ok := agents.Latest(e.home, task).Order()
 	if !ok {
 		task.Live = false
@@ -140,6 +164,13 @@ func (e *Engine) wake(live *attempt) {
 }
 
 func (e *Engine) steer(live *attempt, change func(*agents.Control)) {
+	if live.cancel != nil {
+		var control agents.Control
+		if change(&control); control.Stop {
+			live.cancel()
+		}
+		return
+	}
 	if err := live.Steer(change); err != nil {
 		log.Print(err)
 	}
@@ -224,7 +255,12 @@ func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
 	}
 	task.Aside = slices.DeleteFunc(task.Aside, func(name string) bool { return slices.Contains(outcome.Restored, name) })
 	e.noteSaved(task, outcome.Rescued, outcome.Aside)
+	if task.Arm != nil {
+		task.Arm.Score = outcome.Score
+	}
 	switch {
+	case task.Piece != nil:
+		e.concludeStep(task, outcome)
 	case outcome.Status != refs.Queued:
 		e.stick(task, outcome.Status, outcome.Cause, outcome.Detail)
 	case task.InPlace():
@@ -255,6 +291,8 @@ func (e *Engine) enqueue(task *refs.Task, outside []string) {
 	switch {
 	case !task.Released && len(outside) > 0:
 		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+merge.List(outside))
+	case !task.Released && task.Arm != nil && !task.Arm.Won:
+		e.become(task, refs.Review, refs.Contending, "held until its swarm is decided")
 	case !task.Released && task.Review && task.Changed.Count > 0:
 		e.become(task, refs.Review, refs.ReviewAsked, "held for review")
 	default:

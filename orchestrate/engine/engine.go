@@ -18,9 +18,13 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/layout"
+	"fanout/internal/settings"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
+
+// routinePause is how long the record of a routine step may lag behind it.
+const routinePause = 300 * time.Millisecond
 
 // Engine is the state of the engine process.
 type Engine struct {
@@ -45,6 +49,9 @@ type Engine struct {
 	// changed holds the tasks to write, and effects what to set off once they are written.
 	changed map[*refs.Task]bool
 	effects []func()
+	// Unless a change is urgent, it waits for routineDue.
+	urgent     bool
+	routineDue *time.Timer
 
 	attempts map[refs.Key]*attempt
 	batches  map[string]*batch
@@ -52,9 +59,11 @@ type Engine struct {
 	reserved  map[refs.Key]bool
 	followers map[*follower]bool
 	// errands counts the connections and commands that keep the engine alive.
-	errands, notifying int
+	errands int
+	// notifying and settling count what a follower should stay for, although no task shows it.
+	notifying, settling int
 	// active mirrors the file that the hooks test for.
-	called, active, orphaned, toldNotifying bool
+	called, active, orphaned, toldBusy bool
 }
 
 // update makes a change under the lock, and has the loop follow it up.
@@ -80,7 +89,12 @@ func (e *Engine) kick() {
 }
 
 // touch notes that a task's record has changed.
-func (e *Engine) touch(task *refs.Task) { e.changed[task] = true }
+func (e *Engine) touch(task *refs.Task) {
+	e.changed[task] = true
+	// The steps that we do ourselves leave their own trace on disk, so they can share a commit with many more.
+	routine := task.Piece != nil && task.Agent == settings.Shell && !task.Status.Stuck() && task.Piece.Stage != string(refs.Deliver)
+	e.urgent = e.urgent || !routine
+}
 
 func (e *Engine) become(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
 	if task.Status == status && task.Cause == cause && task.Detail == detail {
@@ -100,6 +114,7 @@ func (e *Engine) become(task *refs.Task, status refs.Status, cause refs.Cause, d
 // commit waits until the changes made so far are on record.
 func (e *Engine) commit() error {
 	before := e.steps
+	e.urgent = true
 	e.kick()
 	for e.steps == before {
 		e.stepped.Wait()
@@ -141,6 +156,13 @@ func (e *Engine) step() {
 		return
 	}
 	e.plan()
+	if len(e.changed) > 0 && !e.urgent && len(e.effects) == 0 {
+		if e.routineDue == nil {
+			e.routineDue = time.AfterFunc(routinePause, func() { e.update(func() { e.urgent, e.routineDue = true, nil }) })
+		}
+		return
+	}
+	e.urgent = false
 	written, err := e.write()
 	if e.trouble = err; err != nil {
 		log.Print(err)
@@ -159,6 +181,7 @@ func (e *Engine) step() {
 func (e *Engine) plan() {
 	for again := true; again; {
 		again = false
+		e.applyRules()
 		e.open = slices.DeleteFunc(e.open, func(task *refs.Task) bool { return task.Status.Finished() })
 		world := schedule.World{Board: e.board, Open: e.open, Spent: e.spent()}
 		var line []*refs.Task
@@ -178,6 +201,17 @@ func (e *Engine) plan() {
 		e.enforceBudgets(world)
 	}
 	e.notifyOfEnds()
+}
+
+// applyRules lets each run that has a rule make and judge its tasks.
+func (e *Engine) applyRules() {
+	for id := range e.runs {
+		if run := e.board[id]; run.Swarm != nil {
+			e.advanceSwarm(run)
+		} else if run.Pipeline != nil {
+			e.advancePipeline(run)
+		}
+	}
 }
 
 // write puts the changed tasks on record, a commit to a run, and returns them.

@@ -19,6 +19,8 @@ const (
 	Merge  Op = "merge"
 	Drop   Op = "drop"
 	Undo   Op = "undo"
+	// Pipe acts on a pipeline.
+	Pipe Op = "pipe"
 	// Follow turns the connection into a stream of frames.
 	Follow Op = "follow"
 )
@@ -35,6 +37,8 @@ type Request struct {
 
 	Run   *refs.Run    `json:"run,omitempty"`
 	Tasks []*refs.Task `json:"tasks,omitempty"`
+
+	Step *StepRequest `json:"step,omitempty"`
 
 	Text   string  `json:"text,omitempty"`
 	Fresh  bool    `json:"fresh,omitempty"`
@@ -54,8 +58,8 @@ type Reply struct {
 type Frame struct {
 	Runs  []*refs.Run  `json:"runs,omitempty"`
 	Tasks []*refs.Task `json:"tasks,omitempty"`
-	// Notifying says that a notify command has only just been started.
-	Notifying bool `json:"notifying,omitempty"`
+	// Busy says that the engine is about to change something, or has only just started a notify command.
+	Busy bool `json:"busy,omitempty"`
 	// Trouble is why the records cannot be written, if they cannot.
 	Trouble string `json:"trouble,omitempty"`
 }
@@ -64,7 +68,7 @@ type Frame struct {
 func (f Frame) Apply(board refs.Board) {
 	for _, run := range f.Runs {
 		if known := board[run.ID]; known != nil {
-			known.Settings = run.Settings
+			known.Settings, known.Pipeline = run.Settings, run.Pipeline
 		} else {
 			board[run.ID] = run
 		}

@@ -22,6 +22,9 @@ type runState struct {
 	overBudget bool
 	// green holds the trees that have passed the gate.
 	green *sync.Map
+	// retired lists the arms of a swarm that this engine has set about dropping.
+	retired []*refs.Task
+	flow    *flow
 	// moving says that the run has work under way whose end has not been notified.
 	moving bool
 }
@@ -92,6 +95,13 @@ func (e *Engine) admit(run *refs.Run) error {
 		e.open = append(e.open, task)
 	}
 	return nil
+}
+
+// add puts a task that a run's rule has made on the board.
+func (e *Engine) add(task *refs.Task) {
+	e.board[task.Run].Put(task)
+	e.open = append(e.open, task)
+	e.touch(task)
 }
 
 // own returns one of our own tasks, to change.

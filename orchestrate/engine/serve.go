@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"fanout/internal/fault"
 	"fanout/internal/wire"
@@ -48,9 +49,12 @@ func (e *Engine) rung(key refs.Key) {
 }
 
 func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
-	if request.Op == Submit {
+	switch request.Op {
+	case Submit:
 		err = e.submit(request)
-	} else {
+	case Pipe:
+		err = e.pipe(request)
+	default:
 		for id, state := range e.runs {
 			if state.env == nil {
 				logged(e.setEnv(id, request.Env))
@@ -70,6 +74,8 @@ func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
 type follower struct {
 	frames [][]byte
 	wake   chan struct{}
+	// caughtUp says that it has been sent the whole board.
+	caughtUp bool
 }
 
 func (f *follower) send(frame []byte) {
@@ -80,8 +86,10 @@ func (f *follower) send(frame []byte) {
 	}
 }
 
+func (e *Engine) busy() bool { return e.notifying+e.settling > 0 }
+
 func (e *Engine) frame(tasks []*refs.Task) []byte {
-	frame := Frame{Tasks: tasks, Notifying: e.notifying > 0}
+	frame := Frame{Tasks: tasks, Busy: e.busy()}
 	runs := map[string]*refs.Run{}
 	for _, task := range tasks {
 		runs[task.Run] = e.board[task.Run]
@@ -95,13 +103,20 @@ func (e *Engine) frame(tasks []*refs.Task) []byte {
 }
 
 func (e *Engine) publish(written []*refs.Task) {
-	news := len(written) > 0 || e.trouble != nil || e.toldNotifying != (e.notifying > 0)
-	if e.toldNotifying = e.notifying > 0; !news || len(e.followers) == 0 {
-		return
-	}
-	frame := e.frame(written)
+	news := len(written) > 0 || e.trouble != nil || e.toldBusy != e.busy()
+	e.toldBusy = e.busy()
+	changes := sync.OnceValue(func() []byte { return e.frame(written) })
 	for f := range e.followers {
-		f.send(frame)
+		if !f.caughtUp {
+			var tasks []*refs.Task
+			for _, run := range e.board {
+				tasks = append(tasks, run.Tasks...)
+			}
+			f.caughtUp = true
+			f.send(e.frame(tasks))
+		} else if news {
+			f.send(changes())
+		}
 	}
 }
 
@@ -112,16 +127,7 @@ func (e *Engine) follow(conn *wire.Conn, runs []string) {
 			_, err := e.run(id)
 			logged(err)
 		}
-		_ = e.commit()
-		// Something may have changed again since that step, and is not to be shown until it is followed up.
-		for len(e.changed) > 0 && e.commit() == nil {
-		}
-		var tasks []*refs.Task
-		for _, run := range e.board {
-			tasks = append(tasks, run.Tasks...)
-		}
-		f.send(e.frame(tasks))
-		e.followers[f] = true
+		e.followers[f], e.urgent = true, true
 	})
 	defer e.update(func() { delete(e.followers, f) })
 	hungUp := make(chan struct{})

@@ -45,7 +45,7 @@ func (e *Engine) submit(request Request) error {
 func (e *Engine) nameBranches(run *refs.Run) error {
 	names := map[*gem]map[string]bool{}
 	for _, task := range run.Tasks {
-		if task.InPlace() || task.ReadOnly || task.Branch != "" {
+		if task.InPlace() || task.ReadOnly || run.Gems[task.Gem].Broken != "" || task.Branch != "" {
 			continue
 		}
 		g := e.gemOf(task)

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -19,7 +21,7 @@ import (
 
 // The limits of one run.
 const (
-	MaxSize   = 16 << 20
+	MaxSize   = document.MaxSize
 	MaxTasks  = 10_000
 	MaxPrompt = 1 << 20
 )
@@ -97,16 +99,9 @@ func neighbours(name string) []string {
 // read adds one plan, whose attachments are first looked for in dir.
 func (p *Plan) read(name, dir string, r io.Reader) error {
 	place := document.Place{File: name}
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	source, err := document.ReadText(name, r)
 	if err != nil {
-		return document.At(place, err)
-	}
-	if len(data) > MaxSize {
-		return document.At(place, errors.New("larger than 16 MiB, the limit for a plan; split it"))
-	}
-	source, err := text.Decode(data)
-	if err != nil {
-		return document.At(place, err)
+		return err
 	}
 	var part Plan
 	if err := part.parse(name, source); err != nil {
@@ -119,6 +114,21 @@ func (p *Plan) read(name, dir string, r io.Reader) error {
 		}
 	}
 	return document.At(place, p.Settings.Join(part.Settings))
+}
+
+// Add adds a task that another kind of file asks for, with those of the keys that have a value.
+func (p *Plan) Add(place document.Place, keys map[string]string) error {
+	table := document.Table{Place: place}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if keys[key] != "" {
+			table.Fields = append(table.Fields, document.Field{Place: place, Name: key, Value: keys[key]})
+		}
+	}
+	task := Task{Place: place, Number: len(p.Tasks) + 1}
+	if err := task.decode(table); err != nil {
+		return task.fault(err)
+	}
+	return p.add(task)
 }
 
 func (p *Plan) addPrompt(place document.Place, prompt string) error {

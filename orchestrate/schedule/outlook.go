@@ -59,7 +59,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 			return NeedsPerson
 		case task.Status == refs.Ready:
 			return room(task.Run)
-		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps:
+		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps || task.Held():
 			return Rests
 		}
 		if _, ok := known[task]; !ok {

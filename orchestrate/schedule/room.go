@@ -34,7 +34,7 @@ func (r *room) occupy(task *refs.Task) {
 	if !task.ByPerson() {
 		r.workers[task.Run]++
 	}
-	if task.InPlace() && !task.ReadOnly {
+	if writesInPlace(task) {
 		r.inPlace = append(r.inPlace, task)
 	}
 }
@@ -62,12 +62,14 @@ func (r *room) take(task *refs.Task) bool {
 		return false
 	}
 	collides := func(other *refs.Task) bool { return other.Gem == task.Gem && !disjoint(other.Paths, task.Paths) }
-	if task.InPlace() && !task.ReadOnly && slices.ContainsFunc(r.inPlace, collides) {
+	if writesInPlace(task) && slices.ContainsFunc(r.inPlace, collides) {
 		return false
 	}
 	r.occupy(task)
 	return true
 }
+
+func writesInPlace(task *refs.Task) bool { return task.InPlace() && !task.ReadOnly && task.Piece == nil }
 
 // disjoint reports whether two lists of paths plainly name different files. No list is every file.
 func disjoint(these, those []string) bool {

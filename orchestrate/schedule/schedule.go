@@ -54,7 +54,7 @@ func Next(w World) []Action {
 				set(task, refs.Review, refs.AwaitsDeps)
 			}
 		case !Unstarted(task):
-		case len(Unmet(w.Board, task)) > 0:
+		case len(Unmet(w.Board, task)) > 0 || task.Held():
 			set(task, refs.Pending, "")
 		case room.pause(task) != "":
 			set(task, refs.Waiting, room.pause(task))

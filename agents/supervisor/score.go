@@ -1,0 +1,46 @@
+package supervisor
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+// score runs a swarm's score command on work that has passed its checks, and reports whether it did.
+// The score is the number that ends its standard output.
+func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
+	if s.Task.Score == "" || outcome.Status != refs.Queued {
+		return false
+	}
+	// A benchmark is worth little while another runs beside it.
+	if turn, err := disk.Lock(s.Home.Run(s.Key.Run, "scoring")); err == nil {
+		defer turn.Close()
+	}
+	defer s.Owner().End()
+	printed, shell := &disk.Tail{Limit: 4 << 10}, s.shell()
+	shell.Output = io.MultiWriter(s.transcript, printed)
+	_, _ = fmt.Fprintf(s.transcript, "$ %s\n", s.Task.Score)
+	if err := shell.Run(s.ctx, "exec 2>>"+text.Quote(s.transcript.File().Name())+"\n"+s.Task.Score); s.ctx.Err() != nil {
+		s.stopClosing(outcome)
+		return true
+	} else if err != nil {
+		s.note("score: %v", err)
+		return true
+	}
+	lines := strings.Split(strings.TrimSpace(string(printed.Bytes())), "\n")
+	for _, word := range slices.Backward(strings.Fields(lines[len(lines)-1])) {
+		if number, err := strconv.ParseFloat(word, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
+			outcome.Score = &number
+			break
+		}
+	}
+	return true
+}

@@ -1,0 +1,128 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fanout/internal/text"
+	"fanout/orchestrate"
+	"fanout/orchestrate/pipeline"
+	"fanout/orchestrate/swarm"
+	"fanout/refs"
+)
+
+// swarm writes a swarm's one report: a table, the issues, the gaps and the rule.
+func (p *Page) swarm(result *swarm.Result, tasks []orchestrate.TaskReport) {
+	status := map[bool]string{true: string(result.Status), false: "not decided yet"}[result.Decided]
+	p.painted(p.paint(bold, fmt.Sprintf("swarm %s: %s", result.Run, status)))
+	p.field("objective", text.Line(result.Objective, 200))
+	p.field("rule", strings.TrimSuffix(string(result.Aggregation)+", by "+text.Line(result.Rule, 200), ", by "))
+	p.Line("")
+	var rows [][]string
+	var issues, saved []string
+	for _, worker := range result.Workers {
+		rows = append(rows, p.armRow(worker, slices.Contains(result.Winners, worker.ID)))
+		if worker.Status == refs.Issues {
+			issues = append(issues, issueLines(worker)...)
+		}
+		if len(worker.Rescued) > 0 {
+			saved = append(saved, restoreCommands(worker.ID, worker.Rescued))
+		}
+	}
+	p.table(rows)
+	p.Line("")
+	p.field("issues", strings.Join(issues, "\n"))
+	if result.Decided {
+		p.field("gaps", cmp.Or(strings.Join(result.Gaps, ", "), "none"))
+		p.field("dropouts", strings.Join(result.Dropouts, ", "))
+	}
+	if result.Aggregation != refs.Coverage && result.Decided {
+		p.field("winner", cmp.Or(strings.Join(result.Winners, ", "), "none"))
+	}
+	p.field("judge", text.Line(strings.Join(result.Reasons, " "), 1000))
+	p.field("saved", strings.Join(saved, "\n"))
+	for _, task := range tasks {
+		if !task.Status.Finished() && task.Next != "" && task.Cause != refs.Contending {
+			p.field("next", task.ID+": "+task.Next)
+		}
+	}
+}
+
+func (p *Page) armRow(worker swarm.Report, won bool) []string {
+	var rank, score string
+	if worker.Rank > 0 {
+		rank = "#" + strconv.Itoa(worker.Rank)
+	} else if won {
+		rank = "won"
+	}
+	if worker.Score != nil {
+		score = strconv.FormatFloat(*worker.Score, 'f', -1, 64)
+	}
+	said := text.Line(worker.Summary, 100)
+	if worker.Note != "" && worker.Note != worker.Summary {
+		said += p.paint(faint, " ("+text.Line(worker.Note, 120)+")")
+	}
+	how := cmp.Or(map[refs.Verdict]style{refs.Pass: green, refs.Issues: yellow, refs.Outrun: faint}[worker.Status], red)
+	return []string{"  " + p.paint(bold, worker.ID), p.paint(how, string(worker.Status)), text.Line(worker.Slice, 30), rank, score, said}
+}
+
+// maxEvidence is how many of a worker's findings the report shows. The JSON has them all.
+const maxEvidence = 10
+
+func issueLines(worker swarm.Report) (lines []string) {
+	for _, evidence := range worker.Evidence[:min(len(worker.Evidence), maxEvidence)] {
+		lines = append(lines, worker.ID+": "+text.Line(evidence, 200))
+	}
+	if more := len(worker.Evidence) - maxEvidence; more > 0 {
+		lines = append(lines, fmt.Sprintf("%s: and %d more; see git fanout show %[1]s", worker.ID, more))
+	} else if len(lines) == 0 {
+		lines = append(lines, worker.ID+": "+text.Line(worker.Summary, 200)+" (no evidence given)")
+	}
+	return lines
+}
+
+// Outline writes what a valid pipeline would do.
+func (p *Page) Outline(standing *pipeline.Standing) {
+	_, steps := standing.Progress()
+	p.Line("valid: %s, at most %s", text.Count(standing.Chunks, "chunk"), text.Count(steps, "step"))
+	var rows [][]string
+	for _, stage := range standing.Stages {
+		rows = append(rows, []string{"  " + stage.ID, string(stage.Type), text.Count(stage.Total, "step")})
+	}
+	p.Table(rows)
+	p.field("writes", strings.Join(standing.Destinations, "\n"))
+}
+
+// stages writes how far each stage has got, and returns the steps that are worth a line of their own.
+func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskReport) []orchestrate.TaskReport {
+	var rows [][]string
+	for _, stage := range standing.Stages {
+		var notes []string
+		if stage.Type == refs.Filter && stage.Done > 0 {
+			notes = append(notes, fmt.Sprintf("kept %d, skipped %d", stage.Done-stage.Skipped, stage.Skipped))
+		}
+		if stage.Reused > 0 {
+			notes = append(notes, fmt.Sprintf("%d reused", stage.Reused))
+		}
+		rows = append(rows, []string{"  " + stage.ID, string(stage.Type), fmt.Sprintf("%d of %d", stage.Done, stage.Total-stage.Dropped), strings.Join(notes, ", ")})
+	}
+	if p.Table(rows); standing.Finalized {
+		p.field("wrote", strings.Join(standing.Destinations, "\n"))
+	} else if len(standing.Running) == 0 {
+		p.field("next", "git fanout pipeline run "+standing.Run)
+	}
+	return slices.DeleteFunc(slices.Clone(tasks), func(task orchestrate.TaskReport) bool {
+		return task.Status == refs.Completed || task.Status == refs.Pending
+	})
+}
+
+// Bar is a pipeline's progress, on one line.
+func Bar(standing *pipeline.Standing) string {
+	const width = 24
+	through, total := standing.Progress()
+	filled := width * through / max(total, 1)
+	return fmt.Sprintf("[%s%s] %d of %s", strings.Repeat("#", filled), strings.Repeat("-", width-filled), through, text.Count(total, "step"))
+}

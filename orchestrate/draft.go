@@ -1,0 +1,247 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"fanout/internal/fault"
+	"fanout/internal/settings"
+	"fanout/orchestrate/gems"
+	"fanout/orchestrate/plan"
+	"fanout/refs"
+)
+
+// Draft is a run that has been validated, and of which nothing exists yet.
+type Draft struct {
+	Run *refs.Run
+	// Notices are what the user should know as it starts.
+	Notices []string
+	// prepare, if set, makes what the run needs besides its records.
+	prepare func() error
+}
+
+// Draft reads and validates the arguments of git fanout run.
+func (p *Project) Draft(args []string, stdin io.Reader, flags settings.Layer) (*Draft, error) {
+	wanted, err := plan.Read(args, stdin)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	return p.DraftPlan(wanted, flags)
+}
+
+// site is a gem that a plan's tasks work in, with its own settings.
+type site struct {
+	*Project
+	gem      gems.Gem
+	settings settings.Settings
+	// broken is why it cannot be worked in, which fails its own tasks and no others.
+	broken error
+}
+
+// DraftPlan validates a plan that has been read.
+func (p *Project) DraftPlan(wanted *plan.Plan, flags settings.Layer) (*Draft, error) {
+	chosen, err := p.Settings(wanted.Settings, flags)
+	if err != nil {
+		return nil, err
+	}
+	specs, err := p.resolve(wanted, chosen, flags, "")
+	if err != nil {
+		return nil, err
+	}
+	sites, byPath := map[string]*site{}, map[string]*site{p.Home.Root: {Project: p, settings: chosen}}
+	for i := range specs {
+		name := specs[i].Gem
+		if name == "" || sites[name] != nil {
+			continue
+		}
+		gem, err := p.findGem(name, chosen.ProjectsDir)
+		if err != nil {
+			return nil, fault.Inputf("task %s: %w", specs[i].ID, err)
+		}
+		if byPath[gem.Path] == nil {
+			byPath[gem.Path] = openSite(gem, wanted.Settings, flags)
+			defer byPath[gem.Path].close()
+		}
+		if sites[name] = byPath[gem.Path]; sites[name].broken != nil {
+			continue
+		}
+		// Read again under this gem's settings, the plan gives the same tasks in the same order.
+		theirs, err := p.resolve(wanted, sites[name].settings, flags, name)
+		if err != nil {
+			return nil, err
+		}
+		for j := range specs {
+			if specs[j].Gem == name {
+				specs[j] = theirs[j]
+			}
+		}
+	}
+	return p.draft(chosen, specs, sites, wanted.Settings.Has("isolation") || flags.Has("isolation"))
+}
+
+// oneGem checks the agents of just one gem's tasks, since each gem may define its own.
+type oneGem struct {
+	plan.World
+	name string
+}
+
+func (w oneGem) Agent(spec *refs.Spec) error {
+	if spec.Gem != w.name && spec.ID != "" {
+		return nil
+	}
+	return w.World.Agent(spec)
+}
+
+func (p *Project) resolve(wanted *plan.Plan, chosen settings.Settings, flags settings.Layer, gem string) ([]refs.Spec, error) {
+	known, err := p.world(&chosen)
+	if err != nil {
+		return nil, err
+	}
+	specs, err := wanted.Resolve(chosen, flags, oneGem{known, gem})
+	return specs, fault.Input(err)
+}
+
+func (p *Project) findGem(name, projects string) (gems.Gem, error) {
+	gem, err := gems.Find(name, gems.At(p.Home.Root), projects)
+	if ambiguous, ok := errors.AsType[*gems.Ambiguous](err); ok && p.Choose != nil {
+		return p.Choose(ambiguous)
+	}
+	return gem, err
+}
+
+func openSite(gem gems.Gem, above ...settings.Layer) *site {
+	s := &site{gem: gem}
+	if s.Project, s.broken = openGem(gem.Path); s.broken == nil {
+		s.settings, s.broken = s.Settings(above...)
+	}
+	return s
+}
+
+func (s *site) close() {
+	if s.Project != nil {
+		s.Close()
+	}
+}
+
+// DraftSpecs makes a run of valid specs that all work in this repository.
+func (p *Project) DraftSpecs(chosen settings.Settings, specs []refs.Spec) (*Draft, error) {
+	return p.draft(chosen, specs, nil, true)
+}
+
+// draft makes a run of valid specs, if its gems are fit for them. Insisted says that their isolation was asked for.
+func (p *Project) draft(chosen settings.Settings, specs []refs.Spec, sites map[string]*site, insisted bool) (*Draft, error) {
+	d := &Draft{Run: refs.NewRun(chosen, specs)}
+	here := &site{Project: p, settings: chosen}
+	tasks, order := map[*site][]*refs.Task{}, []*site{}
+	for _, task := range d.Run.Tasks {
+		where := sites[task.Gem]
+		if where == nil || where.Project != nil && where.Home == p.Home {
+			where, task.Gem = here, ""
+		}
+		if tasks[where] == nil {
+			order = append(order, where)
+		}
+		tasks[where] = append(tasks[where], task)
+	}
+	for _, where := range order {
+		if where.broken == nil {
+			where.broken = d.fit(where, tasks[where], insisted)
+		}
+		if where != here {
+			d.addGem(where, tasks[where])
+		} else if d.Run.Settings = where.settings; where.broken != nil {
+			return nil, fault.Input(where.broken)
+		}
+	}
+	d.noteUnpoliced()
+	return d, errors.Join(p.place(d), p.linkEarlier(d.Run))
+}
+
+// addGem records another gem in the run, under a name of its own.
+func (d *Draft) addGem(where *site, tasks []*refs.Task) {
+	if d.Run.Gems == nil {
+		d.Run.Gems = map[string]refs.Gem{}
+	}
+	name := where.gem.Name
+	for n := 2; d.Run.Gems[name].Home.Root != ""; n++ {
+		name = fmt.Sprintf("%s-%d", where.gem.Name, n)
+	}
+	record := refs.Gem{Settings: where.settings}
+	if record.Home.Root = where.gem.Path; where.broken != nil {
+		record.Broken = fmt.Sprintf("its gem %s could not be opened: %v", name, where.broken)
+	} else {
+		record.Home, record.Format = where.Home, where.Repo.Format()
+		before := d.prepare
+		d.prepare = func() error {
+			_, err := gems.Open(where.gem.Path)
+			if err = errors.Join(err, where.create()); before != nil {
+				err = errors.Join(err, before())
+			}
+			return err
+		}
+	}
+	d.Run.Gems[name] = record
+	for _, task := range tasks {
+		task.Gem = name
+	}
+}
+
+// fit settles where a gem's tasks work, and checks that the gem can take them.
+func (d *Draft) fit(where *site, tasks []*refs.Task, insisted bool) error {
+	if where.Plain() {
+		return d.fitPlain(where, tasks, insisted)
+	}
+	for _, task := range tasks {
+		if task.Isolation == settings.Auto && len(tasks) == 1 && task.Host == "" {
+			task.Isolation = settings.Shared
+		}
+		// A read-only task's changes must have somewhere to not land from.
+		if task.Isolation == settings.Auto || task.ReadOnly {
+			task.Isolation = settings.Isolated
+		}
+	}
+	if slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !task.InPlace() }) {
+		return d.inspect(where.Repo, &where.settings)
+	}
+	where.settings.Target = ""
+	return nil
+}
+
+// fitPlain is fit for a folder that is no repository. It has no branches, so all work is done in place.
+func (d *Draft) fitPlain(where *site, tasks []*refs.Task, insisted bool) error {
+	chosen := where.settings
+	for _, task := range tasks {
+		if task.Review || task.ReadOnly || task.Host != "" || chosen.Gate+chosen.Target != "" || insisted && task.Isolation == settings.Isolated {
+			return fmt.Errorf("%s is not a git repository, so task %s cannot be isolated, gated, reviewed or kept read-only there; run git init in it",
+				where.Home.Root, task.ID)
+		}
+		task.Isolation, task.Paths = settings.Shared, nil
+	}
+	d.Notices = append(d.Notices, fmt.Sprintf("%s is not a git repository, so its tasks work in the folder itself, one at a time; "+
+		"for them to run in parallel on branches, run git init there", where.Home.Root))
+	return nil
+}
+
+// Preview is what a dry run shows.
+type Preview struct {
+	Tasks    []Details         `json:"tasks"`
+	Settings settings.Settings `json:"settings"`
+}
+
+// Preview describes the tasks that the draft would start.
+func (d *Draft) Preview() Preview {
+	preview := Preview{Settings: d.Run.Settings}
+	for _, task := range d.Run.Tasks {
+		details := detail(task, Describe(task), d.Run)
+		if details.Run = ""; len(task.After) == 0 {
+			details.Status = refs.Ready
+		}
+		if !task.InPlace() && !task.ReadOnly {
+			details.Branch = "fanout/" + task.ID
+		}
+		preview.Tasks = append(preview.Tasks, details)
+	}
+	return preview
+}
