@@ -2,14 +2,12 @@ package supervisor
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"fanout/agents"
 	"fanout/agents/driver"
-	"fanout/internal/disk"
 	"fanout/refs"
 )
 
@@ -40,7 +38,7 @@ type conversation struct {
 // message is something to tell the worker.
 type message struct {
 	text string
-	// personal messages are kept for the next attempt if this one is stopped first.
+	// personal messages are kept for the next attempt if this one ends first.
 	personal bool
 	receipt  chan agents.Receipt
 }
@@ -72,27 +70,14 @@ func (h *session) converse(whole, followup string) (err error) {
 const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"
 
 func (h *session) beginTurn(text string) error {
-	if unfinished, err := os.ReadFile(h.unfinishedFile()); err == nil && h.state.Session != "" {
-		text = reminder + strings.TrimPrefix(string(unfinished), reminder) + "\n\n" + text
+	if unfinished := h.takeKept(unfinishedFile); unfinished != "" && h.state.Session != "" {
+		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
 	}
-	_ = os.Remove(h.unfinishedFile())
 	h.busy, h.turn = true, text
 	h.feed.line("> " + text)
 	h.stir()
 	return h.worker.Send(text)
 }
-
-// keepUnfinished keeps the message of a turn that was cut short, if the agent will
-// have forgotten it, for the start of the next turn of this attempt or another.
-func (h *session) keepUnfinished() {
-	if agent, _ := h.preset(); agent.Forgets && h.claim == nil {
-		if err := disk.Write(h.unfinishedFile(), []byte(h.turn)); err != nil {
-			h.note("%v", err)
-		}
-	}
-}
-
-func (h *session) unfinishedFile() string { return h.File("unfinished-turn") }
 
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
@@ -123,6 +108,7 @@ func (h *session) tell(m *message) agents.Receipt {
 	if h.deliver() {
 		return ""
 	}
+	h.keepInbox()
 	return agents.Queued
 }
 
@@ -146,6 +132,7 @@ func (h *session) deliver() bool {
 	}
 	all := strings.Join(texts, "\n\n")
 	h.sent, h.inbox, h.lastSaid = append(h.sent, h.inbox...), nil, ""
+	h.keepInbox()
 	if h.worker == nil {
 		h.start(all)
 		return true
@@ -203,21 +190,9 @@ func (h *session) turnEnded(err error) {
 	}
 }
 
-// undelivered takes what people have sent out of the inbox, for the next attempt.
-func (h *session) undelivered() string {
-	var texts []string
-	for _, m := range h.inbox {
-		if m.personal {
-			texts = append(texts, m.text)
-			m.settle(agents.Queued)
-		}
-	}
-	return strings.Join(texts, "\n\n")
-}
-
-// refuseInbox tells those who wait for a receipt that none will come.
-func (h *session) refuseInbox() {
-	for _, m := range append(h.inbox, h.sent...) {
+// refuseSent tells those who wait for a receipt that none will come.
+func (h *session) refuseSent() {
+	for _, m := range h.sent {
 		m.settle(agents.NoReceipt)
 	}
 }

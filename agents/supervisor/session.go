@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -87,7 +88,7 @@ func (s *supervisor) work() (agents.Outcome, error) {
 	}
 	go wire.Serve(listener, host.serve)
 	mark := s.transcript.Mark()
-	host.start(followup)
+	host.start(strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup))
 	host.run()
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
 		s.keepEvidence(mark)
@@ -144,12 +145,12 @@ func (h *session) run() {
 		case <-h.deadline.C:
 			h.cutShort(failed(refs.TimedOut, fmt.Sprintf("timed out after %s", h.Task.Timeout)))
 		case <-h.ctx.Done():
-			h.cutShort(stopped(refs.Intent{Message: h.undelivered()}))
+			h.cutShort(stopped(refs.Intent{}))
 		}
 	}
 	close(h.over)
 	h.dismiss()
-	h.refuseInbox()
+	h.refuseSent()
 	h.replying.Wait()
 	h.feed.detachAll()
 }

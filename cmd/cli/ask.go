@@ -59,6 +59,8 @@ func (a *asker) run() {
 	defer project.Close()
 	var asked *orchestrate.Pending
 	for {
+		// A need that is passed over gives way to the one after it.
+		var last orchestrate.Pending
 		select {
 		case <-a.done:
 			return
@@ -67,7 +69,7 @@ func (a *asker) run() {
 				if err := answer(project, *asked, strings.TrimSpace(line)); err != nil {
 					a.live.Say(err.Error())
 				}
-				asked = nil
+				last, asked = *asked, nil
 			}
 		case <-a.news:
 		}
@@ -79,7 +81,7 @@ func (a *asker) run() {
 		switch {
 		case asked != nil && slices.Contains(pending, *asked):
 		case len(pending) > 0:
-			asked = &pending[0]
+			asked = &pending[(slices.Index(pending, last)+1)%len(pending)]
 			// Half a line that was meant for an earlier prompt must not approve this one.
 			terminal.DiscardTyped(os.Stdin)
 			a.live.Prompt(prompt(*asked))

@@ -3,6 +3,8 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -22,8 +24,12 @@ import (
 // detachKey is Ctrl-], which few programs have a use for.
 const detachKey = 0x1d
 
-// tidyTerminal turns off what a worker may have turned on: the other screen, mouse reports, marked pastes and a hidden cursor.
-const tidyTerminal = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[<u\x1b[?25h\x1b[0m\r\n"
+// tidyTerminal turns off what a worker may have turned on: the other screen, a scrolling region,
+// key modes, mouse reports, marked pastes and a hidden cursor. It leaves the cursor below the worker's picture.
+const tidyTerminal = "\x1b[?1049l\x1b[r\x1b[?1l\x1b>\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[<u\x1b[?25h\x1b[0m\x1b[999;1H\r\n"
+
+// onLastRow shows a text at the foot of the screen, unwrapped, until the worker draws over it.
+const onLastRow = "\x1b7\x1b[999;1H\x1b[?7l\x1b[7m%s\x1b[0m\x1b[?7h\x1b8"
 
 func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
 	interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout)
@@ -42,10 +48,11 @@ func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
 		return err
 	}
 	defer conn.Close()
-	progress("attached to %s; Ctrl-] detaches, and leaves it running", task.ID)
+	hint := "attached to " + task.ID + "; Ctrl-] detaches, and leaves it running"
 	if reply.Raw && interactive {
-		return attachKeys(project, task, conn, reply.Screen)
+		return attachKeys(project, task, conn, reply.Screen+fmt.Sprintf(onLastRow, hint))
 	}
+	progress("%s", hint)
 	defer terminal.EndLinesAt(os.Stdin, detachKey)()
 	go sendLines(project, task, conn)
 	if reply.Raw {
@@ -54,7 +61,8 @@ func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
 	// Only a person's own terminal is given a worker's escape sequences.
 	for output := bufio.NewReader(io.MultiReader(strings.NewReader(reply.Screen+"\n"), conn)); ; {
 		line, err := output.ReadSlice('\n')
-		if _, _ = os.Stdout.WriteString(agents.Plain(line)); err != nil && err != bufio.ErrBufferFull { //nolint:errorlint // it is never wrapped
+		_, _ = os.Stdout.WriteString(agents.Plain(line))
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return nil
 		}
 	}

@@ -69,8 +69,7 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 	statuses := make([]refs.Status, len(tasks))
 	for i, task := range tasks {
 		statuses[i] = task.Status
-		underWay := task.Status == refs.Running || task.Status == refs.Queued
-		if (underWay || task.Status == refs.Waiting) && len(p.active) < maxLive {
+		if (underWay(task) || task.Status == refs.Waiting) && len(p.active) < maxLive {
 			p.active = append(p.active, *task)
 		}
 		if p.told[task.Key()] == string(task.Status)+task.Detail {
@@ -78,7 +77,7 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 		}
 		p.told[task.Key()], p.runs[task.Run] = string(task.Status)+task.Detail, true
 		old := first && task.Status.Finished() && time.Since(task.Ended) > time.Second
-		if task.Status != refs.Pending && task.Status != refs.Ready && !old && (!underWay || !p.terminal || task.Detail != "") {
+		if !old && p.deservesLine(task) {
 			p.page.painted(p.line(task, ""))
 		}
 	}
@@ -88,6 +87,19 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 		p.due = true
 		p.redraw.Reset(redrawPause)
 	}
+}
+
+func underWay(task *refs.Task) bool { return task.Status == refs.Running || task.Status == refs.Queued }
+
+// deservesLine leaves out what the live part shows, and what a prompt will have settled before the line could be written.
+func (p *Progress) deservesLine(task *refs.Task) bool {
+	switch {
+	case task.Status == refs.Pending || task.Status == refs.Ready:
+		return false
+	case task.Cause == refs.Approval || task.Cause == refs.Question:
+		return !p.prompting
+	}
+	return !underWay(task) || !p.terminal || task.Detail != ""
 }
 
 func (p *Progress) line(task *refs.Task, elapsed string) string {

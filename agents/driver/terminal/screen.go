@@ -20,6 +20,8 @@ const (
 	backlog = 128 << 10
 	// overlap covers a control sequence that is split between two reads.
 	overlap = 16
+	// pastesOn and pastesOff are how a program says whether it wants pastes marked.
+	pastesOn, pastesOff = "\x1b[?2004h", "\x1b[?2004l"
 )
 
 // query matches what a program sends to ask its terminal something: status, identity, a mode or a colour.
@@ -56,7 +58,7 @@ func (s *Screen) take(output []byte) {
 	if bytes.IndexByte(recent, 0x1b) < 0 {
 		return
 	}
-	if on, off := bytes.LastIndex(recent, []byte("\x1b[?2004h")), bytes.LastIndex(recent, []byte("\x1b[?2004l")); on != off {
+	if on, off := bytes.LastIndex(recent, []byte(pastesOn)), bytes.LastIndex(recent, []byte(pastesOff)); on != off {
 		s.marksPastes = on > off
 	}
 	if query().Match(recent) {
@@ -114,5 +116,8 @@ func (s *Screen) Paint() string {
 	s.catchUp()
 	cursor := s.emulator.CursorPosition()
 	picture := strings.ReplaceAll(strings.TrimRight(s.emulator.Render(), "\r\n"), "\n", "\r\n")
+	if s.marksPastes {
+		picture += pastesOn
+	}
 	return fmt.Sprintf("\x1b[H\x1b[2J%s\x1b[%d;%dH", picture, cursor.Y+1, cursor.X+1)
 }

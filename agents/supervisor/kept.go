@@ -1,0 +1,47 @@
+package supervisor
+
+import (
+	"os"
+	"strings"
+
+	"fanout/internal/disk"
+)
+
+// What a worker has yet to hear is kept in these files of its task, however the attempt ends.
+const (
+	inboxFile      = "inbox"
+	unfinishedFile = "unfinished-turn"
+)
+
+// keepInbox keeps what people have sent and the worker has not been given.
+// It comes before each delivery, so that a crash cannot cause a second.
+func (h *session) keepInbox() {
+	var texts []string
+	for _, m := range h.inbox {
+		if m.personal {
+			texts = append(texts, m.text)
+		}
+	}
+	h.keep(inboxFile, strings.Join(texts, "\n\n"))
+}
+
+// keepUnfinished keeps the message of a turn that was cut short, if the agent will have forgotten it.
+func (h *session) keepUnfinished() {
+	if agent, _ := h.preset(); agent.Forgets && h.claim == nil {
+		h.keep(unfinishedFile, h.turn)
+	}
+}
+
+func (s *supervisor) keep(name, text string) {
+	if text == "" {
+		_ = os.Remove(s.File(name))
+	} else if err := disk.Write(s.File(name), []byte(text)); err != nil {
+		s.note("%v", err)
+	}
+}
+
+func (s *supervisor) takeKept(name string) string {
+	text, _ := os.ReadFile(s.File(name))
+	s.keep(name, "")
+	return string(text)
+}
