@@ -17,8 +17,14 @@ const (
 // a code fence, a sign-off, or an interface's input box.
 const maxTrailing = 8
 
-// decoration is what Markdown and agents' interfaces put around a line.
-const decoration = " \t\r*`>#│┃|●⏺•✦-"
+// maxFields is how many lines an envelope may have.
+const maxFields = 200
+
+// margin is what an interface puts around a line, and decoration adds what Markdown does.
+const (
+	margin     = " \t\r│┃"
+	decoration = margin + "*`>#|●⏺•✦-"
+)
 
 // Envelope returns the report with which a task's output closes, or nil.
 // What the worker was told is never a report, however it comes to be echoed.
@@ -46,25 +52,39 @@ func Envelope(output, task, told string) *refs.Claim {
 	return nil
 }
 
+var fieldNames = []string{"task", "summary", "files", "checks", "handoff", "verdict", "evidence", "reason", "needs"}
+
 // readFields reads the "name: value" lines at the start of lines, and says how many there were.
+// A field may go on as a list, and evidence may be given again.
 func readFields(lines []string) (claim refs.Claim, task string, length int) {
-	fields := map[string]*string{
-		"task": &task, "summary": &claim.Summary, "files": &claim.Files, "checks": &claim.Checks,
-		"handoff": &claim.Handoff, "reason": &claim.Reason, "needs": &claim.Needs,
-	}
-	for i, line := range lines {
+	values := map[string][]string{}
+	var current string
+	for i, line := range lines[:min(len(lines), maxFields)] {
 		name, value, _ := strings.Cut(line, ":")
 		name = strings.ToLower(strings.Trim(name, decoration))
-		if field, ok := fields[name]; ok {
-			value = strings.TrimPrefix(value, "**")
-			*field = strings.Trim(value[:min(len(value), MaxText/8)], " \t\r│┃")
-			delete(fields, name)
-			length = i + 1
+		item, isItem := strings.CutPrefix(strings.Trim(line, margin), "- ")
+		if _, seen := values[name]; slices.Contains(fieldNames, name) && (!seen || name == "evidence") {
+			current, item = name, strings.Trim(strings.TrimPrefix(value, "**"), margin)
 		} else if i-length >= maxTrailing {
 			break
+		} else if !isItem || i != length || current == "" {
+			continue
 		}
+		values[current], length = append(values[current], item), i+1
 	}
-	return claim, strings.Trim(task, "`*"), length
+	field := func(name, separator string) string {
+		value := strings.Join(slices.DeleteFunc(values[name], func(item string) bool { return item == "" }), separator)
+		return strings.ToValidUTF8(value[:min(len(value), MaxText/8)], "")
+	}
+	claim = refs.Claim{
+		Summary: field("summary", "; "), Files: field("files", ", "), Checks: field("checks", "; "), Handoff: field("handoff", "; "),
+		Reason: field("reason", "; "), Needs: field("needs", "; "),
+	}
+	claim.Verdict, _ = refs.ParseVerdict(strings.Trim(field("verdict", ""), decoration))
+	if evidence := field("evidence", "\n"); evidence != "" {
+		claim.Evidence = strings.Split(evidence, "\n")
+	}
+	return claim, strings.Trim(field("task", ""), "`*"), length
 }
 
 // squeeze drops all that a terminal or an interface adds to text as it lays it out.

@@ -17,11 +17,17 @@ func TestEnvelope(t *testing.T) {
 		output, told string
 		want         *refs.Claim
 	}{
-		"bare":           {output: done, want: added},
-		"fenced":         {output: "All set.\n```\n" + done + "```\nBye!", want: added},
-		"bold":           {output: "**SUPERSET_WORKER_DONE**\n- **Task:** `api`\n- **Summary:** added it", want: added},
-		"boxed":          {output: "│ SUPERSET_WORKER_DONE │\r\n│ task: api │\r\n│ summary: added it │\r\n", want: added},
-		"fields":         {output: done + "files: a.go\nchecks: go test: ok\nhandoff: none", want: &refs.Claim{Summary: "added it", Files: "a.go", Checks: "go test: ok", Handoff: "none"}},
+		"bare":   {output: done, want: added},
+		"fenced": {output: "All set.\n```\n" + done + "```\nBye!", want: added},
+		"bold":   {output: "**SUPERSET_WORKER_DONE**\n- **Task:** `api`\n- **Summary:** added it", want: added},
+		"boxed":  {output: "│ SUPERSET_WORKER_DONE │\r\n│ task: api │\r\n│ summary: added it │\r\n", want: added},
+		"fields": {output: done + "files: a.go\nchecks: go test: ok\nhandoff: none", want: &refs.Claim{Summary: "added it", Files: "a.go", Checks: "go test: ok", Handoff: "none"}},
+		"lists":  {output: done + "files:\n- a.go\n- b.go\n\n- no field's", want: &refs.Claim{Summary: "added it", Files: "a.go, b.go"}},
+		"a verdict": {
+			output: done + "verdict: **issues**\nevidence: one\nevidence:\n  - a.go:3: two",
+			want:   &refs.Claim{Summary: "added it", Verdict: refs.Issues, Evidence: []string{"one", "a.go:3: two"}},
+		},
+		"no verdict":     {output: done + "verdict: <PASS or ISSUES>", want: added},
 		"the last wins":  {output: done + "SUPERSET_WORKER_BLOCKED\ntask: api\nreason: no key\nneeds: one", want: &refs.Claim{Blocked: true, Reason: "no key", Needs: "one"}},
 		"another task's": {output: strings.Replace(done, "api", "api-2", 1)},
 		"no summary":     {output: "SUPERSET_WORKER_DONE\ntask: api\n"},

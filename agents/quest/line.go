@@ -59,6 +59,7 @@ func (l Line) Claim() *refs.Claim {
 	var claim refs.Claim
 	if l.Fields != nil {
 		claim = *l.Fields
+		claim.Verdict, _ = refs.ParseVerdict(string(claim.Verdict))
 	}
 	if summary, ok := l.after(DonePrefix); ok {
 		claim.Blocked, claim.Summary = false, summary

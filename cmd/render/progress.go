@@ -144,6 +144,9 @@ func (p *Progress) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.redraw.Stop()
+	if p.prompting {
+		_, _ = p.out.WriteString("\n")
+	}
 	if p.closed = true; len(p.told) > 0 {
 		p.unwritten.WriteString("\n")
 	}
