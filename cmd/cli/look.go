@@ -21,7 +21,7 @@ func allFlag() cli.Flag { return boolFlag("all", "include the runs that have fin
 func lookCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "status", Usage: "show where each task stands", ArgsUsage: "[TASK...]",
-		Flags:  []cli.Flag{allFlag(), jsonFlag()},
+		Flags:  []cli.Flag{boolFlag("watch", "keep watching, on a full-screen dashboard; with --json, print a line at each change"), allFlag(), jsonFlag()},
 		Action: upToDate(0, -1, status),
 	}, {
 		Name: "wait", Usage: "wait until tasks come to rest, or one needs a person", ArgsUsage: "[TASK...]",
@@ -81,6 +81,9 @@ func onTask(most int, action func(*cli.Context, *orchestrate.Project, *refs.Task
 }
 
 func status(c *cli.Context, project *orchestrate.Project) error {
+	if c.Bool("watch") {
+		return watchStatus(c, project)
+	}
 	found, err := project.Status(c.Args().Slice(), c.Bool("all"))
 	if err != nil {
 		return err
