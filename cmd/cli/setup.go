@@ -35,7 +35,7 @@ func setupCommands() []*cli.Command {
 			&cli.DurationFlag{Name: "wait", Value: mcp.DefaultWait, Usage: "how long the wait tool sleeps when its call names no time"},
 		},
 		Action: serveTools,
-	}}
+	}, completionCommand(), manualCommand()}
 }
 
 func doctor(c *cli.Context) error {
