@@ -1,13 +1,28 @@
-COMMIT  := $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
-LDFLAGS := -s -w -X fanout/cmd/cli.commit=$(COMMIT)
+PREFIX     ?= /usr/local
+GORELEASER ?= goreleaser
 
-.PHONY: help build demo test test-agents lint bench
+# Not every shell expands the ~ of PREFIX=~/.local.
+ROOT := $(if $(filter ~%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
+
+COMMIT  := $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
+LDFLAGS := -s -w -X fanout/cmd/cli.commit=$(COMMIT)
+# The tag leaves out a Markdown library that we do not use, and that would slow every start.
+FLAGS   := -trimpath -tags urfave_cli_no_docs
+
+# What is installed beside the program, by its place under the prefix.
+MAN    := share/man/man1/git-fanout.1
+BASH   := share/bash-completion/completions/git-fanout
+ZSH    := share/zsh/site-functions/_git-fanout
+FISH   := share/fish/vendor_conf.d/git-fanout.fish
+SHARED := $(MAN) $(BASH) $(ZSH) $(FISH)
+
+.PHONY: help build demo test test-agents soak lint bench docs share install uninstall dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## build bin/git-fanout
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/git-fanout ./cmd/git-fanout
+	CGO_ENABLED=0 go build $(FLAGS) -ldflags '$(LDFLAGS)' -o bin/git-fanout ./cmd/git-fanout
 
 demo: build ## run a small plan in a scratch repository
 	PATH="$(CURDIR)/bin:$$PATH" git fanout demo
@@ -17,10 +32,34 @@ test: ## run the tests, which need only Go and git
 
 test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
 	fixtures/agentcli/install.sh
-	go test -tags agents -timeout 20m ./agents/preset ./fixtures/realagents
+	go test -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
+
+soak: ## kill processes at random a thousand times, and check that nothing is lost
+	go test ./fixtures/soak -timeout 2h -kills=1000
 
 lint: ## run golangci-lint
 	golangci-lint run
 
 bench: build ## time git fanout beside plain git
 	go run ./fixtures/bench -binary bin/git-fanout $(BENCH)
+
+docs: build ## write docs/commands.md from the program
+	bin/git-fanout manual > docs/commands.md
+
+share: build
+	mkdir -p $(dir $(SHARED))
+	bin/git-fanout manual --roff > $(MAN)
+	bin/git-fanout completion bash > $(BASH)
+	bin/git-fanout completion zsh > $(ZSH)
+	bin/git-fanout completion fish > $(FISH)
+
+install: share ## install the program, its man page and completions under PREFIX (/usr/local)
+	mkdir -p $(foreach folder,bin $(dir $(SHARED)),"$(DESTDIR)$(ROOT)/$(folder)")
+	install -m 755 bin/git-fanout "$(DESTDIR)$(ROOT)/bin/git-fanout"
+	for file in $(SHARED); do install -m 644 $$file "$(DESTDIR)$(ROOT)/$$file" || exit; done
+
+uninstall: ## remove what install put under PREFIX
+	rm -f $(foreach file,bin/git-fanout $(SHARED),"$(DESTDIR)$(ROOT)/$(file)")
+
+dist: share ## build archives for Linux and macOS, and .deb packages, in dist/ with GoReleaser
+	$(GORELEASER) release --snapshot --clean
