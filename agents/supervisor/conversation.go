@@ -74,7 +74,7 @@ func (h *session) beginTurn(text string) error {
 		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
 	}
 	h.busy, h.turn = true, text
-	h.feed.line("> " + text)
+	h.feed.quote(text)
 	h.stir()
 	return h.worker.Send(text)
 }
@@ -90,7 +90,7 @@ func (h *session) tell(m *message) agents.Receipt {
 		if h.questionID = ""; err != nil {
 			return agents.NoReceipt
 		}
-		h.feed.line("> " + m.text)
+		h.feed.quote(m.text)
 		return agents.Delivered
 	case h.worker == nil && question != nil:
 		h.sent = append(h.sent, m)

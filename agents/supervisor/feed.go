@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -43,6 +44,23 @@ func (f *feed) Write(output []byte) (int, error) {
 // line shows text from or for an agent that has no terminal.
 func (f *feed) line(content string) {
 	_, _ = io.WriteString(f, text.Safe(strings.TrimRight(content, "\n"))+"\n")
+}
+
+// quoteMark starts each line of what we told an agent, to set it apart from what the agent said.
+const quoteMark = "> "
+
+func (f *feed) quote(message string) {
+	f.line(quoteMark + strings.ReplaceAll(strings.TrimRight(message, "\n"), "\n", "\n"+quoteMark))
+}
+
+// unquoted is a transcript without what we told the agent.
+func unquoted(transcript []byte) (own []byte) {
+	for line := range bytes.Lines(transcript) {
+		if !bytes.HasPrefix(line, []byte(quoteMark)) {
+			own = append(own, line...)
+		}
+	}
+	return own
 }
 
 // recent is the end of the output, as plain text.

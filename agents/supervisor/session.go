@@ -91,9 +91,20 @@ func (s *supervisor) work() (agents.Outcome, error) {
 	host.start(strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup))
 	host.run()
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
-		s.keepEvidence(mark)
+		host.keepLastWords(mark)
 	}
 	return host.outcome, nil
+}
+
+// keepLastWords keeps the end of the worker's own output since a mark, as evidence.
+func (h *session) keepLastWords(mark disk.Mark) {
+	output := h.transcript.Since(mark)
+	if h.converses() {
+		output = unquoted(output)
+	}
+	if err := disk.Write(h.Home.Evidence(h.Key.Run, h.Key.ID), agents.Evidence(output)); err != nil {
+		h.note("%v", err)
+	}
 }
 
 // start starts a process for the worker, and tells it followup, after the brief if it has yet to hear that.
