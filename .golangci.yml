@@ -25,7 +25,7 @@ linters:
           files: ["**/agents/**", "**/merge/**", "**/hooks/**", "!$test"]
           deny: [{pkg: fanout/cmd}, {pkg: fanout/orchestrate}]
         bottom:
-          files: ["**/worktree/**", "**/refs/**", "**/internal/**", "!$test"]
+          files: ["**/worktree/**", "**/refs/**", "**/internal/**", "!**/agents/**", "!$test"]
           deny: [{pkg: fanout/cmd}, {pkg: fanout/orchestrate}, {pkg: fanout/agents}, {pkg: fanout/merge}, {pkg: fanout/hooks}]
     errcheck:
       # These only let go of what was read or locked.

@@ -94,7 +94,7 @@ func (a Attempt) Spawn(env []string) (wait func(), err error) {
 	// The supervisor is born holding the lock, so there is no moment at which it runs unseen.
 	lock, err := disk.TryLock(a.File("lock"))
 	if err != nil {
-		return a.Await, nil //nolint:nilerr // it is running
+		return a.Await, nil // it is running
 	}
 	defer lock.Close()
 	cmd, err := proc.Daemon(a.Home.GitDir, env, []*os.File{lock}, SuperviseCommand, a.File("order.json"))
@@ -165,6 +165,11 @@ type State struct {
 	Session    string     `json:"session,omitempty"`
 	SessionUSD float64    `json:"session_usd,omitempty"`
 	Usage      refs.Usage `json:"usage,omitzero"`
+	// Sent and Begun say that its order may have reached its host, and that it has. Notice is a proxy's word on the link.
+	Sent    bool    `json:"sent,omitempty"`
+	SentTip git.OID `json:"sent_tip,omitempty"`
+	Begun   bool    `json:"begun,omitempty"`
+	Notice  string  `json:"notice,omitempty"`
 	// Needs are what the worker waits for, most pressing first.
 	Needs []Need `json:"needs,omitempty"`
 	// Outcome is set from Closing on, and final at Ended.

@@ -135,7 +135,7 @@ func (p *Project) Report(runs []string) (Report, error) {
 func Describe(task *refs.Task) TaskReport {
 	t := TaskReport{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
-		Agent: task.Agent, Gem: task.Gem, Host: task.Host, Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
+		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.Placed, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
 		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
 	if task.Merge != nil {

@@ -143,7 +143,7 @@ func (p *Project) Start(draft *Draft) error {
 	if err == nil && draft.prepare != nil {
 		err = draft.prepare()
 	}
-	if err := errors.Join(err, agents.SaveSecrets(p.Home, run)); err != nil {
+	if err := errors.Join(err, agents.SaveSecrets(p.Home, run), p.saveHosts(run)); err != nil {
 		return errors.Join(err, disk.Remove(p.Home.Run(run.ID)))
 	}
 	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ()}); err != nil {

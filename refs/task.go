@@ -38,6 +38,9 @@ type Cause string
 // WithPerson is the cause of a running task whose worker is a person, and has its worktree.
 const WithPerson Cause = "person"
 
+// InLine is the cause of a ready task whose attempt has begun, and waits in a cluster's queue.
+const InLine Cause = "cluster"
+
 // Why a task is waiting.
 const (
 	Question  Cause = "question"
@@ -102,6 +105,8 @@ type Task struct {
 	// Next says what the live attempt, or else the coming one, is for.
 	Next    Intent `json:"next,omitzero"`
 	Reworks int    `json:"reworks,omitempty"`
+	// Placed is the host that it runs on, if not this machine.
+	Placed string `json:"placed,omitempty"`
 	// Session names the worker's conversation, and SessionUSD is its share of Usage.
 	Session    string  `json:"session,omitempty"`
 	SessionUSD float64 `json:"session_usd,omitempty"`
@@ -268,6 +273,9 @@ func (s Spec) Objective() string { return s.Prompt + s.Command }
 
 // ByPerson reports whether a person is the task's worker.
 func (s Spec) ByPerson() bool { return s.Agent == settings.Manual }
+
+// Travels reports whether the task can run on another host.
+func (s Spec) Travels() bool { return !s.ByPerson() && !s.InPlace() }
 
 // InPlace reports whether the task works in the checkout itself, with no branch.
 func (s Spec) InPlace() bool { return s.Isolation == settings.Shared }

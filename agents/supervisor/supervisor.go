@@ -38,14 +38,10 @@ type supervisor struct {
 	transcript *disk.Log
 }
 
-// Main runs the attempt whose order is in a file. It holds the attempt's lock as its first inherited file.
-func Main(orderFile string) error {
+// Main sees an order through. It holds the attempt's lock as its first inherited file.
+func Main(order agents.Order) error {
 	defer proc.Inherited(0).Close()
 	proc.Adopt()
-	order, err := disk.ReadJSON[agents.Order](orderFile)
-	if err != nil || order.Number == 0 {
-		return errors.Join(err, errors.New("no order to supervise"))
-	}
 	s := &supervisor{Order: order, state: order.State(), quest: quest.Log{Home: order.Gem}, woken: make(chan struct{}, 1)}
 	if s.state.Phase == agents.Ended {
 		return nil

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"runtime/debug"
 	"strings"
 
 	"fanout/agents"
+	"fanout/agents/remote"
 	"fanout/agents/supervisor"
 	"fanout/cmd/mcp"
 	"fanout/internal/disk"
@@ -18,9 +20,14 @@ import (
 
 // internal runs the commands by which our processes and hooks start each other, and reports whether args were one.
 func internal(args []string) (bool, error) {
+	remote.Version = version()
 	switch {
 	case len(args) == 2 && args[0] == agents.SuperviseCommand:
-		return true, supervisor.Main(args[1])
+		return true, supervise(args[1])
+	case len(args) > 0 && args[0] == remote.ServeCommand:
+		return true, remote.Serve(strings.Join(args[1:], ""))
+	case len(args) == 2 && args[0] == remote.HoldCommand:
+		return true, remote.Hold(args[1])
 	case len(args) == 3 && args[0] == engine.Command:
 		return true, engine.Main(layout.Home{GitDir: args[1], Root: args[2]})
 	case len(args) == 3 && args[0] == agents.WakeCommand:
@@ -36,6 +43,17 @@ func internal(args []string) (bool, error) {
 		return true, hook()
 	}
 	return false, nil
+}
+
+func supervise(orderFile string) error {
+	order, err := disk.ReadJSON[agents.Order](orderFile)
+	if err != nil || order.Number == 0 {
+		return errors.Join(err, errors.New("no order to supervise"))
+	}
+	if order.Task.Placed != "" {
+		return remote.Proxy(order)
+	}
+	return supervisor.Main(order)
 }
 
 func hook() error {

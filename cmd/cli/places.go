@@ -13,7 +13,7 @@ import (
 )
 
 func placeCommands() []*cli.Command {
-	return []*cli.Command{gemsCommand(), {
+	return []*cli.Command{gemsCommand(), hostsCommand(), {
 		Name: "agents", Usage: "list the agents, and which are installed",
 		Flags: []cli.Flag{jsonFlag()},
 		Action: func(c *cli.Context) error {

@@ -79,6 +79,8 @@ var definitions = sync.OnceValue(func() []definition {
 			folder, func(s *Settings) *string { return &s.WorktreeDir }),
 		define("projects_dir", "where gems are looked for (default: ~/Projects)",
 			folder, func(s *Settings) *string { return &s.ProjectsDir }),
+		define(hostsKey, "hosts to spread the tasks over, separated by commas; local is this machine",
+			hostNames, func(s *Settings) *[]string { return &s.Hosts }),
 		define("timeout", "time for each task, such as 30m",
 			duration, func(s *Settings) *Duration { return &s.Timeout }),
 		define("silence", "how long a worker may be silent before it is nudged, then escalated (default: 10m)",

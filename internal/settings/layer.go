@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -53,6 +54,9 @@ func (l *Layer) Decode(key string, value any) (err error) {
 	if key == agentsKey {
 		l.agents, err = parseAgents(value)
 		return err
+	}
+	if _, defines := value.(document.Table); defines && key == hostsKey {
+		return errors.New("hosts are defined only in your own config.toml, since they hold commands and say which keys are sent")
 	}
 	d, err := lookUp(key)
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"fanout/internal/settings/document"
-	"fanout/internal/text"
 )
 
 // ProjectFile is the name of a project's settings, in the top folder of its checkout.
@@ -46,11 +45,18 @@ func defaults() Settings {
 // Load layers the defaults, the user's file, the checkout's file and then the
 // given layers, lowest first. A file that is missing sets nothing.
 func Load(checkout string, above ...Layer) (Settings, error) {
-	user, err := readFile(UserDir(), "config.toml")
-	if err != nil {
-		return Settings{}, err
+	var user, project Layer
+	s := defaults()
+	err := readFile(UserDir(), "config.toml", func(key string, value any) (err error) {
+		if table, defines := value.(document.Table); defines && key == hostsKey {
+			s.Machines, err = parseHosts(table)
+			return err
+		}
+		return user.Decode(key, value)
+	})
+	if err == nil {
+		err = readFile(checkout, ProjectFile, project.Decode)
 	}
-	project, err := readFile(checkout, ProjectFile)
 	if err != nil {
 		return Settings{}, err
 	}
@@ -59,33 +65,24 @@ func Load(checkout string, above ...Layer) (Settings, error) {
 		return Settings{}, document.At(document.Place{File: filepath.Join(checkout, ProjectFile)},
 			errors.New(`a project cannot choose approval = "all"; remove it and pass --approval all, or set it in your own config.toml`))
 	}
-	s := defaults()
+	setsJobs := false
 	for _, layer := range append([]Layer{user, project}, above...) {
-		s = layer.Over(s)
+		s, setsJobs = layer.Over(s), setsJobs || layer.Has("jobs")
+	}
+	if len(s.Hosts) > 0 && !setsJobs {
+		s.spread()
 	}
 	return s, nil
 }
 
-func readFile(dir, name string) (Layer, error) {
-	var layer Layer
-	if dir == "" {
-		return layer, nil
-	}
+func readFile(dir, name string, decode func(key string, value any) error) error {
 	file := filepath.Join(dir, name)
-	data, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return layer, nil
-	} else if err != nil {
-		return layer, err
+	if _, err := os.Stat(file); dir == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
 	}
-	source, err := text.Decode(data)
+	table, err := document.ReadTable(file, ".toml")
 	if err != nil {
-		return layer, document.At(document.Place{File: file}, err)
+		return err
 	}
-	table, err := document.ParseTOML(file, source)
-	if err != nil {
-		return layer, err
-	}
-	err = table.Each(layer.Decode)
-	return layer, err
+	return table.Each(decode)
 }

@@ -73,6 +73,11 @@ type Settings struct {
 	Budget      float64          `json:"budget,omitempty"`
 	Notify      string           `json:"notify,omitempty"`
 	Agents      map[string]Agent `json:"agents,omitempty"`
+	// Hosts are those that the run is spread over, and Machines all that the user has defined.
+	Hosts    []string        `json:"hosts,omitempty"`
+	Machines map[string]Host `json:"machines,omitempty"`
+	// LocalJobs is this machine's share of Jobs.
+	LocalJobs int `json:"local_jobs,omitempty"`
 }
 
 // Agent is an [agents.NAME] table.

@@ -14,7 +14,8 @@ type Conn struct {
 	reader *bufio.Reader
 }
 
-func wrap(conn net.Conn) *Conn { return &Conn{conn, bufio.NewReader(conn)} }
+// Over makes any connection carry messages.
+func Over(conn net.Conn) *Conn { return &Conn{conn, bufio.NewReader(conn)} }
 
 // Dial connects to the socket at path.
 func Dial(path string) (*Conn, error) {
@@ -22,7 +23,7 @@ func Dial(path string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wrap(conn), nil
+	return Over(conn), nil
 }
 
 // Listen makes a socket at path. The caller holds the lock that makes any socket already there a dead one.
@@ -40,7 +41,7 @@ func Serve(listener net.Listener, handle func(*Conn)) {
 		}
 		go func() {
 			defer conn.Close()
-			handle(wrap(conn))
+			handle(Over(conn))
 		}()
 	}
 }

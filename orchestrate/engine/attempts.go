@@ -226,8 +226,10 @@ func (e *Engine) absorb(live *attempt, state agents.State) {
 	switch {
 	case len(state.Needs) > 0 && state.Phase == agents.Working:
 		e.become(task, refs.Waiting, state.Needs[0].Cause, describe(state.Needs[0]))
-	case task.Status == refs.Waiting:
-		e.become(task, refs.Running, "", "")
+	case state.Notice != "" && !state.Sent:
+		e.become(task, refs.Ready, refs.InLine, state.Notice)
+	case task.Status == refs.Waiting || task.Placed != "":
+		e.become(task, refs.Running, "", state.Notice)
 	}
 }
 

@@ -194,6 +194,7 @@ func (e *Engine) plan() {
 				line = append(line, task)
 			default:
 				// A task that could not start leaves room for another.
+				task.Placed = action.Host
 				again = !e.start(task) || again
 			}
 		}

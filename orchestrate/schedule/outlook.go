@@ -53,7 +53,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		switch {
 		case task.Cause == refs.WithPerson:
 			return WithPerson
-		case task.Status == refs.Running || task.Status == refs.Queued:
+		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.InLine:
 			return Moves
 		case task.Status == refs.Waiting:
 			return NeedsPerson

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,17 +12,18 @@ import (
 // room is what the live workers leave for others.
 type room struct {
 	World
-	workers map[string]int
+	// workers counts the live ones by run, and guests by host.
+	workers, guests map[string]int
 	// refused holds the agents whose provider has turned a worker away, and why.
 	refused map[string]refs.Cause
 	inPlace []*refs.Task
 }
 
 func survey(w World) *room {
-	r := &room{World: w, workers: map[string]int{}, refused: map[string]refs.Cause{}}
+	r := &room{World: w, workers: map[string]int{}, guests: map[string]int{}, refused: map[string]refs.Cause{}}
 	for _, task := range w.Open {
 		if task.Live {
-			r.occupy(task)
+			r.occupy(task, task.Placed)
 			if task.Cause == refs.RateLimit || task.Cause == refs.SignIn {
 				r.refused[task.Agent] = task.Cause
 			}
@@ -30,9 +32,10 @@ func survey(w World) *room {
 	return r
 }
 
-func (r *room) occupy(task *refs.Task) {
+func (r *room) occupy(task *refs.Task, host string) {
 	if !task.ByPerson() {
 		r.workers[task.Run]++
+		r.guests[cmp.Or(host, settings.Local)]++
 	}
 	if writesInPlace(task) {
 		r.inPlace = append(r.inPlace, task)
@@ -56,20 +59,50 @@ func (w World) OverBudget(run string) bool {
 	return budget > 0 && w.Spent[run] >= budget
 }
 
-// take gives the task a worker's place if there is one.
-func (r *room) take(task *refs.Task) bool {
+// take gives the task a worker's place if there is one, and says on which other host.
+func (r *room) take(task *refs.Task) (host string, ok bool) {
 	if !task.ByPerson() && r.workers[task.Run] >= r.Board[task.Run].Settings.Jobs {
-		return false
+		return "", false
 	}
 	collides := func(other *refs.Task) bool { return other.Gem == task.Gem && !disjoint(other.Paths, task.Paths) }
 	if writesInPlace(task) && slices.ContainsFunc(r.inPlace, collides) {
-		return false
+		return "", false
 	}
-	r.occupy(task)
-	return true
+	if host, ok = r.host(task); ok {
+		r.occupy(task, host)
+	}
+	return host, ok
 }
 
-func writesInPlace(task *refs.Task) bool { return task.InPlace() && !task.ReadOnly && task.Piece == nil }
+// host chooses, of the hosts that a task may run on, the one with the most room.
+func (r *room) host(task *refs.Task) (chosen string, ok bool) {
+	run := &r.Board[task.Run].Settings
+	candidates := run.Hosts
+	switch {
+	case task.Host != "":
+		candidates = []string{task.Host}
+	// Its work and its conversation are where it last ran.
+	case task.Base != "" && task.Attempts > 0:
+		candidates = []string{cmp.Or(task.Placed, settings.Local)}
+	}
+	if !task.Travels() || len(candidates) == 0 || len(run.Hosts) == 0 && candidates[0] == settings.Local {
+		return "", true
+	}
+	most := 0
+	for _, host := range candidates {
+		if free := run.Capacity(host) - r.guests[host]; free > most {
+			chosen, most = host, free
+		}
+	}
+	if chosen == settings.Local {
+		chosen = ""
+	}
+	return chosen, most > 0
+}
+
+func writesInPlace(task *refs.Task) bool {
+	return task.InPlace() && !task.ReadOnly && task.Piece == nil
+}
 
 // disjoint reports whether two lists of paths plainly name different files. No list is every file.
 func disjoint(these, those []string) bool {

@@ -24,6 +24,8 @@ type Action struct {
 	Task   *refs.Task
 	Status refs.Status
 	Cause  refs.Cause
+	// Host is where to Start it, if not on this machine.
+	Host string
 }
 
 // World is all that the scheduler looks at.
@@ -58,10 +60,12 @@ func Next(w World) []Action {
 			set(task, refs.Pending, "")
 		case room.pause(task) != "":
 			set(task, refs.Waiting, room.pause(task))
-		case room.take(task):
-			actions = append(actions, Action{Verb: Start, Task: task})
 		default:
-			set(task, refs.Ready, "")
+			if host, ok := room.take(task); ok {
+				actions = append(actions, Action{Verb: Start, Task: task, Host: host})
+			} else {
+				set(task, refs.Ready, "")
+			}
 		}
 	}
 	for _, task := range line.order {

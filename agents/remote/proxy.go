@@ -1,0 +1,227 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/internal/proc"
+	"fanout/internal/wire"
+	"fanout/refs"
+)
+
+// stopWait is how long a stop waits for a host that is out of reach.
+const stopWait = 10 * time.Second
+
+// proxy stands in at home for the supervisor of an attempt on a host.
+type proxy struct {
+	agents.Order
+	host  Host
+	state agents.State
+	repo  *git.Repo
+	// woken gets each call for attention, and stopping ends once the attempt is told to stop.
+	woken    chan struct{}
+	stopping context.Context //nolint:containedctx // it is the life of this process
+	link     atomic.Pointer[link]
+	identity func() (git.Person, error)
+}
+
+// ended is the outcome of an attempt that the host cannot be asked about any more.
+type ended agents.Outcome
+
+func (e ended) Error() string { return e.Detail }
+
+// HostsFile holds the hosts of a run, as they were defined when it started.
+func HostsFile(home layout.Home, run string) string { return home.Run(run, "hosts.json") }
+
+// Proxy sees an order through on its host. Like a supervisor, it holds the attempt's lock, and may be started again at any point.
+func Proxy(order agents.Order) error {
+	defer proc.Inherited(0).Close()
+	p := &proxy{Order: order, state: order.State(), woken: make(chan struct{}, 1), repo: git.Reopen(order.Gem.Root, order.Gem.GitDir, order.Format)}
+	defer p.repo.Close()
+	p.identity = sync.OnceValues(p.repo.Identity)
+	if p.state.Phase == agents.Ended {
+		return nil
+	}
+	p.listen()
+	hosts, err := disk.ReadJSON[map[string]Host](HostsFile(p.Home, p.Key.Run))
+	if p.host = hosts[order.Task.Placed]; err == nil {
+		err = p.Home.MakeRuntime()
+	}
+	if err == nil {
+		err = p.persist()
+	}
+	if outcome, known := errors.AsType[ended](err); known {
+		p.state.Outcome = agents.Outcome(outcome)
+	} else if err != nil {
+		p.state.Outcome = agents.Outcome{Status: refs.Failed, Cause: refs.SetupFailed, Detail: err.Error()}
+	}
+	if p.host.Slurm {
+		p.cancelJob()
+	}
+	p.state.Phase, p.state.Needs, p.state.Notice = agents.Ended, nil, ""
+	return p.record()
+}
+
+func (p *proxy) listen() {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, agents.WakeSignal, syscall.SIGTERM)
+	ctx, stop := context.WithCancel(context.Background())
+	p.stopping, p.state.Number, p.state.Process = ctx, p.Number, proc.Self()
+	if p.state.Phase == "" {
+		p.state.Phase, p.state.Session, p.state.SessionUSD, p.state.Usage = agents.Opening, p.Task.Session, p.Task.SessionUSD, p.Task.Usage
+	}
+	_ = p.record()
+	go func() {
+		defer stop()
+		for received := os.Signal(agents.WakeSignal); ; received = <-signals {
+			if received != agents.WakeSignal || p.Control().Stop {
+				stop()
+			}
+			select {
+			case p.woken <- struct{}{}:
+			default:
+			}
+		}
+	}()
+}
+
+func (p *proxy) record() error {
+	if !disk.Exists(p.File("order.json")) {
+		return errors.New("the repository is gone")
+	}
+	defer agents.Ring(p.Home, p.Key)
+	return disk.WriteJSON(p.File("state.json"), p.state)
+}
+
+func (p *proxy) announce(notice string) {
+	if notice != p.state.Notice {
+		p.state.Notice = notice
+		_ = p.record()
+	}
+}
+
+// persist follows the attempt to its end, linking up again for as long as the host's patience lasts.
+func (p *proxy) persist() error {
+	listener, err := wire.Listen(p.Socket())
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	go wire.Serve(listener, p.forward)
+	var lostAt time.Time
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		l, err := p.connect()
+		if err == nil {
+			p.link.Store(l)
+			err = p.converse(l, func() { lostAt, pause = time.Time{}, 100*time.Millisecond })
+			p.link.Store(nil)
+			l.close()
+		}
+		if err == nil || errors.As(err, new(ended)) || errors.As(err, new(refusal)) && !p.state.Sent {
+			return err
+		}
+		if lostAt.IsZero() {
+			lostAt = time.Now()
+		}
+		patience := time.Duration(p.host.Patience)
+		if p.stopping.Err() != nil {
+			patience = min(patience, stopWait)
+		}
+		switch {
+		case l == nil && !p.state.Sent && p.stopping.Err() == nil:
+			return err
+		case time.Since(lostAt) > patience || !p.state.Sent && p.stopping.Err() != nil:
+			return p.stopped(fmt.Sprintf("contact was lost, and its work stays there until it is resumed: %v", err))
+		}
+		p.announce("the link to " + p.host.Name + " has dropped; its worker goes on, and we are reconnecting")
+		time.Sleep(pause)
+	}
+}
+
+func (p *proxy) stopped(detail string) error {
+	return ended{Status: refs.Stopped, Detail: detail, Next: p.Task.Next}
+}
+
+func (p *proxy) jobName() string { return "fanout-" + string(p.Owner()) }
+
+// connect links to the host, or on a cluster to the attempt's job, which it submits and waits for.
+func (p *proxy) connect() (*link, error) {
+	ctx := context.Background()
+	if !p.host.Slurm {
+		return p.host.dial(ctx, p.host.Binary, ServeCommand)
+	}
+	for pause, submitted := 100*time.Millisecond, p.state.Sent; ; pause = min(pause*3/2, 15*time.Second) {
+		found, err := p.host.findJob(ctx, p.jobName())
+		switch {
+		case err != nil:
+			return nil, err
+		case found.state == "RUNNING":
+			return p.host.join(ctx, found, p.jobName())
+		case found.state == "FAILED" && !p.state.Sent:
+			return nil, fmt.Errorf("%s; see that %s is installed on the nodes, or set binary in [hosts.%s] to its path", found, p.host.Binary, p.host.Name)
+		case p.stopping.Err() != nil && found.state != "COMPLETING":
+			return nil, p.stopped("stopped while " + found.String())
+		case found.id == "" && !submitted:
+			if err := p.host.submit(ctx, p.jobName()); err != nil {
+				return nil, err
+			}
+			submitted = true
+		case !found.waits():
+			return nil, p.stopped(found.String())
+		default:
+			p.announce(found.String())
+		}
+		select {
+		case <-p.woken:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// cancelJob ends a job that is still there once its attempt is over.
+func (p *proxy) cancelJob() {
+	if p.state.Outcome.Status != refs.Queued {
+		_, _ = p.host.output(context.Background(), "scancel", "--name="+p.jobName())
+	}
+}
+
+// forward passes a command's connection on to the supervisor's socket.
+func (p *proxy) forward(conn *wire.Conn) {
+	l := p.link.Load()
+	if l == nil {
+		_ = conn.Send(agents.Reply{Error: "the link to its host is down; try again when git fanout status no longer says so"})
+		return
+	}
+	if stream, err := l.ask(p.request(opSocket)); err == nil {
+		defer stream.Close()
+		splice(conn, stream)
+	}
+}
+
+func (p *proxy) request(what op) request {
+	here, _ := os.Hostname()
+	r := request{Op: what, Dir: p.host.Dir, Name: filepath.Base(p.Gem.Root) + "-" + layout.Digest(here+p.Gem.GitDir), Order: p.Order}
+	// What is copied into worktrees at home is the user's own ignored files, and stays there.
+	r.Order.Settings.Copy, r.Order.Settings.WorktreeDir, r.Order.Settings.Notify = nil, ".crystl", ""
+	for _, name := range p.host.Env {
+		if value, set := os.LookupEnv(name); set {
+			r.Env = append(r.Env, name+"="+value)
+		}
+	}
+	if who, err := p.identity(); err == nil {
+		r.Env = append(r.Env, "GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email, "GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)
+	}
+	return r
+}

@@ -1,0 +1,56 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fanout/internal/text"
+)
+
+// job is a Slurm job as squeue shows it. One that Slurm has forgotten has no id.
+type job struct{ id, state, reason string }
+
+// findJob looks a job up by its name, which is all that a proxy that was killed needs to remember.
+func (h Host) findJob(ctx context.Context, name string) (job, error) {
+	listing, err := h.output(ctx, "squeue", "--noheader", "--states=all", "--name="+name, "--format=job|%i|%T|%r")
+	for line := range strings.SplitSeq(listing, "\n") {
+		if fields := strings.Split(line, "|"); len(fields) == 4 && fields[0] == "job" {
+			return job{fields[1], fields[2], fields[3]}, nil
+		}
+	}
+	return job{}, err
+}
+
+// submit queues a job that serves one attempt. It is never requeued, since its worker may have written.
+func (h Host) submit(ctx context.Context, name string) error {
+	script := "exec " + shellWord(h.Binary) + " " + HoldCommand + " " + text.Quote(name)
+	_, err := h.output(ctx, slices.Concat([]string{"sbatch", "--export=NONE", "--output=/dev/null", "--chdir=/", "--no-requeue"},
+		h.Batch, []string{"--job-name=" + name, "--wrap=" + script})...)
+	return err
+}
+
+// join links to a running job. The link is a step of its own, so its loss takes no worker with it.
+func (h Host) join(ctx context.Context, running job, name string) (*link, error) {
+	return h.dial(ctx, "srun", "--jobid="+running.id, "--overlap", "--nodes=1", "--ntasks=1", "--unbuffered", "--quiet",
+		"--export=NONE", "--chdir=/", "/bin/sh", "-lc", "exec "+shellWord(h.Binary)+" "+ServeCommand+" "+text.Quote(name))
+}
+
+func (j job) waits() bool {
+	return slices.Contains([]string{"PENDING", "CONFIGURING", "SUSPENDED", "COMPLETING"}, j.state)
+}
+
+func (j job) String() string {
+	switch j.state {
+	case "":
+		return "its Slurm job is gone"
+	case "PENDING":
+		return fmt.Sprintf("its Slurm job %s is queued (%s)", j.id, j.reason)
+	case "CANCELLED": //nolint:misspell // Slurm's spelling
+		return fmt.Sprintf("its Slurm job %s was cancelled", j.id) //nolint:misspell // as Slurm has it
+	case "TIMEOUT", "DEADLINE":
+		return fmt.Sprintf("its Slurm job %s ran past its time limit", j.id)
+	}
+	return fmt.Sprintf("its Slurm job %s is %s", j.id, j.state)
+}
