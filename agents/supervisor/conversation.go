@@ -14,8 +14,9 @@ import (
 // conversation is where things stand between us and the worker.
 type conversation struct {
 	// opened says that the agent has given its session, and opening is the followup that it was started with.
-	opened  bool
-	opening string
+	opened      bool
+	opening     string
+	falseStarts int
 	// heard says that the worker has taken what it was started with.
 	heard bool
 	// busy says that a turn is under way, cut that we have interrupted it, and turn is the message that began it.
@@ -65,6 +66,34 @@ func (h *session) converse(whole, followup string) (err error) {
 	}
 	h.opened, h.opening, h.cut = false, followup, false
 	return h.beginTurn(first)
+}
+
+// maxFalseStarts is how often a preset may exit before its conversation opens.
+// Several that start at once can trip over their shared files, as opencode does over its database.
+const maxFalseStarts = 2
+
+// startAgain follows an exit that came before the agent was told anything, and reports whether there was more to try.
+func (h *session) startAgain(why error) bool {
+	_, isPreset := h.preset()
+	switch {
+	case isPreset && h.falseStarts < maxFalseStarts:
+		h.falseStarts++
+		h.note("starting it again: %v", why)
+		worker, err := h.startAgent()
+		if err != nil {
+			return false
+		}
+		h.worker = worker
+		// If this fails it has exited again, which is its next event.
+		_ = worker.Send(h.turn)
+	case h.state.Session != "":
+		h.note("the conversation could not be continued, so a new one begins: %v", why)
+		h.state.Session, h.state.SessionUSD = "", 0
+		h.start(h.opening)
+	default:
+		return false
+	}
+	return true
 }
 
 const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"

@@ -123,10 +123,7 @@ func (h *session) exited(exit driver.Exited) {
 		return
 	case onTerminal:
 		h.lookHarder(h.feed.recent())
-	case !h.opened && h.state.Session != "" && h.limit == nil:
-		h.note("the conversation could not be continued, so a new one begins: %v", exit.Err)
-		h.state.Session, h.state.SessionUSD = "", 0
-		h.start(h.opening)
+	case !h.opened && h.limit == nil && h.startAgain(exit.Err):
 		return
 	default:
 		h.lookHarder(h.lastSaid)
