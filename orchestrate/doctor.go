@@ -1,6 +1,9 @@
 package orchestrate
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +57,7 @@ type patient struct {
 }
 
 // Doctor checks whether tasks can be run from a folder. It changes nothing in the repository.
-func Doctor(dir string) (d Diagnosis) {
+func Doctor(ctx context.Context, dir string) (d Diagnosis) {
 	var p patient
 	if p.Project, p.unopened = Open(dir); p.unopened == nil {
 		defer p.Close()
@@ -73,6 +76,7 @@ func Doctor(dir string) (d Diagnosis) {
 		{"identity", inRepository, p.examineIdentity},
 		{"settings", true, p.examineSettings},
 		{"agents", hasSettings, p.examineAgents},
+		{"hosts", hasSettings && len(p.chosen.Machines) > 0, func() Finding { return p.examineHosts(ctx) }},
 		{"hooks", inRepository, p.examineHooks},
 		{"records", inRepository, p.examineRecords},
 		{"leftovers", inRepository, p.examineLeftovers},
@@ -165,6 +169,19 @@ func (p patient) examineAgents() Finding {
 		}
 	}
 	return fine("installed: %s", strings.Join(installed, ", "))
+}
+
+// examineHosts finds a fault only in a host that every run is spread over. Any other may well be asleep.
+func (p patient) examineHosts(ctx context.Context) Finding {
+	var names []string
+	var worst Finding
+	for _, host := range Hosts(ctx, &p.chosen) {
+		if names = append(names, host.Name); !host.Reachable && worst.Level != Fault {
+			level := map[bool]Level{true: Fault, false: Warning}[slices.Contains(p.chosen.Hosts, host.Name)]
+			worst = ailing(level, errors.New(host.Name+": "+host.Detail), "git fanout hosts")
+		}
+	}
+	return cmp.Or(worst, fine("reachable: %s", strings.Join(names, ", ")))
 }
 
 func (p patient) examineHooks() Finding {

@@ -96,7 +96,7 @@ func valuedFlag(command *cli.Command, word string) string {
 	return ""
 }
 
-func flagValues(name string) (values []string) {
+func flagValues(name string) []string {
 	switch name {
 	case "approval":
 		return []string{string(settings.Smart), string(settings.AskAll), string(settings.AskNone)}
@@ -106,14 +106,10 @@ func flagValues(name string) (values []string) {
 		return []string{string(settings.Merge), string(settings.Squash)}
 	case "task":
 		return fromProject(taskOffers)
+	case "rule":
+		return []string{string(refs.FirstPass), string(refs.RankAll), string(refs.BestOf)}
 	case "agent":
-		return fromProject(func(project *orchestrate.Project) []string {
-			chosen, _ := project.Settings()
-			for _, agent := range orchestrate.Agents(&chosen) {
-				values = append(values, agent.Name)
-			}
-			return values
-		})
+		return fromProject(agentOffers)
 	}
 	return []string{anyFile}
 }
@@ -155,6 +151,14 @@ func taskOffers(project *orchestrate.Project) []string {
 	ids, _ := project.TaskIDs()
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+func agentOffers(project *orchestrate.Project) (names []string) {
+	chosen, _ := project.Settings()
+	for _, agent := range orchestrate.Agents(&chosen) {
+		names = append(names, agent.Name)
+	}
+	return names
 }
 
 func runOffers(project *orchestrate.Project) []string {

@@ -19,7 +19,7 @@ func setupCommands() []*cli.Command {
 		Flags:       []cli.Flag{boolFlag("skill", "install the skill without asking; --skill=false neither asks nor installs"), jsonFlag()},
 		Action:      inProject(0, 0, initialize),
 	}, {
-		Name: "doctor", Usage: "check git, settings, agents, hooks and leftovers: exit 1 if a run could not work",
+		Name: "doctor", Usage: "check git, settings, agents, hosts, hooks and leftovers: exit 1 if a run could not work",
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: doctor,
 	}, {
@@ -42,7 +42,7 @@ func doctor(c *cli.Context) error {
 	if err := countArgs(c, 0, 0); err != nil {
 		return err
 	}
-	diagnosis := orchestrate.Doctor(".")
+	diagnosis := orchestrate.Doctor(c.Context, ".")
 	if err := result(c, diagnosis, func(page *render.Page) { page.Diagnosis(diagnosis) }); err != nil {
 		return err
 	}

@@ -103,7 +103,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 // take shows a new snapshot. The selection stays on its task, so that no key lands on another than was meant.
 func (m *model) take(snapshot Snapshot) {
 	before := m.selected()
-	m.snapshot, m.rows, m.pane.stale = snapshot, tree(snapshot.Tasks), true
+	m.snapshot, m.rows, m.pane.stale = snapshot, tree(worthARow(snapshot.Report)), true
 	if before == nil {
 		m.cursor = len(m.rows) - 1
 		if !m.selectNext(needsPerson) && !m.selectNext(func(task *orchestrate.TaskReport) bool { return task.Status == refs.Running }) {

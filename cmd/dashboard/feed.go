@@ -71,8 +71,8 @@ func (f *feed) run(ctx context.Context) (err error) {
 			return nil
 		case event := <-f.watcher.Events:
 			changed = f.matters(event)
-		case <-f.watcher.Errors:
-			changed = true // events were lost
+		case lost := <-f.watcher.Errors:
+			changed = lost != nil
 		case f.clashes = <-radar.found:
 			changed = true
 		case <-due:

@@ -1,19 +1,31 @@
 package dashboard
 
 import (
+	"slices"
 	"strings"
 
 	"fanout/orchestrate"
 	"fanout/refs"
 )
 
-// maxDepth bounds the indent, or a long chain would leave the screen.
+// maxDepth bounds the indent, or a long chain would leave the screen. Deeper tasks are listed flat.
 const maxDepth = 4
 
 // row is a task, with the lines that tie it to the one that it is after.
 type row struct {
 	task     *orchestrate.TaskReport
 	branches string
+}
+
+// worthARow leaves out a pipeline's completed steps, for which its bar stands.
+func worthARow(report orchestrate.Report) []orchestrate.TaskReport {
+	isPipeline := map[string]bool{}
+	for _, run := range report.Runs {
+		isPipeline[run.ID] = run.Pipeline != nil
+	}
+	return slices.DeleteFunc(slices.Clone(report.Tasks), func(task orchestrate.TaskReport) bool {
+		return isPipeline[task.Run] && task.Status == refs.Completed
+	})
 }
 
 // tree puts each task beneath the last of its dependencies that is shown.
@@ -41,14 +53,14 @@ func tree(tasks []orchestrate.TaskReport) []row {
 			return
 		}
 		placed[i], rows = true, append(rows, row{&tasks[i], strings.Join(above, "") + own})
-		if len(above) < maxDepth {
-			above = append(above, below)
-		}
 		for n, child := range children[i] {
-			if n < len(children[i])-1 {
-				place(child, above, "├ ", "│ ")
-			} else {
-				place(child, above, "└ ", "  ")
+			switch {
+			case len(above) == maxDepth:
+				place(child, above, below+"… ", below)
+			case n < len(children[i])-1:
+				place(child, append(above, below), "├ ", "│ ")
+			default:
+				place(child, append(above, below), "└ ", "  ")
 			}
 		}
 	}

@@ -41,28 +41,30 @@ func (m *model) body(width, height int) []string {
 	switch {
 	case m.helping:
 		return strings.Split("\n"+help, "\n")
-	case len(m.rows) == 0 && m.snapshot.Runs == nil:
+	case m.snapshot.Tasks == nil: // the first reading is under way
 		return nil
-	case len(m.rows) == 0:
+	case len(m.snapshot.Runs) == 0:
 		return []string{"", `no tasks yet; they appear here once you start some: git fanout run "a task"`}
+	case len(m.rows) == 0:
+		return m.pipelines()
 	case m.zoomed:
 		return m.paneLines(width, height)
 	}
-	needs, queue := m.needs(width), m.queue(width)
+	needs, queue := m.needs(width), append(m.queue(width), m.pipelines()...)
 	room := height - len(needs) - len(queue) - 1
 	listed := max(1, min(len(m.rows), room/2))
 	return slices.Concat(needs, m.tasks(width, listed), queue, m.paneLines(width, room-listed))
 }
 
 func (m *model) header() string {
-	statuses := make([]refs.Status, len(m.rows))
-	for i, r := range m.rows {
-		statuses[i] = r.task.Status
+	statuses := make([]refs.Status, len(m.snapshot.Tasks))
+	for i, task := range m.snapshot.Tasks {
+		statuses[i] = task.Status
 	}
 	var spent refs.Usage
 	var targets []string
 	for _, run := range m.snapshot.Runs {
-		if spent = spent.Plus(run.Usage); !slices.Contains(targets, run.Target) {
+		if spent = spent.Plus(run.Usage); run.Target != "" && !slices.Contains(targets, run.Target) {
 			targets = append(targets, run.Target)
 		}
 	}
@@ -152,6 +154,16 @@ func (m *model) queue(width int) []string {
 		}
 	}
 	return []string{m.ink.Faint("  merge queue: ") + m.ink.Status(refs.Queued, text.Line(cmp.Or(strings.Join(queued, ", "), "empty"), width))}
+}
+
+func (m *model) pipelines() (lines []string) {
+	const most = 3
+	for _, run := range m.snapshot.Runs {
+		if run.Pipeline != nil {
+			lines = append(lines, m.ink.Faint("  pipeline: ")+render.Bar(run.Pipeline))
+		}
+	}
+	return lines[max(0, len(lines)-most):]
 }
 
 func (m *model) paneLines(width, height int) []string {

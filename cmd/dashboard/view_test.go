@@ -42,7 +42,7 @@ func TestTheViewFitsAnyScreen(t *testing.T) {
 				}
 			}
 		}
-		if screen := m.View().Content; size.Height >= 24 && !strings.Contains(screen, "└ t999") {
+		if screen := m.View().Content; size.Height >= 24 && !strings.Contains(screen, "… t999") {
 			t.Errorf("at %v, the selected task is not shown:\n%s", size, screen)
 		}
 	}

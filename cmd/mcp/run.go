@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -143,13 +144,20 @@ func (s server) keepApprovals(c call, draft *orchestrate.Draft, asked settings.S
 	if len(asked.Agents) > 0 {
 		return refuse("defining an agent")
 	}
-	own, err := c.Settings()
-	if err != nil {
+	// Each gem has settings of its own.
+	own := map[string]settings.Settings{}
+	var err error
+	if own[""], err = c.Settings(); err != nil {
 		return err
+	}
+	for name, gem := range draft.Run.Gems {
+		if own[name], err = settings.Load(gem.Home.Root); err != nil {
+			return err
+		}
 	}
 	strictestFirst := []settings.Approval{settings.AskAll, settings.Smart, settings.AskNone}
 	for _, task := range draft.Run.Tasks {
-		if slices.Index(strictestFirst, task.Approval) > slices.Index(strictestFirst, own.Approval) {
+		if slices.Index(strictestFirst, task.Approval) > slices.Index(strictestFirst, cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
 			return refuse(fmt.Sprintf("approval = %q", task.Approval))
 		}
 	}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -49,10 +50,17 @@ type call struct {
 	request *sdk.CallToolRequest
 }
 
+// starters are the tools that start work, which they can do in any folder.
+var starters = []string{"run"}
+
 // offer adds a tool whose reply is structured.
 func offer[In any](s server, tool *sdk.Tool, handle func(call, In) (any, error)) {
 	sdk.AddTool(s.Server, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		project, err := orchestrate.Open(".")
+		open := orchestrate.Open
+		if slices.Contains(starters, tool.Name) {
+			open = orchestrate.OpenToStart
+		}
+		project, err := open(".")
 		if err != nil {
 			return nil, nil, err
 		}
