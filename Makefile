@@ -16,7 +16,7 @@ ZSH    := share/zsh/site-functions/_git-fanout
 FISH   := share/fish/vendor_conf.d/git-fanout.fish
 SHARED := $(MAN) $(BASH) $(ZSH) $(FISH)
 
-.PHONY: help build demo test test-agents soak lint bench docs share install uninstall dist
+.PHONY: help build demo test test-agents test-hosts soak lint bench docs share install uninstall dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ test: ## run the tests, which need only Go and git
 test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
 	fixtures/agentcli/install.sh
 	go test -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
+
+test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
+	go test -tags hosts ./fixtures/hosts
 
 soak: ## kill processes at random a thousand times, and check that nothing is lost
 	go test ./fixtures/soak -timeout 2h -kills=1000
