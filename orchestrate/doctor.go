@@ -1,7 +1,6 @@
 package orchestrate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/settings"
 	"fanout/internal/text"
+	"fanout/refs"
 )
 
 // Level says how much a finding matters.
@@ -121,7 +121,9 @@ func (p patient) examineRepository() Finding {
 	if p.unread != nil || p.Repo.CheckIdentity() != nil {
 		return fine("%s", p.Home.Root)
 	}
-	draft, err := p.DraftSpecs(p.chosen, nil)
+	// A draft creates nothing, and meets all that a run would. The hosts have a check of their own.
+	p.chosen.Hosts = nil
+	draft, err := p.DraftSpecs(p.chosen, []refs.Spec{{ID: "doctor", Command: "true", Agent: settings.Shell, Isolation: settings.Isolated}})
 	if err != nil {
 		// A detached HEAD passes, but a target in the settings spoils every run.
 		return ailing(map[bool]Level{true: Warning, false: Fault}[p.chosen.Target == ""], err, "name a branch with --target")
@@ -171,17 +173,27 @@ func (p patient) examineAgents() Finding {
 	return fine("installed: %s", strings.Join(installed, ", "))
 }
 
-// examineHosts finds a fault only in a host that every run is spread over. Any other may well be asleep.
+// examineHosts finds a fault only if runs are spread over hosts of which none answers. One may well be asleep.
 func (p patient) examineHosts(ctx context.Context) Finding {
-	var names []string
-	var worst Finding
+	var up, down, details []string
 	for _, host := range Hosts(ctx, &p.chosen) {
-		if names = append(names, host.Name); !host.Reachable && worst.Level != Fault {
-			level := map[bool]Level{true: Fault, false: Warning}[slices.Contains(p.chosen.Hosts, host.Name)]
-			worst = ailing(level, errors.New(host.Name+": "+host.Detail), "git fanout hosts")
+		if host.Reachable {
+			up = append(up, host.Name)
+		} else {
+			down, details = append(down, host.Name), append(details, host.Detail)
 		}
 	}
-	return cmp.Or(worst, fine("reachable: %s", strings.Join(names, ", ")))
+	if len(down) == 0 {
+		return fine("reachable: %s", strings.Join(up, ", "))
+	}
+	finding := ailing(Warning, errors.New(details[0]), "git fanout hosts")
+	if len(down) > 1 {
+		finding.Detail += "; also out of reach: " + strings.Join(down[1:], ", ")
+	}
+	if len(p.chosen.Hosts) > 0 && !slices.ContainsFunc(p.chosen.Hosts, func(name string) bool { return !slices.Contains(down, name) }) {
+		finding.Level = Fault
+	}
+	return finding
 }
 
 func (p patient) examineHooks() Finding {
