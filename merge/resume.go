@@ -13,7 +13,8 @@ import (
 // resume finishes writing a move's files after that was cut short. A file that is neither
 // the old one nor some of the new one has been edited since, and the move is then taken back.
 func resume(checkout *git.Repo, draft string, m *move, changes []git.Change) error {
-	if done, err := indexHas(checkout, draft, m, changes); done || err != nil {
+	// The index makes the move only after the last file.
+	if done, err := indexHas(checkout, m.To, changes); done || err != nil {
 		return err
 	}
 	err := finish(checkout, draft, m, changes)
@@ -23,9 +24,10 @@ func resume(checkout *git.Repo, draft string, m *move, changes []git.Change) err
 	return err
 }
 
-// indexHas reports whether the index has made the move, which it does only after the last file.
-func indexHas(checkout *git.Repo, draft string, m *move, changes []git.Change) (bool, error) {
-	tree, err := checkout.WithDraftIndex(draft)
+// indexHas reports whether the index has all the changed paths as a commit has them.
+func indexHas(checkout *git.Repo, commit git.OID, changes []git.Change) (bool, error) {
+	defer os.Remove(draftOf(checkout))
+	tree, err := checkout.WithDraftIndex(draftOf(checkout))
 	if err != nil {
 		return false, err
 	}
@@ -33,7 +35,7 @@ func indexHas(checkout *git.Repo, draft string, m *move, changes []git.Change) (
 	if err != nil {
 		return false, err
 	}
-	unlike, err := checkout.Changes(staged, m.To)
+	unlike, err := checkout.Changes(staged, commit)
 	moved := map[string]bool{}
 	for _, change := range changes {
 		moved[change.Path] = true

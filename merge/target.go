@@ -111,6 +111,7 @@ func (t Target) Recover(ctx context.Context) ([]Result, error) {
 }
 
 func (t Target) carryOut(ctx context.Context, m *move) error {
+	switching := t.awaitSwitches(ctx)
 	checkout, err := t.checkout()
 	if err != nil {
 		return err
@@ -118,20 +119,32 @@ func (t Target) carryOut(ctx context.Context, m *move) error {
 	if err := disk.WriteJSON(t.Journal, m); err != nil {
 		return err
 	}
-	repo, whileLocked := t.Repo, func() error {
-		if now, err := t.checkout(); now != nil || err != nil {
-			return errors.Join(git.ErrMoved, err)
-		}
-		return nil
-	}
-	if checkout != nil {
-		if err := t.lockIndex(ctx, checkout); err != nil {
+	if checkout == nil {
+		if err := t.update(t.Repo, m, func() error {
+			if switching() {
+				return git.ErrMoved
+			}
+			if now, err := t.checkout(); now != nil || err != nil {
+				return errors.Join(git.ErrMoved, err)
+			}
+			return nil
+		}); err != nil {
 			return err
 		}
-		defer unlockIndex(checkout)
-		// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
-		repo, whileLocked = checkout, func() error { return t.writeFiles(checkout.OwnedBy(t.owner()), m) }
+		return t.followSwitch(m)
 	}
+	if err := t.lockIndex(ctx, checkout); err != nil {
+		return err
+	}
+	defer unlockIndex(checkout)
+	if !m.Writing && switching() {
+		return git.ErrMoved
+	}
+	// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
+	return t.update(checkout, m, func() error { return t.writeFiles(checkout.OwnedBy(t.owner()), m) })
+}
+
+func (t Target) update(repo *git.Repo, m *move, whileLocked func() error) error {
 	update := git.Update{Ref: git.Heads + t.Branch, Old: m.From, New: m.To}
 	return repo.OwnedBy(t.owner()).UpdateRefsWith("fanout: land "+landing(m.Results), []git.Update{update}, whileLocked)
 }
@@ -180,7 +193,7 @@ func (t Target) writeFiles(checkout *git.Repo, m *move) error {
 	if err != nil {
 		return err
 	}
-	draft := checkout.Index() + ".fanout"
+	draft := draftOf(checkout)
 	defer os.Remove(draft)
 	if !m.Writing {
 		if err := obstacles(checkout, changes); err != nil {
@@ -202,6 +215,9 @@ func (t Target) writeFiles(checkout *git.Repo, m *move) error {
 	}
 	return resume(checkout, draft, m, changes)
 }
+
+// draftOf is where a checkout's next index is made, while we hold the lock on its own.
+func draftOf(checkout *git.Repo) string { return checkout.Index() + ".fanout" }
 
 // refusal turns git's own objection into an Obstacle. It sees what the user has hidden from git status.
 func refusal(err error, changes []git.Change) error {

@@ -3,8 +3,10 @@ package orchestrate
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"fanout/internal/disk"
@@ -27,11 +29,7 @@ func (p *Project) newTeller() teller {
 
 func (t teller) tell(task *refs.Task) TaskReport {
 	report := Describe(task)
-	for _, name := range task.Aside {
-		if path := filepath.Join(t.pool(task).Home.Aside(task.Run, task.ID), name); disk.Exists(path) {
-			report.SetAside = append(report.SetAside, path)
-		}
-	}
+	report.SetAside = setAside(t.pool(task).Home.Aside(task.Run, task.ID), task.Aside)
 	switch {
 	case task.Status.Finished():
 	case !t.Owns(task.Run):
@@ -41,6 +39,24 @@ func (t teller) tell(task *refs.Task) TaskReport {
 		t.tellWhy(task, &report)
 	}
 	return report
+}
+
+// setAside lists the files in a task's folder, and ends a long list with the folder itself. The record may
+// lack what a killed process moved there, and only tells us which folders were moved whole.
+func setAside(dir string, recorded []string) (paths []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (!entry.IsDir() || slices.Contains(recorded, strings.TrimPrefix(path, dir+"/"))) {
+			if paths = append(paths, path); len(refs.Few(paths)) < len(paths) {
+				paths[len(paths)-1] = dir + "/"
+				return filepath.SkipAll
+			}
+			if entry.IsDir() {
+				return filepath.SkipDir
+			}
+		}
+		return nil
+	})
+	return paths
 }
 
 // tellPlace finds a task's worktree, and says so if that or its branch was deleted by hand.

@@ -70,28 +70,12 @@ func (s *Slot) Intact() bool {
 // Checkout makes the slot a new worktree in all but its kept caches: on a branch, or else at a commit.
 // It is then Scratch.
 func (s *Slot) Checkout(branch string, commit git.OID, keep []string) error {
-	if !s.Intact() || !s.likeNew() {
-		if err := errors.Join(s.demolish(), s.build(commit)); err != nil {
-			return err
-		}
-	}
-	// The usual case is told by two quick looks, the second of which does the work too.
-	extras, err := s.Tree().Extras(keep)
-	dirty := err != nil || len(extras) > 0 || s.Stage != Idle
-	if !dirty {
-		edited, err := s.Tree().Switch(branch, commit)
-		dirty = err != nil || edited
-	}
-	if dirty {
-		if err := s.Evacuate(); err != nil {
-			return err
-		}
-		s.Keep = keep
-		if err := s.wipe(); err != nil {
-			return err
-		}
-		if _, err := s.Tree().Switch(branch, commit); err != nil {
-			return err
+	if !s.Intact() || !s.likeNew() || s.reuse(branch, commit, keep) != nil {
+		// A second try is for a git that was killed with the worktree half made.
+		if s.rebuild(branch, commit) != nil {
+			if err := s.rebuild(branch, commit); err != nil {
+				return err
+			}
 		}
 	}
 	s.Keep, s.Last = keep, s.Owner
@@ -99,6 +83,36 @@ func (s *Slot) Checkout(branch string, commit git.OID, keep []string) error {
 		return err
 	}
 	return s.enter(Scratch)
+}
+
+// reuse points the worktree elsewhere, having saved and wiped whatever is in it.
+func (s *Slot) reuse(branch string, commit git.OID, keep []string) error {
+	// The usual case is told by two quick looks, the second of which does the work too.
+	if extras, err := s.Tree().Extras(keep); err == nil && len(extras) == 0 && s.Stage == Idle {
+		if edited, err := s.Tree().Switch(branch, commit); err == nil && !edited {
+			return nil
+		}
+	}
+	if err := s.Evacuate(); err != nil {
+		return err
+	}
+	s.Keep = keep
+	if err := errors.Join(s.enter(Scratch), s.wipe()); err != nil {
+		return err
+	}
+	_, err := s.Tree().Switch(branch, commit)
+	return err
+}
+
+func (s *Slot) rebuild(branch string, commit git.OID) error {
+	if err := s.demolish(); err != nil {
+		return err
+	}
+	if err := s.build(commit); err != nil {
+		return err
+	}
+	_, err := s.Tree().Switch(branch, commit)
+	return err
 }
 
 // likeNew reports whether git's own files for the slot are such that it can be reused.
@@ -141,7 +155,7 @@ func (s *Slot) build(commit git.OID) error {
 	}
 	s.Admin = filepath.Base(gitDir)
 	s.Shape = s.shape()
-	return s.enter(Idle)
+	return s.enter(Scratch)
 }
 
 // wipe throws away all but the commit and the kept caches.

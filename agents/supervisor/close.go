@@ -3,10 +3,8 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"fanout/agents"
-	"fanout/internal/git"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -122,13 +120,4 @@ func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checke
 		return err
 	}
 	return slot.Free()
-}
-
-// unlock removes the locks that a worker's git was holding as we ended it. A person's git may be alive.
-func (s *supervisor) unlock() {
-	if tree := s.slot.Tree(); !s.slot.Visited() {
-		for _, lock := range []string{tree.Index(), tree.GitDir + "/HEAD", tree.Common + "/" + git.Heads + s.Task.Branch} {
-			_ = os.Remove(lock + ".lock")
-		}
-	}
 }

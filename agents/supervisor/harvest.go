@@ -16,7 +16,10 @@ import (
 // harvest brings the worker's work onto its branch, and returns what is in the worktree after that.
 // Only work that is claimed to be done is committed.
 func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err error) {
-	s.unlock()
+	// The worker's git may have been ended as it held a lock. A person's may be alive.
+	if !s.slot.Visited() {
+		s.slot.Tree().ClearOwnLocks(s.Task.Branch)
+	}
 	if outcome.Tip, err = s.branchTip(); err != nil {
 		return work, err
 	}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 var program = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
@@ -47,6 +49,9 @@ type command struct {
 	env   []string
 	input []byte
 	files []*os.File
+	// locks are those that it may take in the writer's repository, and would leave if it were killed.
+	writer *Repo
+	locks  []string
 }
 
 // command prepares git to run in the repository. It takes no optional lock, so a read
@@ -77,22 +82,41 @@ func (c *command) prepare() *exec.Cmd {
 	return &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: c.env, ExtraFiles: c.files}
 }
 
-// output runs git, and again if something kills it: what we ask of git can safely be repeated.
-func (c *command) output() (out []byte, err error) {
-	for range 3 {
-		cmd := c.prepare()
-		var stdout, stderr bytes.Buffer
-		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		if c.input != nil {
-			cmd.Stdin = bytes.NewReader(c.input)
+// output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.
+func (c *command) output() ([]byte, error) {
+	for kills, begun := 0, time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		out, killed, err := c.once()
+		if killed {
+			kills++
 		}
-		err = c.explain(cmd.Run(), &stderr)
-		out = stdout.Bytes()
-		if !Killed(err) || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-			break
+		locked := err != nil && slices.ContainsFunc(c.locks, func(lock string) bool { return strings.Contains(err.Error(), lock) })
+		if !killed && !locked || kills == 3 || locked && time.Since(begun) > lockWait {
+			return out, err
+		}
+		if c.writer != nil {
+			c.writer.ClearDeadLocks()
 		}
 	}
-	return out, err
+}
+
+func (c *command) once() (out []byte, killed bool, err error) {
+	cmd := c.prepare()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if c.input != nil {
+		cmd.Stdin = bytes.NewReader(c.input)
+	}
+	if c.writer != nil {
+		intent, err := c.writer.recordIntent(c.locks)
+		if err != nil {
+			return nil, false, err
+		}
+		defer func() { intent.close(killed) }()
+		cmd.ExtraFiles = []*os.File{intent.file}
+	}
+	err = c.explain(cmd.Run(), &stderr)
+	killed = Killed(err) && cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+	return stdout.Bytes(), killed, err
 }
 
 func (c *command) explain(err error, stderr *bytes.Buffer) error {

@@ -42,9 +42,13 @@ func (r *Repo) CommitsTouching(paths []string, tip OID, others ...OID) ([]Commit
 	return r.list(append(append(span(tip, others), "--first-parent", "--"), paths...))
 }
 
-// Stranded lists the commits under tips that no ref holds.
-func (r *Repo) Stranded(tip OID) ([]Commit, error) {
-	return r.list([]string{string(tip), "--not", "--glob=refs/*"})
+// Stranded lists the commits under tip that no ref holds.
+func (r *Repo) Stranded(tip OID) (commits []Commit, err error) {
+	err = despiteOthers(func() (err error) {
+		commits, err = r.list([]string{string(tip), "--not", "--glob=refs/*"})
+		return err
+	})
+	return commits, err
 }
 
 func span(tip OID, others []OID) []string {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"path/filepath"
@@ -19,15 +20,35 @@ const lockWindow = 2 * time.Second
 
 func (r *Repo) intentsDir() string { return filepath.Join(r.Common, "fanout", "intents") }
 
-func (r *Repo) recordIntent(updates []Update) (intent, error) {
+// refLocks lists the locks that some updates take.
+func (r *Repo) refLocks(updates ...Update) []string {
 	// Git also locks HEAD, for its reflog, when that points to the ref.
-	locks := []string{filepath.Join(r.Common, "reftable", "tables.list.lock"), filepath.Join(r.GitDir, "HEAD.lock")}
+	const tables = "reftable/tables.list.lock"
+	locks := []string{filepath.Join(r.Common, tables), filepath.Join(r.GitDir, tables), filepath.Join(r.GitDir, "HEAD.lock")}
 	for _, update := range updates {
 		locks = append(locks, filepath.Join(r.Common, update.Ref+".lock"))
 		if update.New == "" {
 			locks = append(locks, filepath.Join(r.Common, "packed-refs.lock"), filepath.Join(r.Common, "packed-refs.new"))
 		}
 	}
+	return locks
+}
+
+// writing prepares a command that changes this working tree's index, or its HEAD and the branch that it is on.
+func (r *Repo) writing(args ...string) *command {
+	c := r.command(args...)
+	c.writer, c.locks = r, []string{cmp.Or(r.draft, r.Index()) + ".lock"}
+	if r.draft == "" {
+		c.locks = append(c.locks, r.refLocks()...)
+		head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+		if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "); ok {
+			c.locks = append(c.locks, filepath.Join(r.Common, branch+".lock"))
+		}
+	}
+	return c
+}
+
+func (r *Repo) recordIntent(locks []string) (intent, error) {
 	// A lock that is held already cannot become the child's without being made anew.
 	var free []string
 	for _, lock := range locks {
@@ -54,7 +75,7 @@ func (i intent) close(died bool) {
 	_ = i.file.Close()
 }
 
-// ClearDeadLocks removes the ref locks that our own killed children left, and no others.
+// ClearDeadLocks removes the locks that our own killed children left, and no others.
 func (r *Repo) ClearDeadLocks() {
 	intents, _ := os.ReadDir(r.intentsDir())
 	for _, entry := range intents {
@@ -77,13 +98,25 @@ func (r *Repo) ClearDeadLocks() {
 	}
 }
 
-// isAbandoned reports whether a lock dates from an intent, and outlasts any live git's brief hold of it.
-func isAbandoned(lock string, intended time.Time) bool {
-	first, err := os.Stat(lock)
-	if err != nil || first.ModTime().Before(intended) || first.ModTime().After(intended.Add(lockWindow)) {
-		return false
+// ClearOwnLocks removes the locks on this working tree and a branch that only its worker used, and who is now dead.
+func (r *Repo) ClearOwnLocks(branch string) {
+	for _, lock := range []string{"index", "HEAD", "reftable/tables.list", "../../" + Heads + branch} {
+		lock = filepath.Join(r.GitDir, lock+".lock")
+		if found, err := os.Stat(lock); err == nil && outlasts(lock, found) {
+			_ = os.Remove(lock)
+		}
 	}
-	time.Sleep(time.Until(first.ModTime().Add(time.Second)))
+}
+
+// isAbandoned reports whether a lock dates from an intent, and is no live git's.
+func isAbandoned(lock string, intended time.Time) bool {
+	found, err := os.Stat(lock)
+	return err == nil && !found.ModTime().Before(intended) && !found.ModTime().After(intended.Add(lockWindow)) && outlasts(lock, found)
+}
+
+// outlasts reports whether a lock stays as it was first found for longer than a live git holds one.
+func outlasts(lock string, first os.FileInfo) bool {
+	time.Sleep(min(time.Second, time.Until(first.ModTime().Add(time.Second))))
 	second, err := os.Stat(lock)
 	return err == nil && os.SameFile(first, second) && second.ModTime().Equal(first.ModTime())
 }

@@ -113,7 +113,7 @@ func (r *Repo) reached(updates []Update) (bool, error) {
 }
 
 func (r *Repo) transact(reason string, updates []Update, whileLocked func() error) (err error) {
-	intent, err := r.recordIntent(updates)
+	intent, err := r.recordIntent(r.refLocks(updates...))
 	if err != nil {
 		return err
 	}

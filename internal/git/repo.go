@@ -31,6 +31,8 @@ type Repo struct {
 
 	env     []string
 	objects *objectReader
+	// draft is the index in use, where that is not the working tree's own.
+	draft string
 }
 
 // Open finds the repository around dir, as git would for the user who called us.

@@ -33,7 +33,7 @@ type Edit struct {
 // Survey returns the status of the whole working tree, whatever the user has told git to hide.
 // It refreshes the index, so it is for a worktree in which nobody else is at work.
 func (r *Repo) Survey() (Status, error) {
-	return parseStatus(r.status("--untracked-files=all", "--ignored=matching").setenv("GIT_OPTIONAL_LOCKS=1"))
+	return parseStatus(r.writing(statusArgs("--untracked-files=all", "--ignored=matching")...).setenv("GIT_OPTIONAL_LOCKS=1"))
 }
 
 // Peek is Survey without ignored files, and takes no lock.
@@ -49,8 +49,12 @@ func (r *Repo) Edited(paths []string) ([]Edit, error) {
 }
 
 func (r *Repo) status(args ...string) *command {
-	return r.command(append([]string{"-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch",
-		"--no-ahead-behind", "--no-renames", "--ignore-submodules=none"}, args...)...).setenv(literalPaths)
+	return r.command(statusArgs(args...)...).setenv(literalPaths)
+}
+
+func statusArgs(args ...string) []string {
+	return append([]string{"-c", "core.fsmonitor=false", "status", "--porcelain=v2", "-z", "--branch",
+		"--no-ahead-behind", "--no-renames", "--ignore-submodules=none"}, args...)
 }
 
 func parseStatus(c *command) (Status, error) {
@@ -97,7 +101,7 @@ func (r *Repo) Unhide() error {
 	}
 	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
 		if len(hidden) > 0 && err == nil {
-			err = r.command("update-index", flag, "-z", "--stdin").stdin(nulTerminated(hidden)).run()
+			err = r.writing("update-index", flag, "-z", "--stdin").stdin(nulTerminated(hidden)).run()
 		}
 	}
 	return err

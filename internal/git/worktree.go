@@ -20,7 +20,7 @@ const arrival = "fanout: open"
 // Checkouts returns, by branch, the working tree that has it checked out or is rebasing it.
 func (r *Repo) Checkouts() (map[string]*Repo, error) {
 	var lines []string
-	err := despiteNewWorktrees(func() (err error) {
+	err := despiteOthers(func() (err error) {
 		lines, err = r.command("worktree", "list", "--porcelain", "-z").fields()
 		return err
 	})
@@ -43,11 +43,12 @@ func (r *Repo) Checkouts() (map[string]*Repo, error) {
 	return checkouts, err
 }
 
-// despiteNewWorktrees repeats a command that trips over a worktree which another process is just adding.
-func despiteNewWorktrees(command func() error) error {
+// despiteOthers repeats a command that trips over what another process is just doing: adding a worktree, or deleting a ref.
+func despiteOthers(command func() error) error {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		err := command()
-		if err == nil || !strings.Contains(err.Error(), "commondir") || pause > time.Second {
+		tripped := err != nil && (strings.Contains(err.Error(), "commondir") || strings.Contains(err.Error(), "bad object"))
+		if !tripped || pause > time.Second {
 			return err
 		}
 		time.Sleep(pause)
@@ -66,17 +67,17 @@ func GitDirOf(dir string) string {
 
 // AddWorktree registers a locked worktree at commit, with no files yet.
 func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) error {
-	return despiteNewWorktrees(r.command("worktree", "add", "--quiet", "--detach", "--no-checkout",
+	return despiteOthers(r.command("worktree", "add", "--quiet", "--detach", "--no-checkout",
 		"--lock", "--reason", lockReason, "--", dir, string(commit)).run)
 }
 
 // Reset makes the index and the tracked files those of HEAD.
 func (r *Repo) Reset() error {
-	return r.command("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD").run()
+	return r.writing("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD").run()
 }
 
 // Unstage makes the index that of HEAD.
-func (r *Repo) Unstage() error { return r.command("read-tree", "--reset", "HEAD").run() }
+func (r *Repo) Unstage() error { return r.writing("read-tree", "--reset", "HEAD").run() }
 
 // Switch checks out a branch, or else a commit, running the project's post-checkout hook.
 // It reports whether edits came along.
@@ -86,9 +87,9 @@ func (r *Repo) Switch(branch string, commit OID) (edited bool, err error) {
 		args = append(args[:3], "--detach", string(commit))
 	}
 	// Departures needs the reflog, which git keeps up once there is one.
-	c := r.command(append([]string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}, args...)...).
+	c := r.writing(append([]string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}, args...)...).
 		setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1")
-	err = despiteNewWorktrees(func() error {
+	err = despiteOthers(func() error {
 		listing, err := c.text()
 		edited = strings.Contains(listing, "\t")
 		return err
@@ -113,7 +114,7 @@ func (r *Repo) Clean(keep []string) error {
 
 // Detach leaves the branch, at commit, and touches no file.
 func (r *Repo) Detach(commit OID) error {
-	return r.command("update-ref", "--no-deref", "-m", arrival, "HEAD", string(commit)).run()
+	return r.writing("update-ref", "--no-deref", "-m", arrival, "HEAD", string(commit)).run()
 }
 
 // Departures lists the commits that HEAD was moved away from, by a checkout, since we last moved it.
@@ -155,22 +156,20 @@ func (r *Repo) Stage(paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
-	return r.command("update-index", "--add", "--remove", "--replace", "-z", "--stdin").stdin(nulTerminated(paths)).run()
+	return r.writing("update-index", "--add", "--remove", "--replace", "-z", "--stdin").stdin(nulTerminated(paths)).run()
 }
 
 // CommitStaged commits the index as the user's git would: through the project's hooks, and signed if so set.
 func (r *Repo) CommitStaged(message string) error {
-	return r.command("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty",
+	return r.writing("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty",
 		"--cleanup=whitespace", "--file=-").setenv(QuietHooks + "=1").stdin(commitMessage(message)).run()
 }
 
 // WriteTree stores the index as a tree.
-func (r *Repo) WriteTree() (OID, error) { return r.command("write-tree").oid() }
-
-// HashFile is the name that a file of the working tree would have as a blob.
-func (r *Repo) HashFile(path string) (OID, error) { return r.command("hash-object", "--", path).oid() }
+func (r *Repo) WriteTree() (OID, error) { return r.writing("write-tree").oid() }
 
 // FastForward brings the index and files from one commit to another, and keeps all other edits.
+// If git is killed, its lock stays and fails the next try, which would take the files written so far for edits.
 func (r *Repo) FastForward(from, to OID) error {
 	forward := r.command("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(to)).setenv("LC_ALL=C")
 	if forward.run() == nil {
@@ -199,7 +198,9 @@ func (r *Repo) WithDraftIndex(draft string) (*Repo, error) {
 	if err := os.Link(r.Index(), draft); err != nil && disk.Exists(r.Index()) {
 		return nil, fmt.Errorf("copy the index: %w", err)
 	}
-	return r.WithEnv(append(r.env[:len(r.env):len(r.env)], "GIT_INDEX_FILE="+draft)), nil
+	drafting := r.WithEnv(append(slices.Clip(r.env), "GIT_INDEX_FILE="+draft))
+	drafting.draft = draft
+	return drafting, nil
 }
 
 // SubmodulesWithWork lists the submodules that hold edits, or commits that their remotes lack.
@@ -214,7 +215,7 @@ func (r *Repo) SubmodulesWithWork() ([]string, error) {
 // Merge merges a branch into this working tree, and returns the files that it leaves in conflict.
 func (r *Repo) Merge(branch string) (conflicts []string, err error) {
 	if r.Operation() == "" {
-		err = r.command("-c", "gc.auto=0", "-c", "maintenance.auto=false", "merge", "--quiet", "--no-edit", "--no-ff",
+		err = r.writing("-c", "gc.auto=0", "-c", "maintenance.auto=false", "merge", "--quiet", "--no-edit", "--no-ff",
 			"--no-autostash", "--no-overwrite-ignore", "-m", "Merge "+branch, Heads+branch).setenv(QuietHooks + "=1").run()
 	}
 	edits, _ := r.Edited(nil)

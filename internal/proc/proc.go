@@ -39,6 +39,20 @@ func (id ID) Signal(signal syscall.Signal) {
 	}
 }
 
+// Strangers lists the processes that none of ours started, and whose arguments and working directory pass a test each.
+func Strangers(runs func(args []string) bool, in func(dir string) bool) (found []ID) {
+	self, _ := inspect(os.Getpid())
+	for _, pid := range pids() {
+		if !runs(arguments(pid)) {
+			continue
+		}
+		if p, ok := inspect(pid); ok && p.session != self.session && ownerOf(pid) == "" && in(workingDir(pid)) {
+			found = append(found, p.ID)
+		}
+	}
+	return found
+}
+
 // Ancestors lists this process's parent, its parent, and so on.
 func Ancestors() []ID {
 	var line []ID

@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"encoding/binary"
 	"os/exec"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -38,9 +40,24 @@ func environment(pid int) []byte {
 	return argumentsAndEnv
 }
 
+// arguments reads kern.procargs2: a count, the program's path, padding, and then the arguments.
+func arguments(pid int) []string {
+	raw := environment(pid)
+	if len(raw) < 4 {
+		return []string{""}
+	}
+	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
+	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	return words[:min(len(words), max(1, int(binary.NativeEndian.Uint32(raw))))]
+}
+
+func workingDir(pid int) string { return strings.Join(workingDirs("-a", "-p", strconv.Itoa(pid)), "") }
+
 // WorkingDirs lists the working directory of every process that we may look at.
-func WorkingDirs() []string {
-	out, _ := exec.Command("/usr/sbin/lsof", "-w", "-d", "cwd", "-F", "n").Output()
+func WorkingDirs() []string { return workingDirs() }
+
+func workingDirs(selection ...string) []string {
+	out, _ := exec.Command("/usr/sbin/lsof", append(selection, "-w", "-d", "cwd", "-F", "n")...).Output()
 	var dirs []string
 	for line := range strings.SplitSeq(string(out), "\n") {
 		if dir, ok := strings.CutPrefix(line, "n"); ok {

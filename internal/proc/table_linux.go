@@ -51,11 +51,21 @@ func environment(pid int) []byte {
 	return env
 }
 
+func arguments(pid int) []string {
+	args, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return strings.Split(string(args), "\x00")
+}
+
+func workingDir(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	return dir
+}
+
 // WorkingDirs lists the working directory of every process that we may look at.
 func WorkingDirs() []string {
 	var dirs []string
 	for _, pid := range pids() {
-		if dir, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd"); err == nil {
+		if dir := workingDir(pid); dir != "" {
 			dirs = append(dirs, dir)
 		}
 	}
