@@ -14,7 +14,7 @@ import (
 func (s *supervisor) close(outcome *agents.Outcome) (err error) {
 	s.Owner().End()
 	if s.Task.InPlace() {
-		s.check(outcome)
+		s.judge(outcome)
 		return nil
 	}
 	if s.slot == nil {
@@ -40,15 +40,14 @@ func (s *supervisor) close(outcome *agents.Outcome) (err error) {
 		}
 	}
 	if s.Task.ReadOnly {
-		s.check(outcome)
+		s.judge(outcome)
 		return s.abandon()
 	}
 	work, err := s.harvest(outcome)
 	if err != nil {
 		return fmt.Errorf("collect its work, which stays in its worktree: %w", err)
 	}
-	checked := s.check(outcome)
-	return s.putAway(outcome, work, checked)
+	return s.putAway(outcome, work, s.judge(outcome))
 }
 
 func (s *supervisor) abandon() error {
@@ -69,6 +68,12 @@ func hold(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail 
 func (s *supervisor) stopClosing(outcome *agents.Outcome) {
 	hold(outcome, refs.Stopped, "", "stopped before its work was checked")
 	outcome.Next = refs.Intent{Step: refs.Verify}
+}
+
+// judge runs the checks and then the score, and reports whether anything ran.
+func (s *supervisor) judge(outcome *agents.Outcome) (ran bool) {
+	checked := s.check(outcome)
+	return s.score(outcome) || checked
 }
 
 // check runs the checks of work that is claimed to be done, and reports whether it ran any.
