@@ -17,8 +17,8 @@ type conversation struct {
 	opened      bool
 	opening     string
 	falseStarts int
-	// heard says that the worker has taken what it was started with.
-	heard bool
+	// heard says that the worker has taken what it was started with, and taken its last message.
+	heard, taken bool
 	// busy says that a turn is under way, cut that we have interrupted it, and turn is the message that began it.
 	busy, cut bool
 	turn      string
@@ -54,7 +54,9 @@ func (m *message) settle(receipt agents.Receipt) {
 // converse starts an agent that speaks a protocol. One that has a conversation knows the brief already.
 func (h *session) converse(whole, followup string) (err error) {
 	first := whole
-	if h.state.Session != "" {
+	if h.state.Session == "" {
+		h.keep(unfinishedFile, "")
+	} else {
 		first = cmp.Or(followup, agents.CarryOn)
 		if h.slot != nil && h.Number > 1 {
 			first += "\n\nYour worktree is " + h.dir() + "."
@@ -99,10 +101,10 @@ func (h *session) startAgain(why error) bool {
 const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"
 
 func (h *session) beginTurn(text string) error {
-	if unfinished := h.takeKept(unfinishedFile); unfinished != "" && h.state.Session != "" {
+	if unfinished := h.takeKept(unfinishedFile); unfinished != "" {
 		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
 	}
-	h.busy, h.turn = true, text
+	h.busy, h.turn, h.taken = true, text, false
 	h.feed.quote(text)
 	h.stir()
 	return h.worker.Send(text)
@@ -173,7 +175,7 @@ func (h *session) deliver() bool {
 }
 
 func (h *session) accepted() {
-	h.busy, h.heard = h.screen == nil, true
+	h.busy, h.heard, h.taken = h.screen == nil, true, true
 	for _, m := range h.sent {
 		m.settle(agents.Delivered)
 	}

@@ -25,9 +25,9 @@ func (h *session) keepInbox() {
 	h.keep(inboxFile, strings.Join(texts, "\n\n"))
 }
 
-// keepUnfinished keeps the message of a turn that was cut short, if the agent will have forgotten it.
+// keepUnfinished keeps the message of a turn that was cut short, if the agent never took it or will have forgotten it.
 func (h *session) keepUnfinished() {
-	if agent, _ := h.preset(); agent.Forgets && h.claim == nil {
+	if agent, _ := h.preset(); (agent.Forgets || !h.taken) && h.claim == nil {
 		h.keep(unfinishedFile, h.turn)
 	}
 }

@@ -186,9 +186,6 @@ func (h *session) dismiss() {
 	if h.worker == nil {
 		return
 	}
-	if h.busy {
-		h.keepUnfinished()
-	}
 	h.worker.Close()
 	patience := time.After(closeWait)
 	if h.screen != nil {
@@ -209,6 +206,9 @@ func (h *session) dismiss() {
 		case <-patience:
 			h.Owner().End()
 		}
+	}
+	if h.busy {
+		h.keepUnfinished()
 	}
 	h.worker, h.screen = nil, nil
 }
