@@ -68,6 +68,9 @@ type layer struct {
 // when that does not hang on work which has yet to land; offer the others again. Once
 // the results are on record, call Settle.
 func (q *Queue) Land(ctx context.Context, batch []Entry) ([]Result, error) {
+	if recovered, _ := q.Recover(ctx); len(recovered) > 0 {
+		return recovered, nil
+	}
 	head, err := q.Tip()
 	if err != nil {
 		return nil, err
@@ -118,7 +121,7 @@ func (r *Result) refuse(result refs.MergeResult, cause refs.Cause, detail string
 // layer merges one entry onto top. It has a tree only if there is a new commit to land.
 func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	next.Result = Result{Key: entry.Key, Tip: entry.Tip, Merge: refs.Merge{Result: refs.NothingToMerge}}
-	commits, err := q.Repo.Commits(entry.Tip, top, entry.Base)
+	commits, strategy, err := q.commitsOf(entry, top)
 	if next.Merge.Commits = len(commits); err != nil || len(commits) == 0 {
 		return next, err
 	}
@@ -143,12 +146,12 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 		next.refuse(refs.Conflicts, refs.Conflicted, "conflict markers are left in "+List(next.Merge.Files))
 		return next, err
 	}
-	if next.Merge.Commit, err = q.commit(q.describe(entry, top, tree, commits)); err != nil {
+	if next.Merge.Commit, err = q.commit(describe(entry, strategy, top, tree, commits)); err != nil {
 		return next, err
 	}
 	next.Merge.Result, next.Merge.Gated, next.tree, next.paths = refs.Success, q.Gate != nil, tree, git.Paths(changes)
 	next.Landed = []git.OID{next.Merge.Commit}
-	if q.Strategy != settings.Squash {
+	if strategy != settings.Squash {
 		for _, commit := range commits {
 			next.Landed = append(next.Landed, commit.OID)
 		}
@@ -156,12 +159,28 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	return next, nil
 }
 
+// commitsOf lists an entry's own commits, and says how they are to land. If it started from commits that the
+// target lacks, having been rewritten or squashed, a merge would bring those back, and so it is squashed.
+func (q *Queue) commitsOf(entry Entry, top git.OID) ([]git.Commit, settings.Strategy, error) {
+	all, err := q.Repo.Commits(entry.Tip, top)
+	if !slices.ContainsFunc(all, func(commit git.Commit) bool { return commit.OID == entry.Base }) {
+		return all, q.Strategy, err
+	}
+	strategy := q.Strategy
+	inherited, err := q.Repo.Commits(entry.Base, top)
+	if slices.ContainsFunc(inherited, func(commit git.Commit) bool { return len(commit.Parents) < 2 }) {
+		strategy = settings.Squash
+	}
+	own, ownErr := q.Repo.Commits(entry.Tip, top, entry.Base)
+	return own, strategy, errors.Join(err, ownErr)
+}
+
 // describe is the commit that an entry lands as. A squash keeps the authors of the commits that it replaces.
-func (q *Queue) describe(entry Entry, top, tree git.OID, commits []git.Commit) git.NewCommit {
+func describe(entry Entry, strategy settings.Strategy, top, tree git.OID, commits []git.Commit) git.NewCommit {
 	trailers := fmt.Sprintf("Fanout-Task: %s\nFanout-Run: %s", entry.Key.ID, entry.Key.Run)
 	commit := git.NewCommit{Tree: tree, Parents: []git.OID{top, entry.Tip}}
 	title := fmt.Sprintf("Merge %s: %s", entry.Key.ID, entry.Title)
-	if q.Strategy == settings.Squash {
+	if strategy == settings.Squash {
 		commit.Parents, commit.Author, title = []git.OID{top}, commits[0].Author, entry.Title
 		for _, other := range commits {
 			credit := fmt.Sprintf("\nCo-authored-by: %s <%s>", other.Author.Name, other.Author.Email)

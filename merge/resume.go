@@ -12,16 +12,20 @@ import (
 
 // resume finishes writing a move's files after that was cut short. A file that is neither
 // the old one nor some of the new one has been edited since, and the move is then taken back.
-func resume(checkout *git.Repo, draft string, m *move, changes []git.Change) error {
+func resume(checkout *git.Repo, m *move, changes []git.Change) error {
 	// The index makes the move only after the last file.
 	if done, err := indexHas(checkout, m.To, changes); done || err != nil {
 		return err
 	}
+	draft := draftOf(checkout)
+	defer os.Remove(draft)
 	err := finish(checkout, draft, m, changes)
-	if err != nil {
-		err = errors.Join(err, takeBack(checkout, draft, m, changes))
+	if err == nil {
+		return nil
 	}
-	return err
+	stuck := takeBack(checkout, draft, m, changes)
+	m.Writing = stuck != nil
+	return errors.Join(err, stuck)
 }
 
 // indexHas reports whether the index has all the changed paths as a commit has them.
@@ -48,16 +52,10 @@ func finish(checkout *git.Repo, draft string, m *move, changes []git.Change) err
 	if err != nil {
 		return err
 	}
-	tree, err := checkout.WithDraftIndex(draft)
-	if err != nil {
+	if err := inTheWay(squatters(checkout.Dir, rest)); err != nil {
 		return err
 	}
-	if err := errors.Join(inTheWay(squatters(checkout.Dir, rest)), tree.Stage(written)); err != nil {
-		return err
-	}
-	if err = tree.FastForward(m.From, m.To); err == nil {
-		return os.Rename(draft, checkout.Index())
-	}
+	err = forward(checkout, m.From, m.To, written...)
 	if git.Refused(err) {
 		return refusal(err, changes)
 	}

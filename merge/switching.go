@@ -44,7 +44,7 @@ func (t Target) followSwitch(m *move) error {
 	ctx := context.Background()
 	t.awaitSwitches(ctx)
 	checkout, _ := t.checkout()
-	if checkout == nil || t.lockIndex(ctx, checkout) != nil {
+	if checkout == nil || lockIndex(ctx, checkout) != nil {
 		return nil
 	}
 	defer unlockIndex(checkout)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
@@ -15,12 +13,6 @@ import (
 	"fanout/internal/proc"
 	"fanout/refs"
 )
-
-// indexWait is how long we wait for the user's own git to let go of the index.
-const indexWait = 15 * time.Second
-
-// lockMark is what our index.lock holds, by which a dead one can be told from the user's.
-const lockMark = "git fanout is landing work here\n"
 
 // Target is a branch that work lands on. One Move at a time may be made with one Journal.
 type Target struct {
@@ -84,10 +76,17 @@ func (t Target) Move(ctx context.Context, from, to git.OID, results []Result) er
 	return t.carryOut(ctx, &move{Place: Place{t.Home, t.Branch}, From: from, To: to, Results: results})
 }
 
-// Settle forgets the last move, whose results are now on record.
-func (t Target) Settle() error { return disk.Remove(t.Journal) }
+// Settle forgets the last move, whose results are now on record, unless it has left files ahead of the branch.
+func (t Target) Settle() error {
+	if left, _ := disk.ReadJSON[move](t.Journal); left.Writing {
+		if tip, _ := t.Repo.Tip(t.Branch); tip == left.From {
+			return nil
+		}
+	}
+	return disk.Remove(t.Journal)
+}
 
-// Recover completes the move that a killed process left, if there is one, and returns its results.
+// Recover completes the move that a kill or a full disk left, if there is one, and returns its results.
 func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	left, err := disk.ReadJSON[move](t.Journal)
 	if err != nil || left.To == "" {
@@ -120,28 +119,53 @@ func (t Target) carryOut(ctx context.Context, m *move) error {
 		return err
 	}
 	if checkout == nil {
-		if err := t.update(t.Repo, m, func() error {
-			if switching() {
-				return git.ErrMoved
-			}
-			if now, err := t.checkout(); now != nil || err != nil {
-				return errors.Join(git.ErrMoved, err)
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-		return t.followSwitch(m)
+		err = t.moveAlone(m, switching)
+	} else {
+		err = t.moveWith(ctx, checkout, m, switching)
 	}
-	if err := t.lockIndex(ctx, checkout); err != nil {
+	if err != nil && !m.Writing {
+		_ = disk.Remove(t.Journal)
+	}
+	return err
+}
+
+// moveAlone moves a branch that is checked out nowhere.
+func (t Target) moveAlone(m *move, switching func() bool) error {
+	if err := t.update(t.Repo, m, func() error {
+		if switching() {
+			return git.ErrMoved
+		}
+		if now, err := t.checkout(); now != nil || err != nil {
+			return errors.Join(git.ErrMoved, err)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return t.followSwitch(m)
+}
+
+// moveWith moves a branch together with the files of its checkout.
+func (t Target) moveWith(ctx context.Context, checkout *git.Repo, m *move, switching func() bool) error {
+	if err := lockIndex(ctx, checkout); err != nil {
 		return err
 	}
 	defer unlockIndex(checkout)
 	if !m.Writing && switching() {
 		return git.ErrMoved
 	}
+	checkout, written := checkout.OwnedBy(t.owner()), false
 	// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
-	return t.update(checkout, m, func() error { return t.writeFiles(checkout.OwnedBy(t.owner()), m) })
+	err := t.update(checkout, m, func() (err error) {
+		err = t.writeFiles(checkout, m)
+		written = err == nil
+		return err
+	})
+	// Git may yet fail to move the branch, for want of room in its reflog, and the files must not go without it.
+	if err != nil && written && forward(checkout, m.To, m.From) == nil {
+		m.Writing = false
+	}
+	return err
 }
 
 func (t Target) update(repo *git.Repo, m *move, whileLocked func() error) error {
@@ -155,82 +179,6 @@ func landing(results []Result) string {
 		ids[i] = result.Key.ID
 	}
 	return List(ids)
-}
-
-// lockIndex takes the lock that git takes, so that the check and the change are one step.
-func (t Target) lockIndex(ctx context.Context, checkout *git.Repo) error {
-	mark := checkout.Index() + ".fanout-mark"
-	if err := disk.Write(mark, []byte(lockMark)); err != nil {
-		return err
-	}
-	defer os.Remove(mark)
-	for begun := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		err := os.Link(mark, checkout.Index()+".lock")
-		if !errors.Is(err, os.ErrExist) {
-			return err
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if time.Since(begun) > indexWait {
-			return &Obstacle{Why: "another git process holds index.lock in your checkout"}
-		}
-	}
-}
-
-func unlockIndex(checkout *git.Repo) {
-	if held, _ := os.ReadFile(checkout.Index() + ".lock"); string(held) == lockMark {
-		_ = os.Remove(checkout.Index() + ".lock")
-	}
-}
-
-// writeFiles brings the checkout's files and index to the move's end. The branch and the index are locked.
-func (t Target) writeFiles(checkout *git.Repo, m *move) error {
-	if branch, err := checkout.Branch(); err != nil || branch != t.Branch && checkout.Operation() == "" {
-		return errors.Join(git.ErrMoved, err)
-	}
-	changes, err := t.Repo.Changes(m.From, m.To)
-	if err != nil {
-		return err
-	}
-	draft := draftOf(checkout)
-	defer os.Remove(draft)
-	if !m.Writing {
-		if err := obstacles(checkout, changes); err != nil {
-			return err
-		}
-		m.Writing = true
-		if err := disk.WriteJSON(t.Journal, m); err != nil {
-			return err
-		}
-		tree, err := checkout.WithDraftIndex(draft)
-		if err != nil {
-			return err
-		}
-		if err = tree.FastForward(m.From, m.To); err == nil {
-			return os.Rename(draft, checkout.Index())
-		} else if git.Refused(err) {
-			return refusal(err, changes)
-		}
-	}
-	return resume(checkout, draft, m, changes)
-}
-
-// draftOf is where a checkout's next index is made, while we hold the lock on its own.
-func draftOf(checkout *git.Repo) string { return checkout.Index() + ".fanout" }
-
-// refusal turns git's own objection into an Obstacle. It sees what the user has hidden from git status.
-func refusal(err error, changes []git.Change) error {
-	var files []string
-	for _, change := range changes {
-		if strings.Contains(err.Error(), "'"+change.Path+"'") {
-			files = append(files, change.Path)
-		}
-	}
-	if len(files) == 0 {
-		return &Obstacle{Why: "your checkout is in the way: " + err.Error()}
-	}
-	return inTheWay(files)
 }
 
 // Unblocked reports whether what made a task dirty has gone from the checkout.

@@ -69,6 +69,8 @@ func decodeTask(data []byte, run *Run) error {
 	switch {
 	case task.Run != run.ID || task.ID == "" || !isName(task.ID) || strings.Contains(task.ID, "/"):
 		return errors.New("is damaged: it names no task of this run")
+	case slices.ContainsFunc(task.Deps(), func(dep Key) bool { return dep.Run == "" || !isName(dep.String()) }):
+		return errors.New("is damaged: it names a dependency wrongly")
 	case !known:
 		return fmt.Errorf("is damaged: %q is no status", task.Status)
 	case task.Branch != "" && (!strings.HasPrefix(task.Branch, "fanout") || !isName(task.Branch)):

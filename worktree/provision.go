@@ -8,11 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/otiai10/copy"
 
 	"fanout/internal/disk"
+	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
@@ -50,7 +52,7 @@ func (s *Slot) Provision(ctx context.Context, recipe *settings.Settings, shell p
 	if err := disk.Remove(s.pool.file(s.Number, "given")); err != nil {
 		return err
 	}
-	if len(recipe.Copy)+len(recipe.Setup) == 0 && !s.Tree().HasHook("post-checkout") {
+	if len(recipe.Copy)+len(recipe.Setup)+len(recipe.Keep) == 0 && !s.Tree().HasHook("post-checkout") {
 		return nil
 	}
 	if err := s.save(); err != nil {
@@ -74,7 +76,8 @@ func (s *Slot) takeInventory(copied map[string]bool) error {
 	if err != nil {
 		return err
 	}
-	made := append(status.Untracked, status.Ignored...)
+	kept := git.Matcher(s.Keep)
+	made := append(status.Untracked, slices.DeleteFunc(status.Ignored, func(name string) bool { return kept(name) && !copied[name] })...)
 	for _, edit := range status.Edits {
 		made = append(made, edit.Path)
 	}

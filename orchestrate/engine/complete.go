@@ -1,10 +1,14 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"log"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
@@ -43,7 +47,7 @@ func (e *Engine) complete(landed []landedTask) {
 	e.unlocked(func() {
 		var err error
 		if len(notes) > 0 {
-			logged(refs.Store{Repo: g.repo}.Annotate(notes))
+			logged(e.annotate(g, notes))
 		}
 		saved, err = e.evict(g, env, tasks)
 		logged(err)
@@ -68,6 +72,19 @@ func (e *Engine) complete(landed []landedTask) {
 			e.become(task, refs.Queued, "", "")
 		}
 	}
+}
+
+// annotate writes notes that there will be no later chance to. On a full disk it waits, as the records do.
+func (e *Engine) annotate(g *gem, notes map[git.OID][]byte) error {
+	store, probe := refs.Store{Repo: g.repo}, g.home.State("room")
+	if store.Annotate(notes) == nil {
+		return nil
+	}
+	defer os.Remove(probe)
+	for errors.Is(disk.Write(probe, make([]byte, 64<<10)), syscall.ENOSPC) {
+		time.Sleep(time.Second)
+	}
+	return store.Annotate(notes)
 }
 
 func logged(err error) {

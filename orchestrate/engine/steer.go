@@ -176,6 +176,11 @@ func (e *Engine) retry(tasks []*refs.Task, request Request) error {
 			return err
 		}
 		inQueue := task.Cause == refs.DirtyTarget || task.Cause == refs.TargetRed || task.Cause == refs.MergeFailed
+		if needsWorker := request.Fresh || request.Text != "" || !inQueue && task.Next.Step == refs.Work; needsWorker {
+			if err := e.branchIsFree(task); err != nil {
+				return err
+			}
+		}
 		switch {
 		case request.Fresh || task.Status.Finished():
 			if err := e.setAside(task); err != nil {
@@ -204,6 +209,9 @@ func (e *Engine) drop(tasks []*refs.Task) error {
 		if task.Status == refs.Completed || task.Status == refs.Undone {
 			return fault.Inputf("task %s is %s already%s", task.ID, task.Status, orElse(task))
 		}
+		if err := e.branchIsFree(task); err != nil {
+			return err
+		}
 	}
 	e.halt(tasks)
 	for _, task := range tasks {
@@ -216,6 +224,23 @@ func (e *Engine) drop(tasks []*refs.Task) error {
 		e.become(task, refs.Dropped, "", "given up")
 	}
 	return nil
+}
+
+// branchIsFree refuses a task whose branch is checked out anywhere but in its own worktree.
+func (e *Engine) branchIsFree(task *refs.Task) error {
+	if task.Branch == "" || task.Tip == "" || task.Live {
+		return nil
+	}
+	pool := e.gemOf(task).pool(e.env(task.Run))
+	checkouts, err := pool.Repo.Checkouts()
+	if checkouts[task.Branch] == nil {
+		return err
+	}
+	owned, err := pool.Owned()
+	if dir := checkouts[task.Branch].Dir; err == nil && (owned[task.Key()].Number == 0 || dir != pool.Path(owned[task.Key()])) {
+		return fault.Inputf("branch %s is checked out in %s; switch to another there, and run this again", task.Branch, dir)
+	}
+	return err
 }
 
 // setAside puts all of a task's work under refs, and takes back its worktree and branch.
