@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -233,12 +234,14 @@ func (e *Engine) branchIsFree(task *refs.Task) error {
 	}
 	pool := e.gemOf(task).pool(e.env(task.Run))
 	checkouts, err := pool.Repo.Checkouts()
-	if checkouts[task.Branch] == nil {
+	holder := checkouts[task.Branch]
+	if holder == nil || holder.GitDir == "" {
 		return err
 	}
+	// Told by its name, since git lists a worktree where it was before the repository was copied.
 	owned, err := pool.Owned()
-	if dir := checkouts[task.Branch].Dir; err == nil && (owned[task.Key()].Number == 0 || dir != pool.Path(owned[task.Key()])) {
-		return fault.Inputf("branch %s is checked out in %s; switch to another there, and run this again", task.Branch, dir)
+	if err == nil && filepath.Base(holder.GitDir) != owned[task.Key()].Admin {
+		return fault.Inputf("branch %s is checked out in %s; switch to another there, and run this again", task.Branch, holder.Dir)
 	}
 	return err
 }
