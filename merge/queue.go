@@ -122,7 +122,14 @@ func (r *Result) refuse(result refs.MergeResult, cause refs.Cause, detail string
 func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	next.Result = Result{Key: entry.Key, Tip: entry.Tip, Merge: refs.Merge{Result: refs.NothingToMerge}}
 	commits, strategy, err := q.commitsOf(entry, top)
-	if next.Merge.Commits = len(commits); err != nil || len(commits) == 0 {
+	if next.Merge.Commits = len(commits); err != nil || entry.Tip == entry.Base {
+		return next, err
+	}
+	if len(commits) == 0 {
+		rewound, err := q.Repo.Contains(entry.Base, entry.Tip)
+		if rewound {
+			err = errors.New("its branch was moved back to before where it started, and a merge cannot take commits away")
+		}
 		return next, err
 	}
 	change, err := q.Own(entry.Tip, entry.Base, top)

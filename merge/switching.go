@@ -23,7 +23,7 @@ func (t Target) switches() []proc.ID {
 	return proc.Strangers(func(args []string) bool {
 		return filepath.Base(args[0]) == "git" && (slices.Contains(args, "switch") || slices.Contains(args, "checkout"))
 	}, func(dir string) bool {
-		return dir == t.Home.Root || strings.HasPrefix(git.GitDirOf(dir), t.Repo.Common)
+		return dir == t.Home.Root || strings.HasPrefix(git.AdminDirOf(dir), t.Repo.Common)
 	})
 }
 
@@ -48,16 +48,23 @@ func (t Target) followSwitch(m *move) error {
 		return nil
 	}
 	defer unlockIndex(checkout)
-	changes, err := t.Repo.Changes(m.From, m.To)
-	if tip, _ := t.Tip(); err != nil || tip != m.To {
-		return nil //nolint:nilerr // the move is made, and the checkout is the user's again
-	}
-	// Only an index that has the old files and no others was written from the old commit.
-	if stale, _ := indexHas(checkout, m.From, changes); !stale {
+	if !t.leftBehind(checkout, m) {
 		return nil
 	}
-	if err = t.writeFiles(checkout.OwnedBy(t.owner()), m); err != nil {
+	err := t.writeFiles(checkout.OwnedBy(t.owner()), m)
+	if err != nil {
 		err = errors.Join(err, t.Repo.UpdateRefs("fanout: take back", git.Update{Ref: git.Heads + t.Branch, Old: m.To, New: m.From}))
 	}
 	return err
+}
+
+// leftBehind reports whether a checkout has the branch at the end of a move, and an index from its start.
+func (t Target) leftBehind(checkout *git.Repo, m *move) bool {
+	tip, _ := t.Tip()
+	changes, err := t.Repo.Changes(m.From, m.To)
+	if err != nil || tip != m.To {
+		return false
+	}
+	old, _ := indexHas(checkout, m.From, changes)
+	return old
 }

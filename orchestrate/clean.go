@@ -161,7 +161,7 @@ func (c *cleaner) removeSlot(pool worktree.Pool, record worktree.Record, leftove
 	}
 	if err != nil || slot.Owner != record.Owner || slot.Number == 0 {
 		leftover.Why = "it is in use"
-		return nil //nolint:nilerr // whoever holds it has the better claim
+		return nil
 	}
 	if leftover.Bytes = disk.Size(leftover.Path); c.DryRun {
 		return nil

@@ -236,8 +236,8 @@ func (p Pool) folder(dir string) string {
 	if inside, err := filepath.Rel(p.Home.Root, dir); err == nil && filepath.IsLocal(inside) {
 		return filepath.Join(inside, "slots")
 	}
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
 	}
 	return filepath.Join(dir, filepath.Base(p.Home.Root)+"-"+layout.Digest(p.Home.GitDir))
 }

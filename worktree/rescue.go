@@ -50,7 +50,7 @@ func (s *Slot) salvage() error {
 	if err == nil && head != "" {
 		err = s.RescueStranded(head)
 	}
-	pointsElsewhere := filepath.IsAbs(s.Place) && !slices.Contains([]string{"", s.Tree().GitDir}, git.GitDirOf(s.Path()))
+	pointsElsewhere := filepath.IsAbs(s.Place) && !slices.Contains([]string{"", s.Tree().GitDir}, git.AdminDirOf(s.Path()))
 	if err != nil || pointsElsewhere || !disk.Exists(s.Path()) {
 		return err
 	}
@@ -119,4 +119,3 @@ func (s *Slot) moveAside(from, name string) error {
 	s.Saved.Aside = append(s.Saved.Aside, free)
 	return disk.Move(from, filepath.Join(s.AsideDir(), free))
 }
-

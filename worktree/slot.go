@@ -54,7 +54,7 @@ func (s *Slot) Intact() bool {
 	if s.Admin == "" || !disk.Exists(tree.Dir) || !disk.Exists(filepath.Join(tree.GitDir, "commondir")) {
 		return false
 	}
-	if git.GitDirOf(tree.Dir) == tree.GitDir {
+	if git.AdminDirOf(tree.Dir) == tree.GitDir {
 		return true
 	}
 	// The repository was moved or copied, or the worker replaced .git.
@@ -149,7 +149,7 @@ func (s *Slot) build(commit git.OID) error {
 	if err := errors.Join(err, adding.Close()); err != nil {
 		return err
 	}
-	gitDir := git.GitDirOf(s.Path())
+	gitDir := git.AdminDirOf(s.Path())
 	if err := s.pool.Repo.In(s.Path(), gitDir).Reset(); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -96,7 +97,11 @@ func (r *Repo) ForkPoint(tip OID, others ...OID) (OID, error) {
 	for _, other := range others {
 		args = append(args, string(other))
 	}
-	return r.command(args...).oid()
+	fork, err := r.command(args...).oid()
+	if exitCode(err) == 1 {
+		err = fmt.Errorf("commit %s shares no history with its target", tip.Short())
+	}
+	return fork, err
 }
 
 // NewCommit describes a commit in the user's name.

@@ -31,7 +31,7 @@ func (r *Repo) Checkouts() (map[string]*Repo, error) {
 		case key == "worktree" && i == 0:
 			tree = r.In(r.MainCheckout(), r.Common)
 		case key == "worktree":
-			tree = r.In(value, GitDirOf(value))
+			tree = r.In(value, AdminDirOf(value))
 		case key == "branch":
 			checkouts[strings.TrimPrefix(value, Heads)] = tree
 		case key == "detached" && tree.GitDir != "":
@@ -55,8 +55,8 @@ func despiteOthers(command func() error) error {
 	}
 }
 
-// GitDirOf is the git directory that a linked worktree points to, or "" if it points to none.
-func GitDirOf(dir string) string {
+// AdminDirOf is the git directory that a linked worktree points to, or "" if it points to none.
+func AdminDirOf(dir string) string {
 	pointer, _ := os.ReadFile(filepath.Join(dir, ".git"))
 	gitDir, ok := strings.CutPrefix(strings.TrimSuffix(string(pointer), "\n"), "gitdir: ")
 	if !ok {
