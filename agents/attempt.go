@@ -65,6 +65,8 @@ type Handoff struct {
 type Control struct {
 	Number int  `json:"number"`
 	Stop   bool `json:"stop,omitempty"`
+	// Crowned makes the worker one that stays.
+	Crowned bool `json:"crowned,omitempty"`
 	// OverBudget holds the worker between turns.
 	OverBudget bool `json:"over_budget,omitempty"`
 }
@@ -170,6 +172,8 @@ type State struct {
 	SentTip git.OID `json:"sent_tip,omitempty"`
 	Begun   bool    `json:"begun,omitempty"`
 	Notice  string  `json:"notice,omitempty"`
+	// Idle says that a worker which stays is between turns.
+	Idle bool `json:"idle,omitempty"`
 	// Needs are what the worker waits for, most pressing first.
 	Needs []Need `json:"needs,omitempty"`
 	// Outcome is set from Closing on, and final at Ended.

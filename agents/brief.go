@@ -25,6 +25,10 @@ func (o Order) Brief(tools bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
+	if task.Seat != nil {
+		b.WriteString(standing(task, tools))
+		return b.String()
+	}
 	section("Scope", o.scope())
 	section("Acceptance", task.Acceptance)
 	section("Checks, which are run on your work before it is believed", task.Checks)
@@ -72,6 +76,20 @@ func (o Order) scope() []string {
 		scope = append(scope, "Change only these paths (gitignore syntax): "+strings.Join(task.Paths, ", "))
 	}
 	return append(scope, "If you start a server, use the ten ports from $FANOUT_PORT up.")
+}
+
+// standing tells a seat how it differs from a worker with one task.
+func standing(task *refs.Task, tools bool) string {
+	done, ask := "run `git fanout done \"SUMMARY\"`", "run `git fanout ask \"QUESTION\"`"
+	if tools {
+		done, ask = "call the `done` tool of the MCP server `fanout`", "call the `ask` tool of the MCP server `fanout`"
+	}
+	rules := "\n## Your seat\n\nYou stay. When you have nothing to do, end your turn: the next message wakes you. For a decision that you need, " + ask + ".\n"
+	if task.ReadOnly {
+		return rules
+	}
+	return rules + fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Never push, or use git stash. "+
+		"When you have changed files and they are ready to land, %s: they go through the merge queue, and your next message finds you on the newest code.\n", task.Branch, done)
 }
 
 func reporting(task *refs.Task, tools bool) string {
@@ -127,6 +145,8 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 		parts = append(parts, "Your work failed a check. Fix that.")
 	case next.Mend == refs.Conflicted:
 		parts = append(parts, fmt.Sprintf("Your work did not merge cleanly with %s. See that no conflict marker is left in it.", o.Settings.Target))
+	case o.Task.Seat != nil:
+		return next.Message
 	case next.Mend != "":
 		parts = append(parts, "Your last attempt did not finish the task. Its work is in your worktree.")
 	case o.Number > 1 && o.Task.Tip != "" && next.Message == "":

@@ -31,6 +31,8 @@ type Request struct {
 	Op Op `json:"op"`
 	// Text is a message, or the reason for a denial.
 	Text string `json:"text,omitempty"`
+	// Aside says that the message is not the answer to any question that the worker has asked.
+	Aside bool `json:"aside,omitempty"`
 	// Wait asks for the reply to a Send to be held until the message has a receipt, or will have none soon.
 	Wait bool `json:"wait,omitempty"`
 

@@ -107,7 +107,7 @@ func (w *world) Agent(spec *refs.Spec) error {
 			return fmt.Errorf("agent %s has no option %s; remove it", agent.Name, option)
 		}
 	}
-	if agent.Kind == "preset" && !agent.Installed {
+	if agent.Kind == "preset" && !agent.Installed && spec.Host == "" && len(w.settings.Hosts) == 0 {
 		return fmt.Errorf("agent %s is not installed; git fanout agents lists those that are", agent.Name)
 	}
 	if pastesIntoScript(w.settings.Agents[agent.Name].Command) {

@@ -131,7 +131,14 @@ func (p *Project) Send(task *refs.Task, message string, wait bool) (agents.Recei
 		return "", fault.Inputf("the message is over the limit of %d KiB; put it in a file and name that", quest.MaxText>>10)
 	case task.ByPerson():
 		return "", fault.Inputf("task %s is a person's, and has no worker to send to", task.ID)
-	case task.Status.Stuck():
+	case task.Seat != nil && !task.Status.Finished():
+		return p.dispatch(task, message, wait)
+	}
+	return p.send(task, message, wait)
+}
+
+func (p *Project) send(task *refs.Task, message string, wait bool) (agents.Receipt, error) {
+	if task.Status.Stuck() {
 		if _, err := p.Steer(engine.Request{Op: engine.Retry, Text: message}, []string{task.Key().String()}); err != nil {
 			return "", err
 		}
@@ -181,6 +188,9 @@ func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
 func (p *Project) Reach(task *refs.Task, request agents.Request) (*wire.Conn, agents.Reply, error) {
 	if !task.Live || !p.Owns(task.Run) || task.ByPerson() {
 		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
+	}
+	if err := p.guardCrown(task); err != nil && request.Op != agents.Screen {
+		return nil, agents.Reply{}, err
 	}
 	attempt := agents.Latest(p.Home, task)
 	awaitPast(attempt, agents.Opening)
@@ -244,6 +254,9 @@ func (p *Project) Speaker(name string) (agents.Identity, error) {
 
 // Tell adds a line to the quest log in a task's name, and rings the engine.
 func Tell(speaker agents.Identity, line quest.Line) error {
+	if err := checkTarget(speaker, line.Target); err != nil {
+		return err
+	}
 	if err := quest.Append(speaker.Quest, line); err != nil {
 		return err
 	}

@@ -26,6 +26,8 @@ type Project struct {
 	// Repo is the checkout in which it was typed.
 	Repo *git.Repo
 
+	// ByAgent says that the caller is an agent, whether or not it is a worker.
+	ByAgent bool
 	// Choose, if set, is asked which gem an ambiguous name means.
 	Choose func(*gems.Ambiguous) (gems.Gem, error)
 
@@ -34,7 +36,9 @@ type Project struct {
 	// board holds the runs read so far, and listings all that there are.
 	board    refs.Board
 	listings []refs.Listing
-	others   map[string]*git.Repo
+	// inherit, if set, is the run whose settings a new one starts from.
+	inherit *refs.Run
+	others  map[string]*git.Repo
 }
 
 // Close ends the project's processes and connections.

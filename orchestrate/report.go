@@ -42,6 +42,7 @@ type TaskReport struct {
 	Detail   string      `json:"detail"`
 	After    []string    `json:"after"`
 	Agent    string      `json:"agent"`
+	Role     refs.Role   `json:"role,omitempty"`
 	Gem      string      `json:"gem,omitempty"`
 	Host     string      `json:"host,omitempty"`
 	Branch   string      `json:"branch"`
@@ -88,6 +89,7 @@ func (r Report) Health(only ...refs.Key) Health {
 	for _, task := range r.Tasks {
 		switch {
 		case len(only) > 0 && !wanted[task.Key()], task.Status.Finished(), task.Cause == refs.ReviewAsked:
+		case task.Cause == refs.Idle, task.Role != "" && task.Status == refs.Stopped:
 		case task.Status == refs.Failed || task.Status == refs.Blocked:
 			return Trouble
 		default:
@@ -138,6 +140,9 @@ func Describe(task *refs.Task) TaskReport {
 		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.Placed, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
 		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
+	if task.Seat != nil {
+		t.Role = task.Seat.Role
+	}
 	if task.Merge != nil {
 		merge := *task.Merge
 		merge.Files = append([]string{}, merge.Files...)
@@ -182,13 +187,36 @@ func (p *Project) ReportOn(keys []refs.Key, runs []string) (Report, error) {
 	return report, err
 }
 
+// withOffspring adds to some runs those that their workers have started.
+func (p *Project) withOffspring(runs []string) []string {
+	listings, _ := p.list()
+	for _, listing := range listings {
+		if len(runs) > 0 && listing.ID > runs[0] && !slices.Contains(runs, listing.ID) {
+			if run, err := p.run(listing.ID); err == nil && run.Lineage != nil && slices.Contains(runs, run.Lineage.Parent.Run) {
+				runs = append(runs, run.ID)
+			}
+		}
+	}
+	return runs
+}
+
 // Wait waits until the named tasks, or all current ones, come to rest or one needs a person. If ctx ends first, it still reports.
 func (p *Project) Wait(ctx context.Context, names []string) (Report, error) {
 	keys, runs, err := p.choose(names, false)
 	if err != nil {
 		return Report{}, err
 	}
-	waitErr := p.Follow(ctx, Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true})
+	// A worker that waited for its own run would wait for itself.
+	if caller := p.callingTask(); caller != nil && len(keys) == 0 {
+		runs = p.withOffspring([]string{caller.Run})[1:]
+	}
+	var waitErr error
+	// Workers may start runs of their own meanwhile, and those are waited for too.
+	for known := -1; len(runs) > known && waitErr == nil; {
+		known = len(runs)
+		waitErr = p.Follow(ctx, Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true})
+		runs = p.withOffspring(runs)
+	}
 	report, err := p.ReportOn(keys, runs)
 	return report, cmp.Or(err, waitErr)
 }

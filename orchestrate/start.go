@@ -25,6 +25,12 @@ import (
 
 // Settings layers the user's and the repository's settings under the given ones.
 func (p *Project) Settings(above ...settings.Layer) (settings.Settings, error) {
+	if base, err := p.inherited(); base != nil || err != nil {
+		for _, layer := range above {
+			*base = layer.Over(*base)
+		}
+		return *base, err
+	}
 	chosen, err := settings.Load(p.Repo.Dir, above...)
 	if err == nil {
 		err = includeWorktreeFiles(&chosen, p.Home.Root)
@@ -139,6 +145,9 @@ func (p *Project) unreachable(dep *refs.Task, target string) string {
 // Start hands a draft to the engine, and returns once it is on record.
 func (p *Project) Start(draft *Draft) error {
 	run := draft.Run
+	if err := p.nest(run); err != nil {
+		return err
+	}
 	err := p.create()
 	if err == nil && draft.prepare != nil {
 		err = draft.prepare()

@@ -45,7 +45,19 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	if len(names) == 0 && !disk.Exists(p.Home.Active()) {
 		return nil, nil
 	}
-	request.Env = engine.Environ()
+	// A worker changes neither the environment nor the budget of any run.
+	if id, isWorker := p.Caller(); !isWorker {
+		request.Env = engine.Environ()
+	} else if request.Budget > 0 {
+		return nil, fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", id)
+	}
+	for _, key := range request.Keys {
+		if request.Op == engine.Retry || request.Op == engine.Resume || request.Op == engine.Post {
+			if err := p.guardCrown(p.board.Task(key)); err != nil {
+				return nil, err
+			}
+		}
+	}
 	reply, err := p.engine.Do(request)
 	return reply.Keys, err
 }

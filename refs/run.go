@@ -18,7 +18,11 @@ type Run struct {
 	Created  time.Time         `json:"created"`
 	Settings settings.Settings `json:"settings"`
 	// Gems are the other projects that its tasks work in, by name.
-	Gems map[string]Gem `json:"gems,omitempty"`
+	Gems    map[string]Gem `json:"gems,omitempty"`
+	Lineage *Lineage       `json:"lineage,omitempty"`
+	// Turns counts the messages that agents have sent its seats since a person last spoke, of which MaxTurns are delivered.
+	Turns    int `json:"turns,omitempty"`
+	MaxTurns int `json:"max_turns,omitempty"`
 	// A run has at most one rule that makes or judges its tasks.
 	Swarm    *Swarm    `json:"swarm,omitempty"`
 	Pipeline *Pipeline `json:"pipeline,omitempty"`

@@ -128,3 +128,36 @@ type Piece struct {
 	// Held keeps the last step, which is made first so that the run is open, from starting.
 	Held bool `json:"held,omitempty"`
 }
+
+// Role is a seat's place.
+type Role string
+
+// The roles. A Host is a seat that was summoned to be the crown, whether or not it still is.
+const (
+	Host    Role = "crown"
+	Hand    Role = "hand"
+	Officer Role = "officer"
+	Peer    Role = "peer"
+)
+
+// Seat makes a task a worker that stays. It has no end: once its work has landed, it waits for more.
+type Seat struct {
+	Role   Role   `json:"role"`
+	Hero   string `json:"hero"`
+	Goal   string `json:"goal"`
+	Charge string `json:"charge,omitempty"`
+	// Here says, of the hand, that the crown is the user's own agent.
+	Here bool `json:"here,omitempty"`
+	// Heard is how far the quest log has been searched for lines that are meant for it.
+	Heard int64 `json:"heard,omitempty"`
+	// Inbox holds the messages that we have yet to hand it.
+	Inbox []string `json:"inbox,omitempty"`
+}
+
+// Lineage places a run that a worker started.
+type Lineage struct {
+	// Parent is that worker, and Root the first of its line, whose run's budget they all share.
+	Parent Key `json:"parent"`
+	Root   Key `json:"root"`
+	Depth  int `json:"depth"`
+}

@@ -38,6 +38,9 @@ type Cause string
 // WithPerson is the cause of a running task whose worker is a person, and has its worktree.
 const WithPerson Cause = "person"
 
+// Idle is the cause of a running seat that is between turns.
+const Idle Cause = "idle"
+
 // InLine is the cause of a ready task whose attempt has begun, and waits in a cluster's queue.
 const InLine Cause = "cluster"
 
@@ -94,6 +97,13 @@ type Task struct {
 	// Arm and Piece are its part in a swarm or a pipeline.
 	Arm   *Arm   `json:"arm,omitempty"`
 	Piece *Piece `json:"step,omitempty"`
+	Seat  *Seat  `json:"seat,omitempty"`
+	// Crowned says that only the person may reach it, and Raised that the hand has been told what it now needs.
+	Crowned bool `json:"crowned,omitempty"`
+	Raised  bool `json:"raised,omitempty"`
+	// Spawned counts the tasks that its worker has started, at any remove, and SpawnedUSD is their cost.
+	Spawned    int     `json:"spawned,omitempty"`
+	SpawnedUSD float64 `json:"spawned_usd,omitempty"`
 
 	Status Status `json:"status"`
 	Cause  Cause  `json:"cause,omitempty"`
@@ -251,7 +261,7 @@ func (t *Task) Deps() []Key {
 
 // Become sets the task's status, with the reason.
 func (t *Task) Become(status Status, cause Cause, detail string) {
-	t.Status, t.Cause, t.Detail = status, cause, detail
+	t.Status, t.Cause, t.Detail, t.Raised = status, cause, detail, false
 	if t.Ended = (time.Time{}); status.Finished() || status.Stuck() {
 		t.Ended = time.Now().UTC()
 	}

@@ -21,8 +21,11 @@ const (
 	QuestionPrefix = "Q:"
 )
 
-// Person is the name by which the log knows the user.
-const Person = "you"
+// Person is the name by which the log knows the user, and Everyone the target of a broadcast.
+const (
+	Person   = "you"
+	Everyone = "all"
+)
 
 // Line is one message. Other programs write lines too, so ID and TS may be of any type.
 type Line struct {

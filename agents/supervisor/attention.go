@@ -74,7 +74,7 @@ func (a *attention) ask(question string) {
 
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
-		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.Task.ReadOnly,
+		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.confined(),
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
 		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
 	}

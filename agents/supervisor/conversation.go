@@ -41,7 +41,9 @@ type message struct {
 	text string
 	// personal messages are kept for the next attempt if this one ends first.
 	personal bool
-	receipt  chan agents.Receipt
+	// An aside leaves the worker's question open.
+	aside   bool
+	receipt chan agents.Receipt
 }
 
 func (m *message) settle(receipt agents.Receipt) {
@@ -113,10 +115,12 @@ func (h *session) beginTurn(text string) error {
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
 	h.told += m.text
-	question := h.question
-	h.question, h.stuck = nil, nil
+	var question *string
+	if !m.aside {
+		question, h.question, h.stuck = h.question, nil, nil
+	}
 	switch {
-	case h.questionID != "":
+	case h.questionID != "" && !m.aside:
 		err := h.worker.Answer(h.questionID, driver.Answer{Allow: true, Text: m.text})
 		if h.questionID = ""; err != nil {
 			return agents.NoReceipt
@@ -154,7 +158,8 @@ func (h *session) confirm(m *message) agents.Receipt {
 
 // deliver starts a turn with all that is in the inbox, if the agent can take one.
 func (h *session) deliver() bool {
-	if len(h.inbox) == 0 || h.busy || h.native || h.limit != nil || h.overBudget || h.question != nil {
+	awaitsAnswer := h.question != nil && !slices.ContainsFunc(h.inbox, func(m *message) bool { return m.aside })
+	if len(h.inbox) == 0 || h.busy || h.native || h.limit != nil || h.overBudget || awaitsAnswer {
 		return false
 	}
 	var texts []string
@@ -213,6 +218,8 @@ func (h *session) turnEnded(err error) {
 	case err != nil && !cut:
 		h.note("%v", err)
 		h.end(failed(refs.WorkerFailed, "the agent's turn failed"))
+	case h.stays():
+		h.prodded, h.envelope = false, nil
 	case !h.nudged:
 		h.nudged = true
 		h.tell(&message{text: agents.Nudge})

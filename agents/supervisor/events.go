@@ -96,7 +96,7 @@ func (h *session) fellQuiet() {
 // there is no nudge, since whatever is on the screen would take it as keys.
 func (h *session) fellSilent() {
 	switch {
-	case h.native || h.claim != nil || len(h.needs()) > 0:
+	case h.native || h.claim != nil || len(h.needs()) > 0 || h.stays() && !h.busy:
 	case h.screen == nil && h.busy && !h.prodded:
 		h.prodded = true
 		h.inbox = append(h.inbox, &message{text: agents.Nudge})

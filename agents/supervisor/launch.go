@@ -34,6 +34,9 @@ func (s *supervisor) preset() (preset.Preset, bool) {
 	return preset.Find(s.Task.Agent)
 }
 
+// confined reports whether the agent is held to reading. A seat's changes may never land, and it still needs its commands.
+func (s *supervisor) confined() bool { return s.Task.ReadOnly && s.Task.Seat == nil }
+
 // promptFile is in the runtime folder, whose paths are safe even where a command pastes them into a script.
 func (s *supervisor) promptFile() string {
 	return strings.TrimSuffix(s.Socket(), ".sock") + "/prompt.md"
@@ -50,7 +53,7 @@ func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 		"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true")
 	return driver.Launch{
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
-		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.Task.ReadOnly, Session: s.state.Session,
+		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.confined(), Session: s.state.Session,
 		Tools:   append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...),
 		Scratch: strings.TrimSuffix(s.promptFile(), "/prompt.md"), Stderr: stderr,
 		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },

@@ -39,7 +39,7 @@ func (h *session) serve(conn *wire.Conn) {
 		return
 	}
 	var reply agents.Reply
-	sent := &message{text: request.Text, personal: true, receipt: make(chan agents.Receipt, 1)}
+	sent := &message{text: request.Text, personal: true, aside: request.Aside, receipt: make(chan agents.Receipt, 1)}
 	if !h.do(func() { h.replying.Add(1); reply = h.act(request, sent) }) {
 		return
 	}

@@ -45,6 +45,8 @@ type session struct {
 
 	conversation
 	attention
+	// crowned makes an ordinary worker stay, as a seat does.
+	crowned bool
 	claim   *refs.Claim
 	outcome agents.Outcome
 
@@ -228,11 +230,23 @@ func (h *session) look() {
 	if h.state.Read = read; err != nil {
 		h.note("%v", err)
 	}
-	h.heedBudget(h.Control().OverBudget)
+	control := h.Control()
+	h.crowned = control.Crowned
+	h.heedBudget(control.OverBudget)
 	h.rejudge()
 }
 
+// stays reports whether the worker waits for more when it has nothing to do, rather than ending.
+func (h *session) stays() bool { return h.Task.Seat != nil || h.crowned }
+
 func (h *session) hear(claim *refs.Claim) {
+	// A seat with no branch has no work of its own to finish.
+	if h.Task.Seat != nil && h.Task.ReadOnly {
+		if claim.Blocked {
+			h.ask(claim.Reason)
+		}
+		return
+	}
 	first := h.claim == nil
 	h.claim, h.question = claim, nil
 	switch {
@@ -266,11 +280,12 @@ func (h *session) lookHarder(output string) {
 // publish writes down what has changed for the engine, and rings it.
 func (h *session) publish() {
 	needs := h.needs()
-	h.deadline.pause(slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
-	if !h.changed && slices.Equal(needs, h.state.Needs) {
+	idle := h.stays() && !h.busy && h.claim == nil
+	h.deadline.pause(h.stays() || slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
+	if !h.changed && idle == h.state.Idle && slices.Equal(needs, h.state.Needs) {
 		return
 	}
-	h.changed, h.state.Needs = false, needs
+	h.changed, h.state.Needs, h.state.Idle = false, needs, idle
 	if err := h.record(agents.Working); err != nil {
 		h.note("%v", err)
 	}

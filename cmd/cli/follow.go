@@ -11,6 +11,7 @@ import (
 	"fanout/cmd/render"
 	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/pipeline"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
@@ -67,7 +68,17 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 		asker, watch.Until = newAsker(live), schedule.Rests
 		defer asker.close()
 	}
+	var piped *refs.Run
 	watch.See = func(frame engine.Frame, followed []*refs.Task) {
+		// A run as it first arrives is the one that later frames keep up to date.
+		for _, run := range frame.Runs {
+			if piped == nil && run.Pipeline != nil && run.ID == runs[0] {
+				piped = run
+			}
+		}
+		if piped != nil {
+			live.ShowBar(pipeline.NewFlow(f.project.Home, piped).Standing())
+		}
 		live.Show(frame.Trouble, followed)
 		if asker != nil && slices.ContainsFunc(frame.Tasks, func(task *refs.Task) bool { return task.Live }) {
 			asker.look()

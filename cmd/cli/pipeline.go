@@ -18,7 +18,7 @@ func pipelineCommand() *cli.Command {
 	input := &cli.StringFlag{Name: "input", Usage: "a file, folder or glob to read in place of the pipeline's own"}
 	force := boolFlag("force", "overwrite a destination that is not an earlier result of ours")
 	withSettings := func(flags ...cli.Flag) []cli.Flag {
-		return append(append(flags, jsonFlag()), settingFlags("agent", "model", "effort", "jobs", "approval", "allow", "timeout", "silence", "budget", "notify")...)
+		return append(agentFlags(flags...), settingFlags("jobs")...)
 	}
 	onlyJSON := []cli.Flag{jsonFlag()}
 	return &cli.Command{

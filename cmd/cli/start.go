@@ -17,10 +17,12 @@ func startCommands() []*cli.Command {
 			"Ctrl-C stops the workers, resumably. Closing the terminal stops nothing.",
 		Flags:  runFlags(),
 		Action: starts(1, -1, run),
-	}, demoCommand()}
+	}, planCommand(), demoCommand()}
 }
 
-func shapeCommands() []*cli.Command { return []*cli.Command{swarmCommand(), pipelineCommand()} }
+func shapeCommands() []*cli.Command {
+	return []*cli.Command{swarmCommand(), pipelineCommand(), courtCommand(), questCommand(), partyCommand(), gauntletCommand(), heroesCommand()}
+}
 
 func runFlags() []cli.Flag {
 	return append([]cli.Flag{detachFlag(), boolFlag("dry-run", "validate and show the tasks, and create nothing"), jsonFlag()}, settingFlags()...)

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -37,11 +36,8 @@ func swarmCommand() *cli.Command {
 }
 
 func readSwarm(c *cli.Context) (request *swarm.Request, err error) {
-	list := func(flag string) []string {
-		return strings.FieldsFunc(c.String(flag), func(r rune) bool { return r == ',' || r == ' ' })
-	}
 	if c.IsSet("race") {
-		request = swarm.Race(c.Int("race"), c.Args().First(), list("agents"), list("models"))
+		request = swarm.Race(c.Int("race"), c.Args().First(), names(c.String("agents")), names(c.String("models")))
 	} else if c.IsSet("agents") || c.IsSet("models") {
 		return nil, errors.New("--agents and --models go with --race; in a file, give each worker its own")
 	} else if request, err = swarm.Read(c.Args().First()); err != nil {

@@ -53,13 +53,18 @@ func workerCommands() []*cli.Command {
 		Name: "say", Usage: "add a line to the quest log; also on a worker's PATH as quest_msg", ArgsUsage: "[TARGET] TEXT",
 		Flags: flags(),
 		Action: speak(1, "said", func(c *cli.Context, task string) quest.Line {
-			// Unquoted text is many words too, but a target has no colon and is followed by just the one argument.
-			if target := c.Args().First(); c.NArg() == 2 && !strings.ContainsAny(target, ": \t\n") {
-				return quest.NewLine(task, target, words(c, 1))
-			}
-			return quest.NewLine(task, "", words(c, 0))
+			target, message := addressed(c)
+			return quest.NewLine(task, target, message)
 		}),
 	}}
+}
+
+// addressed reads [TARGET] TEXT. Unquoted text is many words too, but a target has no colon and is followed by just the one argument.
+func addressed(c *cli.Context) (target, message string) {
+	if target := c.Args().First(); c.NArg() == 2 && !strings.ContainsAny(target, ": \t\n") {
+		return target, words(c, 1)
+	}
+	return "", words(c, 0)
 }
 
 // speak makes the action of a command that only adds a line to the quest log. In a worker it

@@ -4,6 +4,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"os"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -66,7 +67,29 @@ func ServeWorker(version string) error {
 	addTool(server, "say", "Add a line to the shared log.", func(_ context.Context, in sayInput) (string, error) {
 		return "Said.", orchestrate.Tell(self, quest.NewLine(id, in.Target, in.Text))
 	})
+	offerSeatTools(server, self)
 	return server.Run(context.Background(), &sdk.StdioTransport{})
+}
+
+// offerSeatTools adds what a seat needs for its duties, since its sandbox may keep it from the commands.
+func offerSeatTools(to *sdk.Server, self agents.Identity) {
+	project, err := orchestrate.Open(self.Home.Root)
+	if err != nil {
+		return
+	}
+	defer project.Close()
+	task, err := project.Find(self.Key.String())
+	if err != nil || task.Seat == nil || os.Chdir(self.Home.Root) != nil {
+		return
+	}
+	s := server{to, Options{Wait: DefaultWait}}
+	s.offerLooking()
+	if task.Seat.Role == refs.Hand {
+		s.offerRun()
+	}
+	if task.ReadOnly {
+		s.offerSteering()
+	}
 }
 
 // addTool adds a tool whose reply is plain text.

@@ -13,12 +13,14 @@ import (
 	"golang.org/x/term"
 
 	"fanout/internal/text"
+	"fanout/orchestrate/pipeline"
 	"fanout/refs"
 )
 
 const (
 	// maxLive is how many tasks the live part of the display shows.
-	maxLive = 12
+	maxLive  = 12
+	barPause = 5 * time.Second
 	// redrawPause keeps a burst of changes to one redraw.
 	redrawPause = 50 * time.Millisecond
 )
@@ -38,9 +40,12 @@ type Progress struct {
 	// active and tally are the live part, and drawn its height on the screen.
 	active []refs.Task
 	tally  string
-	drawn  int
-	redraw *time.Timer
-	due    bool
+	// bar takes the tally's place for a pipeline, and barTold is when it was last given a line of its own.
+	bar     string
+	barTold time.Time
+	drawn   int
+	redraw  *time.Timer
+	due     bool
 	// While a prompt is up, nothing is written over what the person types.
 	prompting, closed bool
 }
@@ -81,7 +86,7 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 			p.page.painted(p.line(task, ""))
 		}
 	}
-	if p.tally = Tally(statuses); !p.terminal {
+	if p.tally = cmp.Or(p.bar, Tally(statuses)); !p.terminal {
 		p.flush()
 	} else if !p.due {
 		p.due = true
@@ -89,12 +94,26 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 	}
 }
 
+// ShowBar takes in how far a pipeline has got. Away from a terminal it gets a line every so often, and at the end.
+func (p *Progress) ShowBar(standing *pipeline.Standing) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	bar := Bar(standing)
+	if bar != p.bar && !p.terminal && (time.Since(p.barTold) > barPause || standing.Complete) {
+		p.barTold = time.Now()
+		p.page.Text(bar)
+	}
+	p.bar = bar
+}
+
 func underWay(task *refs.Task) bool { return task.Status == refs.Running || task.Status == refs.Queued }
 
 // deservesLine leaves out what the live part shows, and what a prompt will have settled before the line could be written.
 func (p *Progress) deservesLine(task *refs.Task) bool {
 	switch {
-	case task.Status == refs.Pending || task.Status == refs.Ready:
+	case task.Status == refs.Pending || task.Status == refs.Ready && task.Cause == "":
+		return false
+	case task.Piece != nil && (task.Status == refs.Completed || underWay(task)):
 		return false
 	case task.Cause == refs.Approval || task.Cause == refs.Question:
 		return !p.prompting

@@ -126,3 +126,27 @@ func Bar(standing *pipeline.Standing) string {
 	filled := width * through / max(total, 1)
 	return fmt.Sprintf("[%s%s] %d of %s", strings.Repeat("#", filled), strings.Repeat("-", width-filled), through, text.Count(total, "step"))
 }
+
+// Court writes who is seated.
+func (p *Page) Court(court *orchestrate.Court) {
+	seats := court.Seats()
+	if len(seats) == 0 {
+		p.Line(`nobody is seated; convene a court with: git fanout court "GOAL"`)
+		return
+	}
+	if court.Goal != "" {
+		p.painted(p.paint(bold, "court: "+text.Line(court.Goal, 200)))
+	}
+	var rows [][]string
+	for _, seat := range seats {
+		rows = append(rows, []string{
+			"  " + p.paint(bold, seat.Name), string(seat.Role), p.paint(plain, seat.Agent),
+			p.paint(statusStyle(seat.Status), text.Line(seat.State, 200)), text.Line(seat.Charge, 80),
+		})
+	}
+	if p.table(rows); court.DryRun {
+		p.Line("dry run: nobody was seated")
+	} else if court.Hand != nil {
+		p.Line("%s", text.Count(court.Workers, "worker"))
+	}
+}

@@ -1,7 +1,10 @@
 // Package settings defines what a user can set, and layers the places where they can set it.
 package settings
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Agents that need no definition and no model.
 const (
@@ -18,6 +21,12 @@ const (
 	Smart   Approval = "smart"
 	AskNone Approval = "all"
 )
+
+// Looser reports whether a lets more through unasked than other does.
+func (a Approval) Looser(other Approval) bool {
+	strictestFirst := []Approval{AskAll, Smart, AskNone}
+	return slices.Index(strictestFirst, a) > slices.Index(strictestFirst, other)
+}
 
 // Isolation says where a task works.
 type Isolation string

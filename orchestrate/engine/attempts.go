@@ -12,6 +12,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/merge"
+	"fanout/orchestrate/court"
 	"fanout/refs"
 )
 
@@ -30,6 +31,8 @@ type attempt struct {
 	reported int64
 	// seen is the branch as it was last searched for a trailer.
 	seen git.OID
+	// delivering says that its seat's inbox is on the way to it.
+	delivering bool
 	// cancel stops a step that the engine is doing itself, with no supervisor.
 	cancel context.CancelFunc
 }
@@ -110,6 +113,9 @@ func (e *Engine) order(task *refs.Task, amend func(*agents.Order) error) (*attem
 			order.Handoffs = append(order.Handoffs, agents.Handoff{ID: dep.ID, Claim: *cmp.Or(dep.Claim, &refs.Claim{})})
 		}
 	}
+	if task.Seat != nil {
+		order.Settings.Allow = slices.Concat(order.Settings.Allow, court.Allowed(task.Seat.Role))
+	}
 	var err error
 	if amend != nil {
 		if err := amend(&order); err != nil {
@@ -118,6 +124,9 @@ func (e *Engine) order(task *refs.Task, amend func(*agents.Order) error) (*attem
 	}
 	if order.QuestOffset, err = g.quest.End(); err != nil {
 		return nil, err
+	}
+	if task.Crowned {
+		logged(order.Steer(func(control *agents.Control) { control.Crowned = true }))
 	}
 	if err := order.Write(); err != nil {
 		return nil, err
@@ -219,7 +228,7 @@ func (e *Engine) absorb(live *attempt, state agents.State) {
 		return
 	}
 	if task.Usage != state.Usage || task.Session != state.Session {
-		e.runs[task.Run].spent += state.Usage.USD - task.Usage.USD
+		e.spend(task.Run, state.Usage.USD-task.Usage.USD)
 		task.Usage, task.Session, task.SessionUSD = state.Usage, state.Session, state.SessionUSD
 		e.touch(task)
 	}
@@ -228,7 +237,9 @@ func (e *Engine) absorb(live *attempt, state agents.State) {
 		e.become(task, refs.Waiting, state.Needs[0].Cause, describe(state.Needs[0]))
 	case state.Notice != "" && !state.Sent:
 		e.become(task, refs.Ready, refs.InLine, state.Notice)
-	case task.Status == refs.Waiting || task.Placed != "":
+	case state.Idle && state.Phase == agents.Working:
+		e.become(task, refs.Running, refs.Idle, "idle")
+	case task.Status == refs.Waiting || task.Cause == refs.Idle || task.Placed != "":
 		e.become(task, refs.Running, "", state.Notice)
 	}
 }

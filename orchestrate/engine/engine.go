@@ -97,6 +97,9 @@ func (e *Engine) touch(task *refs.Task) {
 }
 
 func (e *Engine) become(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
+	if task.Seat != nil {
+		status, cause, detail = seatStatus(task, status, cause, detail)
+	}
 	if task.Status == status && task.Cause == cause && task.Detail == detail {
 		return
 	}
@@ -206,6 +209,7 @@ func (e *Engine) plan() {
 
 // applyRules lets each run that has a rule make and judge its tasks.
 func (e *Engine) applyRules() {
+	e.tendSeats()
 	for id := range e.runs {
 		if run := e.board[id]; run.Swarm != nil {
 			e.advanceSwarm(run)

@@ -19,6 +19,10 @@ const (
 	Merge  Op = "merge"
 	Drop   Op = "drop"
 	Undo   Op = "undo"
+	// Crown crowns a task, or given the hand, the user's own agent. Post leaves Text in a seat's inbox.
+	Crown   Op = "crown"
+	Uncrown Op = "uncrown"
+	Post    Op = "post"
 	// Pipe acts on a pipeline.
 	Pipe Op = "pipe"
 	// Follow turns the connection into a stream of frames.

@@ -82,8 +82,9 @@ func (e *Engine) admit(run *refs.Run) error {
 	if env, err := os.ReadFile(e.envFile(run.ID)); err == nil {
 		state.env = splitEnv(env)
 	}
+	e.root(run)
 	for _, task := range run.Tasks {
-		state.spent += task.Usage.USD
+		state.spent += task.Usage.USD + task.SpawnedUSD
 		if task.Status.Finished() {
 			continue
 		}
@@ -151,14 +152,6 @@ func (e *Engine) forgetEnvIfDone(run string) {
 }
 
 const lostEnv = "its run's environment went with a restart of the machine"
-
-func (e *Engine) spent() map[string]float64 {
-	spent := make(map[string]float64, len(e.runs))
-	for id, state := range e.runs {
-		spent[id] = state.spent
-	}
-	return spent
-}
 
 // enforceBudgets pauses the workers of a run that has spent its budget, and lets them go when it is raised.
 func (e *Engine) enforceBudgets(world schedule.World) {

@@ -52,6 +52,10 @@ func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
 	switch request.Op {
 	case Submit:
 		err = e.submit(request)
+	case Uncrown:
+		e.crown(nil)
+	case Crown, Post:
+		err = e.address(request)
 	case Pipe:
 		err = e.pipe(request)
 	default:

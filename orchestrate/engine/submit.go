@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"fanout/agents/quest"
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/refs"
@@ -29,6 +30,9 @@ func (e *Engine) submit(request Request) error {
 	e.board[run.ID] = run
 	err := e.nameBranches(run)
 	if err == nil {
+		err = e.countIn(run)
+	}
+	if err == nil {
 		err = e.admit(run)
 	}
 	if err != nil {
@@ -36,7 +40,13 @@ func (e *Engine) submit(request Request) error {
 		return err
 	}
 	for _, task := range run.Tasks {
-		e.touch(task)
+		if e.touch(task); task.Seat != nil {
+			task.Seat.Heard, _ = quest.Log{Home: e.home}.End()
+		}
+	}
+	// A worker's own environment is what its agent has made of its run's.
+	if run.Lineage != nil {
+		request.Env = []byte(strings.Join(e.env(run.Lineage.Parent.Run), "\x00"))
 	}
 	return e.setEnv(run.ID, request.Env)
 }

@@ -100,7 +100,7 @@ func Open(path string) (Gem, error) {
 // Close takes a gem, named in full or by its path, off the list. Nothing in its folder is touched.
 func Close(name string) (closed Gem, err error) {
 	path, _ := folder(name)
-	return closed, change(func(open []Gem) ([]Gem, error) {
+	err = change(func(open []Gem) ([]Gem, error) {
 		named := slices.DeleteFunc(slices.Clone(open), func(gem Gem) bool { return gem.Name != name && gem.Path != name && gem.Path != path })
 		if len(named) == 0 {
 			return nil, fault.Inputf("no gem %q is open%s", name, text.Suggest(name, Names(open)))
@@ -111,6 +111,7 @@ func Close(name string) (closed Gem, err error) {
 		closed = named[0]
 		return slices.DeleteFunc(open, func(gem Gem) bool { return gem == closed }), nil
 	})
+	return closed, err
 }
 
 // Names lists the names of gems.

@@ -51,6 +51,8 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 	}
 	outlook = func(task *refs.Task) Outlook {
 		switch {
+		case task.Cause == refs.Idle:
+			return Rests
 		case task.Cause == refs.WithPerson:
 			return WithPerson
 		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.InLine:

@@ -33,7 +33,7 @@ func survey(w World) *room {
 }
 
 func (r *room) occupy(task *refs.Task, host string) {
-	if !task.ByPerson() {
+	if takesPlace(task) {
 		r.workers[task.Run]++
 		r.guests[cmp.Or(host, settings.Local)]++
 	}
@@ -61,7 +61,7 @@ func (w World) OverBudget(run string) bool {
 
 // take gives the task a worker's place if there is one, and says on which other host.
 func (r *room) take(task *refs.Task) (host string, ok bool) {
-	if !task.ByPerson() && r.workers[task.Run] >= r.Board[task.Run].Settings.Jobs {
+	if takesPlace(task) && r.workers[task.Run] >= r.Board[task.Run].Settings.Jobs {
 		return "", false
 	}
 	collides := func(other *refs.Task) bool { return other.Gem == task.Gem && !disjoint(other.Paths, task.Paths) }
@@ -85,7 +85,7 @@ func (r *room) host(task *refs.Task) (chosen string, ok bool) {
 	case task.Base != "" && task.Attempts > 0:
 		candidates = []string{cmp.Or(task.Placed, settings.Local)}
 	}
-	if !task.Travels() || len(candidates) == 0 || len(run.Hosts) == 0 && candidates[0] == settings.Local {
+	if !task.Travels() || task.Seat != nil || len(candidates) == 0 || len(run.Hosts) == 0 && candidates[0] == settings.Local {
 		return "", true
 	}
 	most := 0
@@ -99,6 +99,8 @@ func (r *room) host(task *refs.Task) (chosen string, ok bool) {
 	}
 	return chosen, most > 0
 }
+
+func takesPlace(task *refs.Task) bool { return !task.ByPerson() && task.Seat == nil && !task.Crowned }
 
 func writesInPlace(task *refs.Task) bool {
 	return task.InPlace() && !task.ReadOnly && task.Piece == nil

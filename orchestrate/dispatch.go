@@ -1,0 +1,83 @@
+package orchestrate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/internal/fault"
+	"fanout/orchestrate/court"
+	"fanout/orchestrate/engine"
+	"fanout/refs"
+)
+
+// relaunchWait is how long a relaunched seat is watched for an agent that starts only to fail.
+const relaunchWait = 500 * time.Millisecond
+
+// dispatch is Send for a seat.
+func (p *Project) dispatch(seat *refs.Task, message string, wait bool) (agents.Receipt, error) {
+	if err := p.guardCrown(seat); err != nil {
+		return "", err
+	}
+	name, caller := []string{seat.Key().String()}, p.callingTask()
+	// Between peers, every word counts against the quest's turns.
+	if caller != nil && caller.Seat != nil && caller.Seat.Role == refs.Peer {
+		return agents.Queued, Tell(agents.Identity{Key: caller.Key(), Home: p.Home, Quest: p.Home.Quest()}, quest.NewLine(caller.ID, seat.ID, message))
+	}
+	// Its last work is on its way to the target, and it has no agent until that is over.
+	if !seat.Live && !seat.Status.Stuck() || seat.Next.Step != refs.Work && seat.Live {
+		_, err := p.Steer(engine.Request{Op: engine.Post, Text: message}, name)
+		return agents.Queued, err
+	}
+	if p.board[seat.Run].Turns > 0 && (caller == nil || caller.Crowned) {
+		if _, err := p.Steer(engine.Request{Op: engine.Post}, name); err != nil {
+			return "", err
+		}
+	}
+	receipt, err := p.send(seat, message, wait || !seat.Live)
+	if seat.Live {
+		return receipt, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), relaunchWait)
+	defer cancel()
+	p.Refresh()
+	if now, _ := p.Find(name[0]); now != nil && (err != nil || receipt == agents.NoReceipt || now.Session == "") {
+		for ; ctx.Err() == nil && agents.Latest(p.Home, now).State().Phase != agents.Ended; time.Sleep(10 * time.Millisecond) {
+		}
+	}
+	p.CatchUp()
+	if now, _ := p.Find(name[0]); now != nil && now.Status == refs.Failed {
+		return agents.NoReceipt, fmt.Errorf("%s has %s; see why with: git fanout log %[1]s", seat.ID, now.Detail)
+	}
+	return receipt, err
+}
+
+// guardCrown refuses an agent's way to the crown, which only the person has.
+func (p *Project) guardCrown(task *refs.Task) error {
+	if _, isWorker := p.Caller(); task.Crowned && (isWorker || p.ByAgent) {
+		return errCrown
+	}
+	return nil
+}
+
+var errCrown = fault.Inputf("only the user can reach the crown; send this to the hand instead: git fanout send %s TEXT", court.Hand)
+
+// checkTarget refuses a line of the quest log that is meant for the crown. If the repository
+// is out of a sandbox's reach the line is written, and still goes nowhere.
+func checkTarget(speaker agents.Identity, target string) error {
+	if target == "" {
+		return nil
+	}
+	project, err := openGem(speaker.Home.Root)
+	if err != nil {
+		return nil //nolint:nilerr // see above
+	}
+	defer project.Close()
+	if seated, _ := project.Court(); seated.Crown != nil && (strings.EqualFold(target, seated.Crown.Name) || strings.EqualFold(target, court.Crown)) {
+		return errCrown
+	}
+	return nil
+}
