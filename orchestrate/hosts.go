@@ -112,7 +112,7 @@ func (p *Project) place(d *Draft) error {
 	var failures []error
 	for _, info := range Hosts(context.Background(), chosen, remotes...) {
 		if !info.Reachable {
-			chosen.Hosts = slices.DeleteFunc(chosen.Hosts, func(name string) bool { return name == info.Name })
+			chosen.Hosts = slices.DeleteFunc(slices.Clone(chosen.Hosts), func(name string) bool { return name == info.Name })
 			d.Notices, failures = append(d.Notices, "left out: "+info.Detail), append(failures, errors.New(info.Detail))
 		}
 	}

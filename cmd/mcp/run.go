@@ -155,9 +155,8 @@ func (s server) keepApprovals(c call, draft *orchestrate.Draft, asked settings.S
 			return err
 		}
 	}
-	strictestFirst := []settings.Approval{settings.AskAll, settings.Smart, settings.AskNone}
 	for _, task := range draft.Run.Tasks {
-		if slices.Index(strictestFirst, task.Approval) > slices.Index(strictestFirst, cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
+		if task.Approval.Looser(cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
 			return refuse(fmt.Sprintf("approval = %q", task.Approval))
 		}
 	}

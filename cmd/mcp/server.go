@@ -37,6 +37,7 @@ func Serve(ctx context.Context, options Options) error {
 	s.offerRun()
 	s.offerLooking()
 	s.offerSteering()
+	s.offerCourt()
 	if s.AllowApprove {
 		s.offerDeciding()
 	}
@@ -65,6 +66,7 @@ func offer[In any](s server, tool *sdk.Tool, handle func(call, In) (any, error))
 			return nil, nil, err
 		}
 		defer project.Close()
+		project.ByAgent = true
 		project.CatchUp()
 		reply, err := handle(call{project, ctx, request}, in)
 		return nil, reply, err

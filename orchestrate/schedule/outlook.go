@@ -51,7 +51,8 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 	}
 	outlook = func(task *refs.Task) Outlook {
 		switch {
-		case task.Cause == refs.Idle:
+		// A question that the hand has been given moves, or needs a person, as the hand does.
+		case task.Cause == refs.Idle || task.Raised && task.Status == refs.Waiting:
 			return Rests
 		case task.Cause == refs.WithPerson:
 			return WithPerson

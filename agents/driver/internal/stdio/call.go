@@ -13,7 +13,10 @@ import (
 const Server = "fanout"
 
 // ServerTools returns the names of that server's tools.
-func ServerTools() []string { return []string{"done", "blocked", "ask", "say"} }
+// It offers those after the first four only to seats.
+func ServerTools() []string {
+	return []string{"done", "blocked", "ask", "say", "run", "wait", "status", "report", "read", "send", "merge", "stop", "retry"}
+}
 
 // Execute describes a shell command that runs in dir, which may be empty or relative to the worktree.
 func Execute(tool, command, dir, worktree string) driver.Call {
