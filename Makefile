@@ -38,7 +38,7 @@ test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
 	go test -tags hosts ./fixtures/hosts
 
 soak: ## kill processes at random a thousand times, and check that nothing is lost
-	go test ./fixtures/soak -timeout 2h -kills=1000
+	go test ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -rapid.checks 100
 
 lint: ## run golangci-lint
 	golangci-lint run

@@ -95,7 +95,7 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 		return fmt.Errorf("the target %q is not a local branch; make it with: git branch %s", chosen.Target, text.Quote(chosen.Target))
 	}
 	if edited && chosen.Target == current {
-		d.Notices = append(d.Notices, fmt.Sprintf("you have uncommitted changes in %s, which workers do not see: they start from the last commit of %s", filepath.Base(repo.Dir), chosen.Target))
+		d.Notices = append(d.Notices, fmt.Sprintf("the checkout %s has uncommitted changes, which workers do not see: they start from the last commit of %s", repo.Dir, chosen.Target))
 	}
 	return identity
 }

@@ -148,7 +148,7 @@ func (s *supervisor) prepare() (err error) {
 // begin opens the worktree and runs the worker. It returns no outcome if the task is now a person's.
 func (s *supervisor) begin() (agents.Outcome, error) {
 	if s.ctx.Err() != nil {
-		return stopped(s.Task.Next), nil
+		return stopped(s.Task.Next), nil //nolint:nilerr // a stop is an outcome
 	}
 	restored, err := s.open()
 	s.state.Outcome.Restored = restored

@@ -26,7 +26,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		for _, key := range task.Deps() {
 			if dep := board.Task(key); dep == nil {
 				return Rests
-			} else if dep.Status != refs.Completed && (task.Status != refs.Pending || !stacks(board, task, dep)) {
+			} else if dep.Status != refs.Completed && (task.Status != refs.Pending || !stacks(board, task) || !inReview(dep)) {
 				worst = min(worst, outlook(dep))
 			}
 		}

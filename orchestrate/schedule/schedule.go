@@ -47,16 +47,18 @@ func Next(w World) []Action {
 		}
 	}
 	line := queue{board: w.Board, admitted: map[*refs.Task]bool{}}
+	// The queue comes first, since what it holds back is what others may stack on.
+	for _, task := range w.Open {
+		if inLine(task) && line.admit(task) {
+			set(task, refs.Queued, "")
+		} else if inLine(task) {
+			set(task, refs.Review, refs.AwaitsDeps)
+		}
+	}
 	for _, task := range w.Open {
 		switch {
-		case task.Status == refs.Queued || task.Cause == refs.AwaitsDeps:
-			if line.admit(task) {
-				set(task, refs.Queued, "")
-			} else {
-				set(task, refs.Review, refs.AwaitsDeps)
-			}
 		case !Unstarted(task):
-		case len(Unmet(w.Board, task)) > 0 || task.Held():
+		case len(unmet(w.Board, task, line.holds)) > 0 || task.Held():
 			set(task, refs.Pending, "")
 		case room.pause(task) != "":
 			set(task, refs.Waiting, room.pause(task))
@@ -80,7 +82,13 @@ func Unstarted(task *refs.Task) bool {
 }
 
 // Unmet lists the dependencies that keep a task from starting.
-func Unmet(board refs.Board, task *refs.Task) []refs.Key {
+func Unmet(board refs.Board, task *refs.Task) []refs.Key { return unmet(board, task, inReview) }
+
+func inReview(task *refs.Task) bool { return task.Status == refs.Review }
+
+func inLine(task *refs.Task) bool { return task.Status == refs.Queued || task.Cause == refs.AwaitsDeps }
+
+func unmet(board refs.Board, task *refs.Task, held func(*refs.Task) bool) []refs.Key {
 	// A task that has its base has all that it needs of them.
 	if task.Base != "" {
 		return nil
@@ -88,16 +96,16 @@ func Unmet(board refs.Board, task *refs.Task) []refs.Key {
 	var unmet []refs.Key
 	for _, key := range task.Deps() {
 		dep := board.Task(key)
-		if dep == nil || dep.Status != refs.Completed && !stacks(board, task, dep) {
+		if dep == nil || dep.Status != refs.Completed && (!stacks(board, task) || !held(dep)) {
 			unmet = append(unmet, key)
 		}
 	}
 	return unmet
 }
 
-// stacks reports whether a task may start on the branch of a dependency that is held.
-func stacks(board refs.Board, task, dep *refs.Task) bool {
-	return dep.Status == refs.Review && board[task.Run].Settings.Review && !task.InPlace()
+// stacks reports whether a task may start on the branches of dependencies that are held.
+func stacks(board refs.Board, task *refs.Task) bool {
+	return board[task.Run].Settings.Review && !task.InPlace()
 }
 
 // queue puts the queued tasks in dependency order.
@@ -105,6 +113,14 @@ type queue struct {
 	board    refs.Board
 	admitted map[*refs.Task]bool
 	order    []*refs.Task
+}
+
+// holds reports whether a task will be in review once the queue's actions are applied.
+func (q *queue) holds(task *refs.Task) bool {
+	if inLine(task) {
+		return !q.admit(task)
+	}
+	return inReview(task)
 }
 
 // admit reports whether all that a task is after has landed or is in line before it.
@@ -118,8 +134,7 @@ func (q *queue) admit(task *refs.Task) bool {
 		if dep == nil {
 			return false
 		}
-		inLine := dep.Status == refs.Queued || dep.Cause == refs.AwaitsDeps
-		if dep.Status != refs.Completed && (!inLine || !q.admit(dep)) {
+		if dep.Status != refs.Completed && (!inLine(dep) || !q.admit(dep)) {
 			return false
 		}
 	}
