@@ -109,9 +109,10 @@ func (s *Slot) Abandon(shell proc.Shell) error {
 		if err := s.Evacuate(); err != nil {
 			return err
 		}
-		if _, err := s.Vacate(Work{}, true, shell); err != nil {
-			return err
-		}
+	}
+	// An idle slot too may be on its owner's branch, if a kill came just as it took that up.
+	if _, err := s.Vacate(Work{}, s.Stage != Idle, shell); err != nil {
+		return err
 	}
 	return s.Free()
 }
