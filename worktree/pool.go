@@ -46,6 +46,8 @@ type Record struct {
 	Last  refs.Key `json:"last,omitzero"`
 	Stage Stage    `json:"stage,omitempty"`
 	Keep  []string `json:"keep,omitempty"`
+	// Sealed is the commit that holds all the owner's work, from when its checks begin until a worker is back.
+	Sealed git.OID `json:"sealed,omitempty"`
 	// Teardown is owed from the moment that setup begins.
 	Teardown []string `json:"teardown,omitempty"`
 }

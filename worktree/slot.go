@@ -78,7 +78,7 @@ func (s *Slot) Checkout(branch string, commit git.OID, keep []string) error {
 			}
 		}
 	}
-	s.Keep, s.Last = keep, s.Owner
+	s.Keep, s.Last, s.Sealed = keep, s.Owner, ""
 	if err := s.reservePorts(); err != nil {
 		return err
 	}

@@ -19,7 +19,10 @@ import (
 // that were set aside, whose names are returned.
 func (s *Slot) Open(ctx context.Context, branch string, tip git.OID, recipe *settings.Settings, shell proc.Shell) (restored []string, err error) {
 	if s.Stage == InUse && s.Intact() {
-		return nil, errors.Join(s.rejoin(branch, tip), s.Link())
+		if branch != "" && s.Sealed != "" {
+			err = s.Unseal()
+		}
+		return nil, errors.Join(err, s.rejoin(branch, tip), s.Link())
 	}
 	_ = s.TearDown(shell)
 	if err := s.Checkout(branch, tip, recipe.Keep); err != nil {

@@ -47,6 +47,11 @@ func (s *supervisor) close(outcome *agents.Outcome) (err error) {
 	if err != nil {
 		return fmt.Errorf("collect its work, which stays in its worktree: %w", err)
 	}
+	if outcome.Status == refs.Queued && (len(s.Task.Checks) > 0 || s.Task.Score != "") {
+		if err := s.slot.Seal(work.Head); err != nil {
+			return err
+		}
+	}
 	return s.putAway(outcome, work, s.judge(outcome))
 }
 

@@ -20,6 +20,9 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 	if !s.slot.Visited() {
 		s.slot.Tree().ClearOwnLocks(s.Task.Branch)
 	}
+	if err := s.slot.Unseal(); err != nil {
+		return work, err
+	}
 	if outcome.Tip, err = s.branchTip(); err != nil {
 		return work, err
 	}

@@ -159,6 +159,12 @@ func (r *Repo) Stage(paths []string) error {
 	return r.writing("update-index", "--add", "--remove", "--replace", "-z", "--stdin").stdin(nulTerminated(paths)).run()
 }
 
+// Restore makes some paths, in the index and on disk, those of HEAD.
+func (r *Repo) Restore(paths []string) error {
+	return r.writing("restore", "--source=HEAD", "--staged", "--worktree", "--no-recurse-submodules",
+		"--pathspec-from-file=-", "--pathspec-file-nul").setenv(literalPaths).stdin(nulTerminated(paths)).run()
+}
+
 // CommitStaged commits the index as the user's git would: through the project's hooks, and signed if so set.
 func (r *Repo) CommitStaged(message string) error {
 	return r.writing("-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "--quiet", "--allow-empty",
