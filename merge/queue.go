@@ -68,8 +68,8 @@ type layer struct {
 // when that does not hang on work which has yet to land; offer the others again. Once
 // the results are on record, call Settle.
 func (q *Queue) Land(ctx context.Context, batch []Entry) ([]Result, error) {
-	if recovered, _ := q.Recover(ctx); len(recovered) > 0 {
-		return recovered, nil
+	if recovered, err := q.Recover(ctx); len(recovered) > 0 || q.unfinished() {
+		return recovered, err
 	}
 	head, err := q.Tip()
 	if err != nil {

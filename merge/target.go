@@ -73,17 +73,28 @@ func (t Target) owner() proc.Owner { return proc.Owner("landing-" + layout.Diges
 // Move fast-forwards the branch, and with it the files of the checkout that has it. It fails with
 // git.ErrMoved if the branch is not at from, and with an Obstacle if the user's work is in the way.
 func (t Target) Move(ctx context.Context, from, to git.OID, results []Result) error {
+	if t.unfinished() {
+		return errors.New("an earlier landing is half made; git fanout status names its task, to merge first")
+	}
 	return t.carryOut(ctx, &move{Place: Place{t.Home, t.Branch}, From: from, To: to, Results: results})
 }
 
 // Settle forgets the last move, whose results are now on record, unless it has left files ahead of the branch.
 func (t Target) Settle() error {
-	if left, _ := disk.ReadJSON[move](t.Journal); left.Writing {
-		if tip, _ := t.Repo.Tip(t.Branch); tip == left.From {
-			return nil
-		}
+	if t.unfinished() {
+		return nil
 	}
 	return disk.Remove(t.Journal)
+}
+
+// unfinished reports whether the journal holds a move that could be neither made nor taken back.
+func (t Target) unfinished() bool {
+	left, _ := disk.ReadJSON[move](t.Journal)
+	if !left.Writing {
+		return false
+	}
+	tip, _ := t.Repo.Tip(t.Branch)
+	return tip == left.From
 }
 
 // Recover completes the move that a kill or a full disk left, if there is one, and returns its results.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,9 +23,12 @@ func (r *Repo) intentsDir() string { return filepath.Join(r.Common, "fanout", "i
 
 // refLocks lists the locks that some updates take.
 func (r *Repo) refLocks(updates ...Update) []string {
-	// Git also locks HEAD, for its reflog, when that points to the ref.
 	const tables = "reftable/tables.list.lock"
-	locks := []string{filepath.Join(r.Common, tables), filepath.Join(r.GitDir, tables), filepath.Join(r.GitDir, "HEAD.lock")}
+	locks := []string{filepath.Join(r.Common, tables), filepath.Join(r.GitDir, tables)}
+	// Git also locks HEAD, for its reflog, when that points to the branch.
+	if slices.ContainsFunc(updates, func(update Update) bool { return strings.HasPrefix(update.Ref, Heads) }) {
+		locks = append(locks, filepath.Join(r.GitDir, "HEAD.lock"))
+	}
 	for _, update := range updates {
 		locks = append(locks, filepath.Join(r.Common, update.Ref+".lock"))
 		if update.New == "" {
@@ -39,7 +43,7 @@ func (r *Repo) writing(args ...string) *command {
 	c := r.command(args...)
 	c.writer, c.locks = r, []string{cmp.Or(r.draft, r.Index()) + ".lock"}
 	if r.draft == "" {
-		c.locks = append(c.locks, r.refLocks()...)
+		c.locks = append(r.refLocks(), c.locks[0], filepath.Join(r.GitDir, "HEAD.lock"))
 		head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
 		if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "); ok {
 			c.locks = append(c.locks, filepath.Join(r.Common, branch+".lock"))

@@ -81,6 +81,10 @@ func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func(
 			}
 			return stepErr
 		})
+		// Git may have died with the ref moved, and its lock on HEAD still held.
+		if Killed(err) {
+			r.ClearDeadLocks()
+		}
 		if err == nil || stepErr != nil {
 			return stepErr
 		}

@@ -175,11 +175,12 @@ func (r *Repo) CommitStaged(message string) error {
 func (r *Repo) WriteTree() (OID, error) { return r.writing("write-tree").oid() }
 
 // FastForward brings the index and files from one commit to another, and keeps all other edits.
-// If git is killed, its lock stays and fails the next try, which would take the files written so far for edits.
+// It is no writing command: if git is killed, its lock must stay and fail the repeat.
 func (r *Repo) FastForward(from, to OID) error {
 	forward := r.command("read-tree", "-m", "-u", "--no-recurse-submodules", string(from), string(to)).setenv("LC_ALL=C")
-	if forward.run() == nil {
-		return nil
+	// After any other failure, a second try would take the files that the first wrote for edits.
+	if err := forward.run(); !Refused(err) {
+		return err
 	}
 	// To read-tree, a file that was merely touched is edited.
 	_ = r.command("update-index", "-q", "--refresh").run()
