@@ -26,7 +26,7 @@ if [ -f "$fanout_dir/commondir" ]; then
 	read -r fanout_tmp <"$fanout_dir/commondir" || :
 	case $fanout_tmp in /*) fanout_dir=$fanout_tmp ;; *) fanout_dir=$fanout_dir/$fanout_tmp ;; esac
 fi
-if [ -e "$fanout_dir"/{marker} ]; then
+if [ -e "$fanout_dir"/{marker} ] && [ -z "${FANOUT_QUIET_HOOKS-}" ]; then
 	fanout_tmp={program}
 	case $fanout_tmp in /*) [ -x "$fanout_tmp" ] || fanout_tmp=git-fanout ;; esac
 	("$fanout_tmp" hook {name} &) </dev/null >/dev/null 2>&1 || :

@@ -2,15 +2,18 @@ package orchestrate
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
+	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/settings/document"
 	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
 	"fanout/orchestrate/plan"
+	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
 
@@ -37,8 +40,10 @@ type Court struct {
 	// Peers are those of a quest.
 	Peers []SeatReport `json:"peers,omitempty"`
 	// Workers counts the unfinished tasks that the hand has started.
-	Workers int  `json:"workers"`
-	DryRun  bool `json:"dry_run,omitempty"`
+	Workers int `json:"workers"`
+	// OutOfTurns says that what the seats say to each other is no longer delivered.
+	OutOfTurns bool `json:"out_of_turns,omitempty"`
+	DryRun     bool `json:"dry_run,omitempty"`
 	// Seated names the seats that this command has filled, or would.
 	Seated []string `json:"seated,omitempty"`
 }
@@ -51,7 +56,9 @@ func (p *Project) Court() (*Court, error) {
 		if lineage := p.board[task.Run].Lineage; task.Seat == nil && lineage != nil && lineage.Parent.ID == court.Hand {
 			found.Workers++
 		}
-		found.add(task)
+		if found.add(task); task.Seat != nil && p.board[task.Run].OutOfTurns() {
+			found.OutOfTurns = true
+		}
 	}
 	return found, err
 }
@@ -94,6 +101,13 @@ func (p *Project) Convene(wanted Convening) (*Court, []string, error) {
 	profile, err := p.Library().Profile("court.json", wanted.Profile, wanted.With)
 	if err != nil {
 		return nil, nil, fault.Input(err)
+	}
+	// Two at once would each find the seats empty.
+	if !wanted.DryRun && p.Home.MakeRuntime() == nil {
+		if turn, err := disk.Lock(p.Home.Runtime("convening")); err == nil {
+			defer turn.Close()
+		}
+		p.Refresh()
 	}
 	seated, err := p.Court()
 	if err != nil {
@@ -151,6 +165,9 @@ func (p *Project) vacancies(officers []court.Member, withCrown bool) (summons []
 	crown, crownErr := p.Library().Hero(court.Crown)
 	call(court.Member{Hero: hand}, refs.Hand)
 	for _, officer := range officers {
+		if sitting := p.seat(officer.Name); sitting != nil && sitting.Seat.Role == refs.Peer {
+			return nil, fault.Inputf("%s is on a quest; end that first with: git fanout quest end", officer.Name)
+		}
 		if officer.Name == court.Hand || officer.Name == court.Crown {
 			return nil, fault.Inputf("%s is a seat of its own, and cannot be an officer", officer.Name)
 		}
@@ -167,19 +184,19 @@ func (p *Project) summon(seated *Court, goal string, summons []court.Summons, fl
 	if seated.DryRun = dryRun; len(summons) == 0 {
 		return nil, nil
 	}
+	chosen, err := p.Settings(flags)
+	if err != nil {
+		return nil, err
+	}
 	var wanted plan.Plan
 	for _, seat := range summons {
 		seated.Seated = append(seated.Seated, seat.Name)
 	}
 	for _, seat := range summons {
-		keys := map[string]string{"id": seat.Name, "prompt": seat.Brief(goal, seated.Seated), "agent": seat.Agent, "model": seat.Model, "isolation": string(settings.Isolated)}
+		keys := map[string]string{"id": seat.Name, "prompt": seat.Brief(goal, seated.Seated), "agent": seat.Agent, "model": modelOf(seat.Hero, &chosen), "isolation": string(settings.Isolated)}
 		if err := wanted.Add(document.Place{File: "hero " + seat.Hero.Name}, keys); err != nil {
 			return nil, fault.Input(err)
 		}
-	}
-	chosen, err := p.Settings(flags)
-	if err != nil {
-		return nil, err
 	}
 	specs, err := p.resolve(&wanted, chosen, flags, "")
 	if err != nil {
@@ -211,6 +228,14 @@ func (p *Project) summon(seated *Court, goal string, summons []court.Summons, fl
 	return draft.Notices, p.Start(draft)
 }
 
+// modelOf is a hero's model, if its agent can be told one. A hero is only a character, and is not refused over that.
+func modelOf(hero court.Hero, chosen *settings.Settings) string {
+	if _, custom := chosen.Agents[strings.ToLower(cmp.Or(hero.Agent, chosen.Agent))]; custom {
+		return ""
+	}
+	return hero.Model
+}
+
 // afterSeating waits until the new seats have their agents, and describes the court as it then is.
 func (p *Project) afterSeating(before *Court, notices []string, err error) (*Court, []string, error) {
 	if before.DryRun || err != nil {
@@ -221,6 +246,7 @@ func (p *Project) afterSeating(before *Court, notices []string, err error) (*Cou
 			_, _ = p.awaitStart(task.Key(), true)
 		}
 	}
+	p.awaitFalseStarts(before.Seated...)
 	p.CatchUp()
 	now, err := p.Court()
 	now.Seated = before.Seated
@@ -258,7 +284,21 @@ func (p *Project) Dismiss(name string) ([]refs.Key, error) {
 	if seat := p.seat(strings.ToLower(name)); seat == nil || seat.Seat.Role != refs.Officer {
 		return nil, fault.Inputf("%q is not an officer; git fanout court status lists them, and git fanout court end closes the hand", name)
 	}
-	return p.Steer(engine.Request{Op: engine.Drop}, []string{strings.ToLower(name)})
+	return p.unseat(strings.ToLower(name))
+}
+
+// unseat closes seats, each once any work of its own that is in the merge queue has been through it.
+func (p *Project) unseat(names ...string) (keys []refs.Key, err error) {
+	for _, name := range names {
+		if seat := p.seat(name); seat != nil && seat.Status == refs.Queued {
+			err = p.Follow(context.Background(), Watch{Keys: []refs.Key{seat.Key()}, Until: schedule.NeedsPerson})
+		}
+		closed, dropErr := p.Steer(engine.Request{Op: engine.Drop}, []string{name})
+		if keys, err = append(keys, closed...), cmp.Or(err, dropErr); err != nil {
+			break
+		}
+	}
+	return keys, err
 }
 
 // Seats lists all who are seated, from the top.
@@ -289,12 +329,8 @@ func (p *Project) EndCourt(keepStaff bool) (dismissed []refs.Key, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range seated.Staff() {
-		if keepStaff {
-			break
-		}
-		keys, err := p.Steer(engine.Request{Op: engine.Drop}, []string{name})
-		if dismissed = append(dismissed, keys...); err != nil {
+	if !keepStaff {
+		if dismissed, err = p.unseat(seated.Staff()...); err != nil {
 			return dismissed, err
 		}
 	}

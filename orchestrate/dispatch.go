@@ -1,7 +1,6 @@
 package orchestrate
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -41,18 +40,26 @@ func (p *Project) dispatch(seat *refs.Task, message string, wait bool) (agents.R
 	if seat.Live {
 		return receipt, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), relaunchWait)
-	defer cancel()
-	p.Refresh()
-	if now, _ := p.Find(name[0]); now != nil && (err != nil || receipt == agents.NoReceipt || now.Session == "") {
-		for ; ctx.Err() == nil && agents.Latest(p.Home, now).State().Phase != agents.Ended; time.Sleep(10 * time.Millisecond) {
-		}
-	}
+	p.awaitFalseStarts(name...)
 	p.CatchUp()
 	if now, _ := p.Find(name[0]); now != nil && now.Status == refs.Failed {
 		return agents.NoReceipt, fmt.Errorf("%s has %s; see why with: git fanout log %[1]s", seat.ID, now.Detail)
 	}
 	return receipt, err
+}
+
+// awaitFalseStarts gives seats that have just been launched a moment in which to fail.
+// An agent that has opened a conversation needs none; on a terminal, nothing else tells.
+func (p *Project) awaitFalseStarts(names ...string) {
+	p.Refresh()
+	deadline := time.Now().Add(relaunchWait)
+	for _, name := range names {
+		for seat, _ := p.Find(name); seat != nil && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if state := agents.Latest(p.Home, seat).State(); state.Phase == agents.Ended || state.Idle && state.Session != "" {
+				break
+			}
+		}
+	}
 }
 
 // guardCrown refuses an agent's way to the crown, which only the person has.

@@ -194,13 +194,20 @@ func (d *Draft) fit(where *site, tasks []*refs.Task, insisted bool) error {
 		return d.fitPlain(where, tasks, insisted)
 	}
 	for _, task := range tasks {
-		if task.Isolation == settings.Auto && len(tasks) == 1 && task.Host == "" {
+		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
+		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch {
 			task.Isolation = settings.Shared
+		}
+		if task.InPlace() && task.Review && !task.ReadOnly {
+			return fmt.Errorf("task %s is shared, so its work goes straight into the checkout and cannot be held for review; choose one of the two", task.ID)
 		}
 		// A read-only task's changes must have somewhere to not land from.
 		if task.Isolation == settings.Auto || task.ReadOnly {
 			task.Isolation = settings.Isolated
 		}
+	}
+	if where.settings.Gate != "" && slices.ContainsFunc(tasks, (*refs.Task).InPlace) {
+		d.Notices = append(d.Notices, "shared tasks merge nothing, so the gate does not see their work; give them checks")
 	}
 	if slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !task.InPlace() }) {
 		return d.inspect(where.Repo, &where.settings)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"fanout/internal/fault"
@@ -56,6 +55,11 @@ func (p *Project) DraftPipeline(file string, options PipelineOptions) (*Draft, e
 		return nil, fault.Input(err)
 	}
 	run.Pipeline.Chunks = len(chunks)
+	for _, destination := range pipeline.Destinations(p.Home, run.Pipeline) {
+		if err := destination.Check(true); err != nil {
+			return nil, fault.Inputf("%s: %w", file, err)
+		}
+	}
 	if err := p.staff(run); err != nil {
 		return nil, fault.Inputf("%s: %w", file, err)
 	}
@@ -189,7 +193,10 @@ func (p *Project) DoStage(id, stage string, gate bool) (*pipeline.Standing, erro
 // Finalize copies a complete pipeline's results to their destinations.
 func (p *Project) Finalize(id string, force bool) (*pipeline.Standing, error) {
 	standing, err := p.Standing(id)
-	if err != nil || standing.Finalized && !force && !slices.ContainsFunc(standing.Destinations, isMissing) {
+	if err != nil {
+		return nil, err
+	}
+	if delivered, err := pipeline.NewFlow(p.Home, p.board[id]).Delivered(); delivered || err != nil {
 		return standing, err
 	}
 	if !standing.Complete {
@@ -204,11 +211,6 @@ func (p *Project) Finalize(id string, force bool) (*pipeline.Standing, error) {
 	return p.Standing(id)
 }
 
-func isMissing(path string) bool {
-	_, err := os.Stat(filepath.Clean(path))
-	return err != nil
-}
-
 // Drive takes a pipeline's run up again. No finished step is repeated.
 func (p *Project) Drive(id string, options PipelineOptions) error {
 	run, err := p.Pipeline(id)
@@ -219,8 +221,9 @@ func (p *Project) Drive(id string, options PipelineOptions) error {
 		return fault.Inputf("--input and --reuse start a new run, and so need a pipeline's file, not a run")
 	}
 	defer p.Refresh()
-	if run.Unfinished() == 0 && pipeline.NewFlow(p.Home, run).Standing().Finalized {
-		return nil
+	if run.Unfinished() == 0 && pipeline.NewFlow(p.Home, run).Complete() {
+		_, err := p.Finalize(id, options.Force)
+		return err
 	}
 	run.Settings, run.Pipeline.Driven = options.Flags.Over(run.Settings), true
 	if err := errors.Join(p.CheckDestinations(run, options.Force), fault.Input(p.staff(run))); err != nil {

@@ -67,6 +67,9 @@ func (p *Project) DraftPlanner(asked *Planning, rejected string) (*Draft, error)
 	if asked.File != "" && disk.Exists(asked.File) {
 		return nil, fault.Inputf("%s exists; name another file with --output", asked.File)
 	}
+	if info, err := os.Stat(filepath.Dir(asked.File)); err != nil || !info.IsDir() || asked.File == "-" {
+		return nil, fault.Inputf("--output %s is no place for a file", asked.File)
+	}
 	for n := 1; asked.File == "" || disk.Exists(asked.File); n++ {
 		asked.File = fmt.Sprintf(name, strings.TrimSuffix(fmt.Sprintf("-%d", n), map[bool]string{true: "-1"}[n == 1]))
 	}

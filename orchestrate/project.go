@@ -14,6 +14,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/text"
+	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
 	"fanout/orchestrate/gems"
 	"fanout/refs"
@@ -161,6 +162,12 @@ func (p *Project) Find(name string) (*refs.Task, error) {
 	if task != nil || err != nil {
 		return task, err
 	}
+	if seated, err := p.Court(); err == nil && name == court.Crown && seated.Crown != nil {
+		if seated.Crown.Name == name {
+			return nil, fault.Inputf("the crown is the user's own agent, and has no seat; work goes to the hand: git fanout send %s TEXT", court.Hand)
+		}
+		return p.newest(seated.Crown.Name)
+	}
 	known, err := p.TaskIDs()
 	if suggestion := text.Suggest(name, known); suggestion != "" {
 		return nil, fault.Inputf("there is no task %q%s", name, suggestion)
@@ -193,17 +200,37 @@ func (p *Project) tasksOf(runs []string) (tasks []*refs.Task, err error) {
 	return tasks, nil
 }
 
-// Keys returns the keys of the tasks that names mean.
+// Keys returns the keys of the tasks that names mean. A run's id means its unfinished tasks, or all if there is none.
 func (p *Project) Keys(names []string) ([]refs.Key, error) {
-	keys := make([]refs.Key, len(names))
-	for i, name := range names {
-		task, err := p.Find(name)
+	var keys []refs.Key
+	for _, name := range names {
+		tasks, err := p.named(name)
 		if err != nil {
 			return nil, err
 		}
-		keys[i] = task.Key()
+		for _, task := range tasks {
+			keys = append(keys, task.Key())
+		}
 	}
 	return keys, nil
+}
+
+func (p *Project) named(name string) ([]*refs.Task, error) {
+	if !p.HasRun(name) {
+		task, err := p.Find(name)
+		return []*refs.Task{task}, err
+	}
+	all, err := p.tasksOf([]string{name})
+	if open := slices.DeleteFunc(slices.Clone(all), func(task *refs.Task) bool { return task.Status.Finished() }); len(open) > 0 {
+		return open, err
+	}
+	return all, err
+}
+
+// HasRule reports whether a run is a swarm or a pipeline, in which any task's end may set others going.
+func (p *Project) HasRule(id string) bool {
+	run, err := p.run(id)
+	return err == nil && (run.Swarm != nil || run.Pipeline != nil)
 }
 
 // RunsOf lists the runs of some tasks, oldest first.

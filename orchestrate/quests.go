@@ -11,7 +11,6 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/orchestrate/court"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/swarm"
 	"fanout/refs"
 )
@@ -53,7 +52,7 @@ func (p *Project) EndQuest() ([]refs.Key, error) {
 	for _, peer := range seated.Peers {
 		names = append(names, peer.Name)
 	}
-	return p.Steer(engine.Request{Op: engine.Drop}, names)
+	return p.unseat(names...)
 }
 
 // Say adds a person's line to the quest log, from where it goes to the seats that it is for.
@@ -69,7 +68,7 @@ func (p *Project) Say(target, message string) error {
 }
 
 // Gauntlet is the swarm in which a crew of heroes audits a goal.
-func (p *Project) Gauntlet(goal, name string, with []string) (*swarm.Request, error) {
+func (p *Project) Gauntlet(goal, name string, with []string, flags settings.Layer) (*swarm.Request, error) {
 	profile, err := p.Library().Profile("gauntlet.json", name, with)
 	if err == nil && len(profile.Members) == len(with) {
 		profile, err = p.Library().Profile("gauntlet.json", name, slices.Concat(court.GauntletCrew, with))
@@ -79,6 +78,13 @@ func (p *Project) Gauntlet(goal, name string, with []string) (*swarm.Request, er
 	}
 	if err != nil {
 		return nil, fault.Input(err)
+	}
+	chosen, err := p.Settings(flags)
+	if err != nil {
+		return nil, err
+	}
+	for i, member := range profile.Members {
+		profile.Members[i].Model = modelOf(member.Hero, &chosen)
 	}
 	taken, err := p.isOpen()
 	return court.Gauntlet(goal, court.Named(profile.Members, "", taken)), err

@@ -140,6 +140,9 @@ func Describe(task *refs.Task) TaskReport {
 		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.Placed, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
 		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
+	if task.Held() {
+		t.Detail = "waits for the stages"
+	}
 	if task.Seat != nil {
 		t.Role = task.Seat.Role
 	}
@@ -187,6 +190,14 @@ func (p *Project) ReportOn(keys []refs.Key, runs []string) (Report, error) {
 	return report, err
 }
 
+// startedBy lists the runs of tasks that a worker has started, at any remove.
+func (p *Project) startedBy(worker *refs.Task) []string {
+	return p.withOffspring(slices.DeleteFunc(p.withOffspring([]string{worker.Run})[1:], func(id string) bool {
+		run := p.board[id]
+		return run.Lineage.Parent != worker.Key() || len(run.Tasks) > 0 && run.Tasks[0].Seat != nil
+	}))
+}
+
 // withOffspring adds to some runs those that their workers have started.
 func (p *Project) withOffspring(runs []string) []string {
 	listings, _ := p.list()
@@ -208,7 +219,7 @@ func (p *Project) Wait(ctx context.Context, names []string) (Report, error) {
 	}
 	// A worker that waited for its own run would wait for itself.
 	if caller := p.callingTask(); caller != nil && len(keys) == 0 {
-		runs = p.withOffspring([]string{caller.Run})[1:]
+		runs = p.startedBy(caller)
 	}
 	var waitErr error
 	// Workers may start runs of their own meanwhile, and those are waited for too.

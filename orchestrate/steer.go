@@ -51,8 +51,14 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	} else if request.Budget > 0 {
 		return nil, fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", id)
 	}
+	// To a worker, all tasks means all that it has started.
+	if caller := p.callingTask(); caller != nil && len(names) == 0 && request.Op != engine.Uncrown {
+		if request.Runs = p.startedBy(caller); len(request.Runs) == 0 {
+			return nil, nil
+		}
+	}
 	for _, key := range request.Keys {
-		if request.Op == engine.Retry || request.Op == engine.Resume || request.Op == engine.Post {
+		if request.Op != engine.Crown && request.Op != engine.Merge {
 			if err := p.guardCrown(p.board.Task(key)); err != nil {
 				return nil, err
 			}

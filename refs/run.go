@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"strings"
@@ -88,6 +89,12 @@ func (r *Run) SettingsOf(task *Task) *settings.Settings {
 	}
 	return &r.Settings
 }
+
+// courtTurns is MaxTurns for a run that sets none.
+const courtTurns = 200
+
+// OutOfTurns reports whether the run's seats have been sent all the messages that they may be, until a person speaks.
+func (r *Run) OutOfTurns() bool { return r.Turns > cmp.Or(r.MaxTurns, courtTurns) }
 
 // Unfinished counts the tasks that are not finished.
 func (r *Run) Unfinished() (count int) {

@@ -39,6 +39,8 @@ const (
 	// NoVerdict is a dropout's, and Outrun that of an arm which was stopped because another had won.
 	NoVerdict Verdict = "BLOCKED"
 	Outrun    Verdict = "STOPPED"
+	// Awaited is shown for a worker that has yet to report.
+	Awaited Verdict = "PENDING"
 )
 
 // ParseVerdict reads a worker's verdict, in any letter case. None is no error.
@@ -55,6 +57,8 @@ type Arm struct {
 	// Race is shared by the workers that compete with each other, and by their judge.
 	Race  string `json:"race"`
 	Slice string `json:"slice,omitempty"`
+	// Name is the worker's id as it was written, where that cannot be a task's.
+	Name  string `json:"name,omitempty"`
 	Judge bool   `json:"judge,omitempty"`
 	// Verdict is ours, once the worker is in, and Why explains one that is not the worker's own.
 	Verdict Verdict  `json:"verdict,omitempty"`

@@ -131,7 +131,7 @@ func (h *session) tell(m *message) agents.Receipt {
 		h.sent = append(h.sent, m)
 		h.start("You asked: " + *question + "\n\nThe answer: " + m.text)
 		return ""
-	case h.screen != nil && !h.native:
+	case h.screen != nil && !h.native && len(h.inbox) == 0:
 		if h.worker.Send(m.text) != nil {
 			return agents.NoReceipt
 		}
@@ -159,7 +159,9 @@ func (h *session) confirm(m *message) agents.Receipt {
 // deliver starts a turn with all that is in the inbox, if the agent can take one.
 func (h *session) deliver() bool {
 	awaitsAnswer := h.question != nil && !slices.ContainsFunc(h.inbox, func(m *message) bool { return m.aside })
-	if len(h.inbox) == 0 || h.busy || h.native || h.limit != nil || h.overBudget || awaitsAnswer {
+	// A terminal that has only just started is given time to show what it wants.
+	unready := h.screen != nil && (!h.hushed || h.stuck != nil)
+	if len(h.inbox) == 0 || unready || h.busy || h.native || h.limit != nil || h.overBudget || awaitsAnswer {
 		return false
 	}
 	var texts []string
@@ -173,7 +175,11 @@ func (h *session) deliver() bool {
 		h.start(all)
 		return true
 	}
-	if err := h.beginTurn(all); err != nil {
+	send := h.beginTurn
+	if h.screen != nil {
+		h.told, send = h.told+all, h.worker.Send
+	}
+	if err := send(all); err != nil {
 		h.note("%v", err)
 	}
 	return true

@@ -90,7 +90,15 @@ func (s *supervisor) work() (agents.Outcome, error) {
 	}
 	go wire.Serve(listener, host.serve)
 	mark := s.transcript.Mark()
-	host.start(strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup))
+	followup = strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup)
+	// A seat on a terminal takes all its messages as typing, also the one that relaunches it.
+	if s.Task.Seat != nil && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit && followup != "" {
+		host.start("")
+		host.heard, host.inbox = false, []*message{{text: followup, personal: true}}
+		host.keepInbox()
+	} else {
+		host.start(followup)
+	}
 	host.run()
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
 		host.keepLastWords(mark)
@@ -280,7 +288,7 @@ func (h *session) lookHarder(output string) {
 // publish writes down what has changed for the engine, and rings it.
 func (h *session) publish() {
 	needs := h.needs()
-	idle := h.stays() && !h.busy && h.claim == nil
+	idle := h.stays() && !h.busy && h.claim == nil && len(h.inbox) == 0
 	h.deadline.pause(h.stays() || slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
 	if !h.changed && idle == h.state.Idle && slices.Equal(needs, h.state.Needs) {
 		return

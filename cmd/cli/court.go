@@ -10,6 +10,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
+	"fanout/internal/fault"
+	"fanout/internal/text"
 	"fanout/orchestrate"
 	"fanout/refs"
 )
@@ -24,7 +26,13 @@ func profileFlag(file string) cli.Flag {
 
 // names splits a flag's values at commas.
 func names(values ...string) []string {
-	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
+	var all []string
+	for name := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			all = append(all, name)
+		}
+	}
+	return all
 }
 
 func courtCommand() *cli.Command {
@@ -98,6 +106,10 @@ func convene(c *cli.Context, project *orchestrate.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
+	}
+	// Agents are costly to start over a slip of the finger.
+	if hint := text.Suggest(words(c, 0), []string{"status", "convene", "dismiss"}); hint != "" && c.Command.Name == "court" && c.NArg() == 1 && len(words(c, 0)) > 4 {
+		return fault.Inputf("unknown command %q%s For a court with that goal: git fanout court convene GOAL", words(c, 0), hint)
 	}
 	seated, notices, err := project.Convene(orchestrate.Convening{
 		Goal: words(c, 0), Profile: c.String("profile"), With: names(c.StringSlice("with")...), Here: c.Bool("here"), DryRun: c.Bool("dry-run"), Flags: flags,

@@ -109,7 +109,11 @@ func gauntletCommand() *cli.Command {
 		Name: "gauntlet", Usage: "have a read-only crew of heroes audit a goal once, and report", ArgsUsage: "[GOAL]",
 		Flags: append([]cli.Flag{withFlag(), profileFlag("gauntlet.json")}, runFlags()...),
 		Action: upToDate(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
-			request, err := project.Gauntlet(words(c, 0), c.String("profile"), names(c.StringSlice("with")...))
+			flags, err := flagLayer(c)
+			if err != nil {
+				return err
+			}
+			request, err := project.Gauntlet(words(c, 0), c.String("profile"), names(c.StringSlice("with")...), flags)
 			if err != nil {
 				return err
 			}

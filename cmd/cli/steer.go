@@ -96,7 +96,7 @@ func moves(c *cli.Context, project *orchestrate.Project, named bool, request fun
 			return err
 		}
 	}
-	if !named {
+	if !named || slices.ContainsFunc(runs, project.HasRule) {
 		return follower.follow(runs, nil)
 	}
 	if keys, err = project.WithDependants(keys); err != nil {

@@ -209,7 +209,8 @@ func (p *Page) asked(details orchestrate.Details) {
 // Preview writes what a run would do.
 func (p *Page) Preview(preview orchestrate.Preview) {
 	chosen := preview.Settings
-	p.Line("dry run: %s would land on %s, %d at a time; nothing was created", text.Count(len(preview.Tasks), "task"), chosen.Target, chosen.Jobs)
+	p.Line("dry run: %s, %d at a time; nothing was created", text.Count(len(preview.Tasks), "task"), chosen.Jobs)
+	p.field("target", chosen.Target)
 	p.field("gate", chosen.Gate)
 	for _, task := range preview.Tasks {
 		p.Line("")

@@ -62,10 +62,10 @@ func (p *Page) armRow(worker swarm.Report, won bool) []string {
 		score = strconv.FormatFloat(*worker.Score, 'f', -1, 64)
 	}
 	said := text.Line(worker.Summary, 100)
-	if worker.Note != "" && worker.Note != worker.Summary {
+	if worker.Note != "" && (worker.Summary == "" || !strings.HasSuffix(worker.Note, worker.Summary)) {
 		said += p.paint(faint, " ("+text.Line(worker.Note, 120)+")")
 	}
-	how := cmp.Or(map[refs.Verdict]style{refs.Pass: green, refs.Issues: yellow, refs.Outrun: faint}[worker.Status], red)
+	how := cmp.Or(map[refs.Verdict]style{refs.Pass: green, refs.Issues: yellow, refs.Outrun: faint, refs.Awaited: faint}[worker.Status], red)
 	return []string{"  " + p.paint(bold, worker.ID), p.paint(how, string(worker.Status)), text.Line(worker.Slice, 30), rank, score, said}
 }
 
@@ -112,7 +112,8 @@ func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskRepor
 	if p.Table(rows); standing.Finalized {
 		p.field("wrote", strings.Join(standing.Destinations, "\n"))
 	} else if len(standing.Running) == 0 {
-		p.field("next", "git fanout pipeline run "+standing.Run)
+		verb := map[bool]string{true: "finalize", false: "run"}[standing.Complete]
+		p.field("next", fmt.Sprintf("git fanout pipeline %s %s, or to give it up: git fanout drop %[2]s", verb, standing.Run))
 	}
 	return slices.DeleteFunc(slices.Clone(tasks), func(task orchestrate.TaskReport) bool {
 		return task.Status == refs.Completed || task.Status == refs.Pending
@@ -144,7 +145,10 @@ func (p *Page) Court(court *orchestrate.Court) {
 			p.paint(statusStyle(seat.Status), text.Line(seat.State, 200)), text.Line(seat.Charge, 80),
 		})
 	}
-	if p.table(rows); court.DryRun {
+	if p.table(rows); court.OutOfTurns {
+		p.Line("their turns are used up, and what they say is not delivered; give them more with: git fanout quest say TEXT")
+	}
+	if court.DryRun {
 		p.Line("dry run: nobody was seated")
 	} else if court.Hand != nil {
 		p.Line("%s", text.Count(court.Workers, "worker"))

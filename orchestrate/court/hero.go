@@ -37,13 +37,16 @@ type Hero struct {
 // Library is where a project's heroes, parties and profiles are found: its .crystl folder, over the user's own.
 type Library struct{ Project string }
 
+// heroName is a name as a seat can bear it.
+func heroName(name string) string { return strings.Join(strings.Fields(strings.ToLower(name)), "-") }
+
 // shelf returns the JSON files of one kind by lower-case name.
 func (l Library) shelf(kind string) map[string]string {
 	files := map[string]string{}
 	for _, dir := range []string{settings.UserDir(), l.Project} {
 		entries, _ := os.ReadDir(filepath.Join(dir, kind))
 		for _, entry := range entries {
-			if name, ok := strings.CutSuffix(strings.ToLower(entry.Name()), ".json"); ok && dir != "" && name != "" && name[0] != '.' {
+			if name, ok := strings.CutSuffix(heroName(entry.Name()), ".json"); ok && dir != "" && name != "" && name[0] != '.' {
 				files[name] = filepath.Join(dir, kind, entry.Name())
 			}
 		}
@@ -71,7 +74,7 @@ func unknown(kind, name string, known []string) error {
 
 // Hero returns the hero of a name.
 func (l Library) Hero(name string) (Hero, error) {
-	hero := Hero{Name: strings.ToLower(strings.TrimSpace(name))}
+	hero := Hero{Name: heroName(name)}
 	var table document.Table
 	var err error
 	if hero.Source = l.shelf("heroes")[hero.Name]; hero.Source != "" {

@@ -93,7 +93,7 @@ func Gauntlet(goal string, crew []Summons) *swarm.Request {
 	request := &swarm.Request{Swarm: refs.Swarm{
 		Objective: goal, Aggregation: refs.Coverage, DonePredicate: "Your part of the audit finds nothing that stands in the way of the objective.",
 	}}
-	request.Place.File = "gauntlet"
+	request.Place.File, request.Solo = "gauntlet", true
 	for i, member := range crew {
 		brief := member.character() + "\n\nAudit this, once, and change nothing: " + goal
 		if member.Charge != "" {

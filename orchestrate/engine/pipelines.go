@@ -11,6 +11,7 @@ import (
 	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/proc"
+	"fanout/internal/text"
 	"fanout/orchestrate/pipeline"
 	"fanout/refs"
 )
@@ -96,6 +97,9 @@ func (e *Engine) startStep(task *refs.Task) bool {
 		return e.launch(task, func(order *agents.Order) error {
 			assignment, err := step.Seat()
 			order.Dir, order.Task.Prompt = step.Desk(), assignment.Prompt
+			if text.Quote(step.Desk()) != step.Desk() {
+				assignment.Chunk, assignment.Input, assignment.Output = filepath.Base(assignment.Chunk), filepath.Base(assignment.Input), filepath.Base(assignment.Output)
+			}
 			// The desk is inside the user's checkout, which is none of the worker's business.
 			order.Env = append(step.Vars(assignment.Chunk), "FANOUT_INPUT="+assignment.Input, "FANOUT_OUTPUT="+assignment.Output,
 				"GIT_CEILING_DIRECTORIES="+filepath.Dir(step.Desk()))
@@ -171,7 +175,8 @@ func (e *Engine) concludeStep(task *refs.Task, outcome agents.Outcome) {
 	switch {
 	case err != nil:
 		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
-	case outcome.Status != refs.Queued:
+	// The file is the step's result, so one that was written stands for a report that was not made.
+	case outcome.Status != refs.Queued && (outcome.Cause != refs.Unreported || !step.Answered()):
 		e.become(task, outcome.Status, outcome.Cause, step.Describe()+": "+outcome.Detail)
 	default:
 		result, err := step.ClearDesk()

@@ -32,7 +32,14 @@ func seatStatus(task *refs.Task, status refs.Status, cause refs.Cause, detail st
 	case status == refs.Stopped || cause == refs.Unreported:
 		return refs.Stopped, "", dormant
 	case cause == refs.WorkerFailed || cause == refs.SetupFailed:
+		if task.Attempts <= 1 {
+			return refs.Failed, cause, "no agent — launch failed: " + detail
+		}
 		return refs.Failed, cause, relaunchFailed + ": " + detail
+	case status == refs.Dropped:
+		return status, cause, "dismissed"
+	case status == refs.Pending && task.Base == "":
+		task.Merge, task.Claim, task.Results = nil, nil, nil
 	}
 	return status, cause, detail
 }
@@ -126,6 +133,11 @@ func (e *Engine) route(seats []*refs.Task) {
 	from := slices.MinFunc(seats, func(a, b *refs.Task) int { return cmp.Compare(a.Seat.Heard, b.Seat.Heard) }).Seat.Heard
 	var lines []quest.Line
 	end, err := quest.Log{Home: e.home}.Read(from, func(line quest.Line) {
+		// In a quest's one chat, what is said to nobody is said to all.
+		if _, asks := line.Question(); line.Target == "" && !asks && line.Claim() == nil &&
+			slices.ContainsFunc(seats, func(seat *refs.Task) bool { return seat.ID == line.Sender && seat.Seat.Role == refs.Peer }) {
+			line.Target = quest.Everyone
+		}
 		if line.Target != "" && line.Sender != line.Target && len(lines) < maxInbox {
 			lines = append(lines, line)
 		}
@@ -160,17 +172,16 @@ func (e *Engine) carry(line quest.Line, seats []*refs.Task) {
 		run := e.board[seat.Run]
 		if byPerson {
 			run.Turns = 0
-		} else if run.Turns++; run.Turns == cmp.Or(run.MaxTurns, courtTurns)+1 {
+		} else if run.OutOfTurns() {
+			continue
+		} else if run.Turns++; run.OutOfTurns() {
 			e.notify(run.ID, "turns", seat.ID, "the seats have used up their turns; speak to let them go on")
 		}
-		if run.Turns <= cmp.Or(run.MaxTurns, courtTurns) {
+		if !run.OutOfTurns() {
 			e.post(seat, fmt.Sprintf("%s says, to %s: %s", cmp.Or(map[bool]string{true: "The user"}[byPerson], text.Line(line.Sender, 64)), target, line.Text))
 		}
 	}
 }
-
-// courtTurns caps the lines that go to the seats of a court between two words from the person.
-const courtTurns = 200
 
 // deliver hands a seat its inbox, relaunching it if it has no agent. One whose relaunch has failed waits for a person.
 func (e *Engine) deliver(seat *refs.Task) {

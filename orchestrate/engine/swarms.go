@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,6 +18,11 @@ func (e *Engine) advanceSwarm(run *refs.Run) {
 	}
 	for _, task := range moves.Land {
 		e.enqueue(task, nil)
+	}
+	for _, judge := range moves.Reject {
+		e.become(judge, refs.Blocked, refs.Unreported, "its summary does not open with all the arms in order and then give reasons; "+
+			"retry it, merge the arm that you choose, or drop it to end the race")
+		judge.Arm.Verdict, judge.Arm.Why = refs.NoVerdict, judge.Detail
 	}
 	for _, arms := range moves.Judge {
 		e.add(swarm.NewJudge(run, arms, func(arm *refs.Task) string {
@@ -49,7 +55,7 @@ func (e *Engine) retire(task *refs.Task) {
 		if err := e.drop([]*refs.Task{task}); err != nil {
 			logged(err)
 		} else {
-			task.Detail = strings.TrimSuffix("its swarm is decided: "+string(task.Arm.Verdict)+", "+task.Arm.Why, ", ")
+			task.Detail = strings.TrimSuffix(fmt.Sprintf("not merged by its swarm (%s): %s", task.Arm.Verdict, task.Arm.Why), ": ")
 			e.touch(task)
 		}
 		release()

@@ -59,6 +59,12 @@ func (s *Step) Seat() (Assignment, error) {
 
 func (s *Step) deskOutput() string { return filepath.Join(s.Desk(), "output.txt") }
 
+// Answered reports whether the worker has written anything to its output.
+func (s *Step) Answered() bool {
+	info, err := os.Stat(s.deskOutput())
+	return err == nil && info.Size() > 0
+}
+
 // ClearDesk takes the worker's output into the workspace.
 func (s *Step) ClearDesk() (Outcome, error) {
 	if info, err := os.Lstat(s.deskOutput()); err == nil && info.Mode().IsRegular() {

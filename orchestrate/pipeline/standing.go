@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"fmt"
 	"slices"
 
+	"fanout/internal/disk"
 	"fanout/refs"
 )
 
@@ -107,6 +109,23 @@ func (n *node) describe(item string) Due {
 		step.Strategy = &n.Strategy
 	}
 	return step
+}
+
+// Delivered reports whether each destination holds this run's result. It fails if one does not, and the result is gone.
+func (f *Flow) Delivered() (bool, error) {
+	step, err := f.Step(string(refs.Deliver), All)
+	if last := f.Last(); err != nil || last == nil || last.Status != refs.Completed {
+		return false, err
+	}
+	for i, destination := range Destinations(f.Home, f.run.Pipeline) {
+		if hash, _ := HashFile(destination.Path); step.inputs[i] != nil && hash != step.inputs[i].hash {
+			if !disk.Exists(step.inputs[i].path) {
+				err = fmt.Errorf("%s no longer holds the result of run %s, which was cleaned away; run its file again", destination.Path, f.Run)
+			}
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // Progress is how many steps are through or will not be needed, of the most that there could be.

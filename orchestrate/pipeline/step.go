@@ -150,7 +150,7 @@ func (s *Step) run(ctx context.Context, shell proc.Shell) error {
 	if err := os.WriteFile(s.partial(), nil, 0o600); err != nil {
 		return err
 	}
-	shell.Dir, shell.Env = s.pipeline.Dir, slices.Concat(shell.Env, s.Vars(s.Chunk(input)))
+	shell.Dir, shell.Env = s.pipeline.Dir, slices.Concat(shell.Env, s.Vars(s.flow.unquotable(s.Chunk(input))))
 	begun := time.Now()
 	err = shell.Run(ctx, fmt.Sprintf("exec <%s >>%s; %s", text.Quote(input), text.Quote(s.partial()), s.Command))
 	// Looking for what it left running costs as much as a quick step, and a child that holds its output makes it slow.

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
 	"fanout/internal/disk"
 	"fanout/internal/layout"
+	"fanout/internal/text"
 )
 
 // Workspace holds a run's chunks and results. It is under the git directory, so none of it is ever pushed.
@@ -35,6 +37,16 @@ func (w Workspace) path(names ...string) string {
 func (w Workspace) Output(stage, item string) string { return w.path("stages", stage, item+".out") }
 
 func (w Workspace) chunk(item string) string { return w.path("chunks", item) }
+
+// unquotable is a name for a file of the workspace that a command can use without quotes, wherever the repository is.
+func (w Workspace) unquotable(file string) string {
+	if text.Quote(file) == file {
+		return file
+	}
+	link := w.Home.Runtime("pipeline-" + w.Run)
+	_ = os.Symlink(w.path(), link)
+	return link + strings.TrimPrefix(file, w.path())
+}
 
 func itemID(index int) string { return fmt.Sprintf("%04d", index+1) }
 

@@ -15,6 +15,8 @@ type Moves struct {
 	Changed []*refs.Task
 	// Land are the winners whose work goes to the merge queue, and Retire those to be stopped and put under a ref.
 	Land, Retire []*refs.Task
+	// Reject are the judges whose answer orders nothing. They are left blocked, and their arms held, for a person.
+	Reject []*refs.Task
 	// Judge holds the arms of each race that needs its judge started.
 	Judge [][]*refs.Task
 }
@@ -58,7 +60,7 @@ func Advance(run *refs.Run) (moves Moves) {
 		for _, task := range r.members() {
 			if task.Arm.Won && task.Cause == refs.Contending && run.Swarm.Aggregation != refs.RankAll {
 				moves.Land = append(moves.Land, task)
-			} else if (!task.Arm.Won || run.Swarm.Aggregation == refs.RankAll) && !task.Status.Finished() {
+			} else if (!task.Arm.Won || run.Swarm.Aggregation == refs.RankAll) && !task.Released && !task.Status.Finished() {
 				moves.Retire = append(moves.Retire, task)
 			}
 		}
@@ -83,7 +85,11 @@ func (r *race) advance(rule *refs.Swarm, moves *Moves) {
 	order := slices.DeleteFunc(slices.Clone(r.arms), func(task *refs.Task) bool { return !covers(task) })
 	passed := slices.DeleteFunc(slices.Clone(order), func(task *refs.Task) bool { return task.Arm.Verdict != refs.Pass })
 	allIn := !slices.ContainsFunc(r.arms, func(task *refs.Task) bool { return task.Arm.Verdict == "" })
+	chosen := slices.IndexFunc(order, func(task *refs.Task) bool { return task.Released })
 	switch {
+	// A person who merges an arm by name has decided its race.
+	case chosen >= 0:
+		order = order[chosen : chosen+1]
 	case !allIn && (rule.Aggregation != refs.FirstPass || len(passed) == 0):
 		return
 	case rule.Score != "":
@@ -94,21 +100,26 @@ func (r *race) advance(rule *refs.Swarm, moves *Moves) {
 	case r.judge == nil:
 		moves.Judge = append(moves.Judge, order)
 		return
-	case r.judge.Arm.Verdict == "":
+	case r.judge.Status == refs.Dropped:
+		order = nil
+	case r.judge.Status != refs.Completed:
 		return
 	default:
-		order = r.judged(order)
+		if order = judged(order, cmp.Or(r.judge.Claim, &refs.Claim{})); order == nil {
+			moves.Reject = append(moves.Reject, r.judge)
+			return
+		}
 	}
 	// However well it scores, an arm with issues comes after all that passed.
 	slices.SortStableFunc(order, func(a, b *refs.Task) int { return cmp.Compare(b.Arm.Verdict, a.Arm.Verdict) })
 	for i, task := range order {
-		if task.Arm.Won = i == 0 && task.Arm.Verdict == refs.Pass; rule.Score+rule.Criteria != "" {
+		if task.Arm.Won = i == 0 && (task.Arm.Verdict == refs.Pass || task.Released); rule.Score+rule.Criteria != "" {
 			task.Arm.Rank = i + 1
 		}
 	}
 	for _, task := range r.members() {
 		if task.Arm.Decided = true; task.Arm.Verdict == "" {
-			task.Arm.Verdict, task.Arm.Why = refs.Outrun, order[0].ID+" passed first"
+			task.Arm.Verdict, task.Arm.Why = refs.Outrun, "its race was decided first"
 		}
 	}
 	moves.Changed = append(moves.Changed, r.members()...)
@@ -124,7 +135,7 @@ func verdictOf(task *refs.Task) (verdict refs.Verdict, why string) {
 	case task.Status == refs.Dropped && task.Arm.Verdict != refs.NoVerdict:
 		return refs.NoVerdict, "it was dropped"
 	case task.Status == refs.Dropped || task.Status == refs.Blocked || task.Status == refs.Failed:
-		if task.Claim != nil && task.Claim.Verdict == refs.Issues && task.Cause == refs.CheckFailed && task.Score == "" {
+		if claimed(task) == refs.Issues && task.Cause == refs.CheckFailed && task.Score == "" {
 			return refs.Issues, ""
 		}
 		return refs.NoVerdict, task.Detail
@@ -132,35 +143,42 @@ func verdictOf(task *refs.Task) (verdict refs.Verdict, why string) {
 		return "", ""
 	case task.Arm.Judge:
 		return refs.Pass, ""
-	case task.Claim == nil || task.Claim.Verdict != refs.Pass && task.Claim.Verdict != refs.Issues:
+	case claimed(task) == "":
 		return refs.NoVerdict, "it reported no verdict"
 	case task.Score != "" && task.Arm.Score == nil:
-		return refs.NoVerdict, "the score command printed no number for it"
+		return refs.NoVerdict, "the score command failed, or its output did not end in a number; see: git fanout log " + task.ID
 	}
-	return task.Claim.Verdict, ""
+	return claimed(task), ""
 }
 
-// judged is the arms in the order in which the judge's summary first names them. A judge
-// that names none, or gives no reasons, has ordered nothing.
-func (r *race) judged(arms []*refs.Task) []*refs.Task {
-	if r.judge.Arm.Verdict == refs.NoVerdict {
-		return nil
+// claimed is the worker's own verdict. A report that is only a line of text gives it as its first word.
+func claimed(task *refs.Task) refs.Verdict {
+	claim := cmp.Or(task.Claim, &refs.Claim{})
+	first, _, _ := strings.Cut(claim.Summary, " ")
+	if verdict := cmp.Or(claim.Verdict, refs.Verdict(strings.TrimRight(first, ":.,"))); verdict == refs.Pass || verdict == refs.Issues {
+		return verdict
 	}
-	claim := cmp.Or(r.judge.Claim, &refs.Claim{})
+	return ""
+}
+
+// judged is the arms in the order of the list that a judge's summary opens with. It is nil unless that
+// names them all and reasons follow, since an id in a sentence may as well be the worst as the best.
+func judged(arms []*refs.Task, claim *refs.Claim) (order []*refs.Task) {
 	words := strings.FieldsFunc(claim.Summary, func(r rune) bool { return strings.ContainsRune(" \t\n,;:>()[]\"'`*", r) })
-	var order []*refs.Task
-	reasons := len(claim.Evidence) > 0
-	for _, word := range words {
-		named := slices.IndexFunc(arms, func(task *refs.Task) bool { return task.ID == strings.TrimRight(word, ".") })
-		if reasons = reasons || named < 0; named >= 0 && !slices.Contains(order, arms[named]) {
-			order = append(order, arms[named])
-		}
+	if len(words) > 0 && strings.EqualFold(words[0], "ranking") {
+		words = words[1:]
 	}
-	if len(order) == 0 || !reasons {
-		r.judge.Arm.Verdict, r.judge.Arm.Why = refs.NoVerdict, "the judge did not name the arms in order, with its reasons"
+	if len(words) < len(arms) || len(words)+len(claim.Evidence) == len(arms) {
 		return nil
 	}
-	return append(order, slices.DeleteFunc(arms, func(task *refs.Task) bool { return slices.Contains(order, task) })...)
+	for _, word := range words[:len(arms)] {
+		named := slices.IndexFunc(arms, func(task *refs.Task) bool { return task.ID == strings.TrimRight(word, ".") })
+		if named < 0 || slices.Contains(order, arms[named]) {
+			return nil
+		}
+		order = append(order, arms[named])
+	}
+	return order
 }
 
 // judgeBudget is how much of the arms' changes a judge's prompt holds in all.
@@ -182,7 +200,7 @@ func NewJudge(run *refs.Run, arms []*refs.Task, patch func(*refs.Task) string) *
 			prompt.WriteString("\n" + strings.ToValidUTF8(change, ""))
 		}
 	}
-	prompt.WriteString("\nAs your summary, give the attempts' ids from best to worst, and then your reasons. A ranking with no reasons does not count.")
+	prompt.WriteString("\nBegin your summary with all the attempts' ids, from best to worst and with only commas between them, and go on to your reasons. A ranking with no reasons does not count.")
 	spec := *run.Swarm.Judge
 	spec.ID, spec.Prompt, spec.ReadOnly = fmt.Sprintf("judge-%d-%s", len(run.Tasks), run.Tag()), strings.ReplaceAll(prompt.String(), "\x00", ""), true
 	judge := run.NewTask(spec)

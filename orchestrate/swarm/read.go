@@ -4,6 +4,7 @@ package swarm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fanout/internal/settings"
@@ -18,6 +19,8 @@ type Request struct {
 	Checks   []string
 	Workers  []Worker
 	Settings settings.Layer
+	// Solo allows a single worker.
+	Solo bool
 	// Place is where it was written.
 	Place document.Place
 }
@@ -45,7 +48,12 @@ func Read(file string) (*Request, error) {
 	r := &Request{Place: document.Place{File: file}}
 	var version int
 	err = table.Read(document.Keys{
-		"schemaVersion": document.Into(&version, func(value any) (int, error) { return document.Int(value, 1, 1) }),
+		"schemaVersion": document.Into(&version, func(value any) (int, error) {
+			if _, err := document.Int(value, 1, 1); err != nil {
+				return 0, document.Mismatch("1, the only version there is", value)
+			}
+			return 1, nil
+		}),
 		"objective":     document.Into(&r.Objective, document.Text),
 		"donePredicate": document.Into(&r.DonePredicate, document.Text),
 		"aggregation":   document.Into(&r.Aggregation, ParseAggregation),
@@ -109,7 +117,7 @@ func (r *Request) check() error {
 	switch {
 	case r.Aggregation == "":
 		return errors.New("no rule is given; set aggregation, or --rule, to coverage, first-pass, rank-all or best-of")
-	case len(r.Workers) < 2:
+	case len(r.Workers) < 2 && !r.Solo:
 		return errors.New("a swarm needs two or more workers")
 	case ordered && r.Score == "" && r.Criteria == "":
 		return fmt.Errorf("%s needs a rule to order the arms by: score (a command that prints a number) or criteria (for a judge)", r.Aggregation)
@@ -127,10 +135,17 @@ func (r *Request) Plan(free func(id string) bool) (*plan.Plan, error) {
 		return nil, document.At(r.Place, err)
 	}
 	wanted, arm := &plan.Plan{Settings: r.Settings}, 0
-	for _, w := range r.Workers {
+	for i, w := range r.Workers {
 		for generated := w.ID == ""; generated; generated = !free(w.ID) {
 			arm++
 			w.ID = fmt.Sprintf("arm-%d", arm)
+		}
+		// Any unique text is a worker's id, and a task is given another if it cannot have that.
+		if plan.CheckID(w.ID) != nil {
+			if slices.ContainsFunc(r.Workers[:i], func(other Worker) bool { return other.ID == w.ID }) {
+				return nil, document.At(w.Place, fmt.Errorf("duplicate id %q", w.ID))
+			}
+			w.ID = ""
 		}
 		if strings.EqualFold(w.Model, "auto") {
 			w.Model = ""
@@ -156,6 +171,9 @@ func (r *Request) Shape(run *refs.Run, judge *refs.Spec) error {
 	for i, task := range run.Tasks {
 		w := r.Workers[i]
 		task.Arm = &refs.Arm{Race: w.Slice, Slice: w.Slice}
+		if w.ID != task.ID {
+			task.Arm.Name = w.ID
+		}
 		if w.Slice == "" && r.Aggregation == refs.Coverage {
 			task.Arm.Race = "worker " + task.ID
 		}

@@ -27,7 +27,7 @@ type Result struct {
 	// Rule is the score command or the criteria that ordered the arms.
 	Rule    string   `json:"rule,omitempty"`
 	Workers []Report `json:"workers"`
-	// Gaps are the workers whose slice has no result. Dropouts are all that gave none, also where a rival made up for it.
+	// Gaps are the workers whose result is needed and lacking. Dropouts are all that gave none, also where a rival made up for it.
 	Gaps     []string `json:"gaps"`
 	Dropouts []string `json:"dropouts"`
 	// Winner is that of the first race, and Winners those of all.
@@ -75,16 +75,16 @@ func Sum(run *refs.Run) *Result {
 		}
 		worker := report(task)
 		if result.Workers = append(result.Workers, worker); gaps[task] {
-			result.Gaps = append(result.Gaps, task.ID)
+			result.Gaps = append(result.Gaps, worker.ID)
 		}
 		if worker.Status == refs.NoVerdict {
-			result.Dropouts = append(result.Dropouts, task.ID)
+			result.Dropouts = append(result.Dropouts, worker.ID)
 		}
 	}
 	result.Status = Partial
-	if len(result.Gaps) == 0 {
+	if result.Decided && len(result.Gaps) == 0 {
 		result.Status = Complete
-	} else if len(result.Gaps) == len(result.Workers) {
+	} else if result.Decided && len(result.Gaps) == len(result.Workers) {
 		result.Status = Blocked
 	}
 	if len(result.Winners) > 0 {
@@ -96,8 +96,8 @@ func Sum(run *refs.Run) *Result {
 func (result *Result) add(r *race, rule *refs.Swarm, gaps map[*refs.Task]bool) {
 	decided := r.arms[0].Arm.Decided
 	result.Decided = result.Decided && decided
-	covered := decided && slices.ContainsFunc(r.arms, covers)
-	if r.judge != nil && r.judge.Arm.Verdict == refs.NoVerdict {
+	covered := slices.ContainsFunc(r.arms, covers)
+	if r.judge != nil && r.judge.Arm.Verdict == refs.NoVerdict && !slices.ContainsFunc(r.arms, func(task *refs.Task) bool { return task.Arm.Won }) {
 		covered, result.Reasons = false, append(result.Reasons, "no ranking: "+r.judge.Arm.Why)
 	} else if r.judge != nil && r.judge.Claim != nil {
 		result.Reasons = append(append(result.Reasons, r.judge.Summary()), r.judge.Claim.Evidence...)
@@ -105,21 +105,28 @@ func (result *Result) add(r *race, rule *refs.Swarm, gaps map[*refs.Task]bool) {
 	for _, task := range slices.SortedStableFunc(slices.Values(r.arms), func(a, b *refs.Task) int { return a.Arm.Rank - b.Arm.Rank }) {
 		// A winner counts for nothing until its work has landed, or is held for a review that was asked for.
 		unlanded := task.Arm.Won && rule.Aggregation != refs.RankAll && task.Status != refs.Completed && task.Cause != refs.ReviewAsked
-		if gaps[task] = !covered || unlanded; task.Arm.Rank > 0 {
-			result.Ranking = append(result.Ranking, task.ID)
+		// An order is only as good as its field, so there each arm that is missing is a gap. One that our checks refute is not missing.
+		missing := rule.Score+rule.Criteria != "" && task.Arm.Verdict == refs.NoVerdict && !slices.ContainsFunc(task.Results, func(check refs.Check) bool { return !check.Passed })
+		if gaps[task] = !covered || unlanded || missing || task.Arm.Verdict == ""; task.Arm.Rank > 0 {
+			result.Ranking = append(result.Ranking, name(task))
 		}
 		if task.Arm.Won && (len(r.arms) > 1 || rule.Aggregation != refs.Coverage) {
-			result.Winners = append(result.Winners, task.ID)
+			result.Winners = append(result.Winners, name(task))
 		}
 	}
 }
 
+func name(task *refs.Task) string { return cmp.Or(task.Arm.Name, task.ID) }
+
 func report(task *refs.Task) Report {
 	claim := cmp.Or(task.Claim, &refs.Claim{})
 	worker := Report{
-		ID: task.ID, Status: cmp.Or(task.Arm.Verdict, refs.NoVerdict), Summary: cmp.Or(claim.Summary, claim.Reason, task.Arm.Why),
+		ID: name(task), Status: cmp.Or(task.Arm.Verdict, refs.Awaited), Summary: cmp.Or(claim.Summary, claim.Reason, task.Arm.Why),
 		Evidence: append([]string{}, claim.Evidence...), Note: task.Arm.Why, Slice: task.Arm.Slice, Agent: task.Agent, Model: task.Model,
 		Score: task.Arm.Score, Rank: task.Arm.Rank, Rescued: task.Rescued,
+	}
+	if task.Arm.Verdict == refs.Outrun && task.Status == refs.Completed {
+		worker.Status = cmp.Or(claimed(task), refs.NoVerdict)
 	}
 	if task.Arm.Verdict == "" {
 		worker.Note = "still " + string(task.Status)
