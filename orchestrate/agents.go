@@ -54,6 +54,8 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 		info := AgentInfo{Name: name, Kind: "custom", Options: []string{"attach"}}
 		if chosen.Agents[name].Protocol != settings.ACP {
 			info.Unpoliced = "It runs on a terminal, so its calls cannot be policed: it can do all that you can, with no approval."
+		} else {
+			info.Options = append(info.Options, "budget")
 		}
 		add(info, chosen.Agents[name].Command[0])
 	}

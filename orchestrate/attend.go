@@ -81,7 +81,10 @@ func (p *Project) Caller() (id string, isWorker bool) {
 	if self, ok := agents.Self(); ok && self.Home != p.Home && self.Quest != p.Home.Quest() {
 		return "", false
 	}
-	id = os.Getenv(agents.TaskVar)
+	// A gate runs the code that workers wrote.
+	if id = os.Getenv(agents.TaskVar); id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
+		id = "the gate"
+	}
 	return id, id != ""
 }
 

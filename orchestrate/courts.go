@@ -157,7 +157,9 @@ func (p *Project) seat(name string) *refs.Task {
 // vacancies lists the hand, the officers and the crown that are not yet seated.
 func (p *Project) vacancies(officers []court.Member, withCrown bool) (summons []court.Summons, err error) {
 	call := func(member court.Member, role refs.Role) {
-		if p.seat(member.Name) == nil && !slices.ContainsFunc(summons, func(other court.Summons) bool { return other.Name == member.Name }) {
+		if twin := slices.IndexFunc(summons, func(other court.Summons) bool { return other.Name == member.Name }); twin >= 0 {
+			summons[twin].Charge = strings.Trim(summons[twin].Charge+"; "+member.Charge, "; ")
+		} else if p.seat(member.Name) == nil {
 			summons = append(summons, court.Summons{Name: member.Name, Member: member, Role: role})
 		}
 	}
@@ -183,6 +185,11 @@ func (p *Project) vacancies(officers []court.Member, withCrown bool) (summons []
 func (p *Project) summon(seated *Court, goal string, summons []court.Summons, flags settings.Layer, dryRun bool, adjust func(*refs.Run)) ([]string, error) {
 	if seated.DryRun = dryRun; len(summons) == 0 {
 		return nil, nil
+	}
+	// Whoever joins a court serves under the settings that it was convened with.
+	if hand := p.seat(court.Hand); hand != nil && summons[0].Role != refs.Peer {
+		p.inherit = p.board[hand.Run]
+		defer func() { p.inherit = nil }()
 	}
 	chosen, err := p.Settings(flags)
 	if err != nil {
@@ -270,9 +277,6 @@ func (p *Project) AddOfficer(hero, charge string, flags settings.Layer) (*Court,
 	if err != nil {
 		return nil, nil, err
 	}
-	// An officer serves under the settings that the court was convened with.
-	p.inherit = p.board[p.seat(court.Hand).Run]
-	defer func() { p.inherit = nil }()
 	notices, err := p.summon(seated, seated.Goal, summons, flags, false, nil)
 	return p.afterSeating(seated, notices, err)
 }
@@ -328,6 +332,9 @@ func (p *Project) EndCourt(keepStaff bool) (dismissed []refs.Key, err error) {
 	seated, err := p.Court()
 	if err != nil {
 		return nil, err
+	}
+	if caller := p.callingTask(); caller != nil && !caller.Crowned {
+		return nil, fault.Inputf("only the user or the crown can end the court")
 	}
 	if !keepStaff {
 		if dismissed, err = p.unseat(seated.Staff()...); err != nil {

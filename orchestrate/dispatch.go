@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -62,9 +63,9 @@ func (p *Project) awaitFalseStarts(names ...string) {
 	}
 }
 
-// guardCrown refuses an agent's way to the crown, which only the person has.
+// guardCrown refuses the way to the crown to an agent and to a notify command. Only the person has it.
 func (p *Project) guardCrown(task *refs.Task) error {
-	if _, isWorker := p.Caller(); task.Crowned && (isWorker || p.ByAgent) {
+	if _, isWorker := p.Caller(); task.Crowned && (isWorker || p.ByAgent || os.Getenv("FANOUT_EVENT") != "") {
 		return errCrown
 	}
 	return nil

@@ -206,6 +206,13 @@ func (d *Draft) fit(where *site, tasks []*refs.Task, insisted bool) error {
 			task.Isolation = settings.Isolated
 		}
 	}
+	for _, task := range tasks {
+		for _, id := range task.After {
+			if dep := d.Run.Task(id); dep != nil && dep.InPlace() && !task.InPlace() && dep.Gem == task.Gem {
+				d.Notices = append(d.Notices, fmt.Sprintf("%s starts from a commit, so it will not see what the shared task %s leaves uncommitted", task.ID, id))
+			}
+		}
+	}
 	if where.settings.Gate != "" && slices.ContainsFunc(tasks, (*refs.Task).InPlace) {
 		d.Notices = append(d.Notices, "shared tasks merge nothing, so the gate does not see their work; give them checks")
 	}

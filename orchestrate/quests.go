@@ -60,6 +60,10 @@ func (p *Project) Say(target, message string) error {
 	if id, isWorker := p.Caller(); isWorker {
 		return fault.Inputf("a worker (%s) speaks for itself, with quest_msg", id)
 	}
+	if crown, _ := p.Find(target); crown != nil && crown.Crowned {
+		_, err := p.Send(crown, message, false)
+		return err
+	}
 	if err := p.Poke(); err != nil {
 		return err
 	}

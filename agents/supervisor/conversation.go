@@ -115,6 +115,7 @@ func (h *session) beginTurn(text string) error {
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
 	h.told += m.text
+	h.freshen()
 	var question *string
 	if !m.aside {
 		question, h.question, h.stuck = h.question, nil, nil
@@ -224,6 +225,8 @@ func (h *session) turnEnded(err error) {
 	case err != nil && !cut:
 		h.note("%v", err)
 		h.end(failed(refs.WorkerFailed, "the agent's turn failed"))
+	case h.Settings.Budget > 0 && h.state.SessionUSD == 0 && h.Settings.Agents[h.Task.Agent].Protocol != "":
+		h.end(failed(refs.WorkerFailed, "agent "+h.Task.Agent+" reports no cost, so the budget cannot be kept; run it without one"))
 	case h.stays():
 		h.prodded, h.envelope = false, nil
 	case !h.nudged:

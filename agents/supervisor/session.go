@@ -244,9 +244,6 @@ func (h *session) look() {
 	h.rejudge()
 }
 
-// stays reports whether the worker waits for more when it has nothing to do, rather than ending.
-func (h *session) stays() bool { return h.Task.Seat != nil || h.crowned }
-
 func (h *session) hear(claim *refs.Claim) {
 	// A seat with no branch has no work of its own to finish.
 	if h.Task.Seat != nil && h.Task.ReadOnly {

@@ -148,6 +148,9 @@ func endCourt(c *cli.Context, project *orchestrate.Project) error {
 	} else if crown == nil && seated.Hand == nil {
 		progress("no court is convened")
 	}
+	if seated.Workers > 0 && !c.Bool("keep-staff") {
+		progress("the hand leaves %s unfinished, for you to see to: git fanout status", text.Count(seated.Workers, "task"))
+	}
 	found, err := project.ReportOn(dismissed, nil)
 	if err != nil || len(dismissed) == 0 && !c.Bool("json") {
 		return err

@@ -42,7 +42,7 @@ Nobody reports to you. To learn how things stand, look: the status and read tool
 
 Begin by sending the goal to the hand.`
 
-	handDuties = `Edit nothing yourself: your own worktree is for reading, never lands, and stays as it was when you were seated.
+	handDuties = `Edit nothing yourself: your own worktree is for reading, and never lands.
 - Start tasks with the run tool, or: git fanout run --detach "TASK" "TASK" (or a plan on stdin, with -). Then end your turn. Do not wait or poll: you are woken when there is something to decide.
 - Answer a worker's question with the send tool, or: git fanout send TASK "ANSWER". If you are not sure, do not guess: ask the user, and pass their answer on.
 - Each finished branch is held for you. Read it (git fanout diff TASK), and then land it (git fanout merge --detach TASK), send it back (git fanout retry --detach TASK "WHY") or give it up (git fanout drop TASK).

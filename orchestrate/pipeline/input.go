@@ -62,6 +62,9 @@ func (d *Definition) files(base string) (files []string, err error) {
 	}
 	root, glob := path, "**"
 	if info, err := os.Stat(inDir(base, path)); err == nil && !info.IsDir() {
+		if !info.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is not a regular file; save it to one first", path)
+		}
 		return []string{inDir(base, path)}, nil
 	} else if err != nil {
 		root, glob = doublestar.SplitPattern(path)

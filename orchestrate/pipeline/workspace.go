@@ -58,7 +58,7 @@ func (w Workspace) Store(chunks []Chunk) error {
 	manifest := make([]stored, len(chunks))
 	for i, chunk := range chunks {
 		hash, err := create(w.chunk(itemID(i)), func(out io.Writer) error { return chunk.writeTo(out) })
-		if err != nil {
+		if err := errors.Join(err, os.Chmod(w.chunk(itemID(i)), 0o400)); err != nil {
 			return err
 		}
 		manifest[i] = stored{chunk[0].File, hash}

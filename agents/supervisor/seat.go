@@ -1,0 +1,31 @@
+package supervisor
+
+import "fanout/internal/git"
+
+// stays reports whether the worker waits for more when it has nothing to do, rather than ending.
+func (h *session) stays() bool { return h.Task.Seat != nil || h.crowned }
+
+// freshen brings an idle seat's worktree up to the target, if it holds no work of the seat's own.
+func (h *session) freshen() {
+	if h.Task.Seat == nil || h.busy || h.slot == nil {
+		return
+	}
+	target, _ := h.repo.Tip(h.Settings.Target)
+	head, _ := h.pool().Head(h.slot.Record)
+	if behind, _ := h.repo.Contains(target, head); head == target || !behind {
+		return
+	}
+	tree := h.slot.Tree()
+	_, work, err := h.pool().Peek(h.slot.Record)
+	if err != nil || len(work.Loose) > 0 || work.Branch != h.Task.Branch || tree.Operation() != "" {
+		return
+	}
+	if _, err = tree.Switch("", target); err == nil && h.Task.Branch != "" {
+		if err = h.repo.UpdateRefs("fanout: catch up", git.Update{Ref: git.Heads + h.Task.Branch, Old: head, New: target}); err == nil {
+			_, err = tree.Switch(h.Task.Branch, target)
+		}
+	}
+	if err != nil {
+		h.note("%v", err)
+	}
+}
