@@ -40,11 +40,16 @@ func indexHas(checkout *git.Repo, commit git.OID, changes []git.Change) (bool, e
 		return false, err
 	}
 	unlike, err := checkout.Changes(staged, commit)
-	moved := map[string]bool{}
-	for _, change := range changes {
-		moved[change.Path] = true
+	return err == nil && !meet(changes, unlike), err
+}
+
+// meet reports whether two lists of changes have a path in common.
+func meet(these, those []git.Change) bool {
+	paths := map[string]bool{}
+	for _, change := range these {
+		paths[change.Path] = true
 	}
-	return err == nil && !slices.ContainsFunc(unlike, func(change git.Change) bool { return moved[change.Path] }), err
+	return slices.ContainsFunc(those, func(change git.Change) bool { return paths[change.Path] })
 }
 
 func finish(checkout *git.Repo, draft string, m *move, changes []git.Change) error {

@@ -2,7 +2,6 @@ package merge
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,23 +47,31 @@ func (t Target) followSwitch(m *move) error {
 		return nil
 	}
 	defer unlockIndex(checkout)
-	if !t.leftBehind(checkout, m) {
+	changes, behind := t.leftBehind(checkout, m)
+	if !behind {
 		return nil
 	}
-	err := t.writeFiles(checkout.OwnedBy(t.owner()), m)
-	if err != nil {
-		err = errors.Join(err, t.Repo.UpdateRefs("fanout: take back", git.Update{Ref: git.Heads + t.Branch, Old: m.To, New: m.From}))
+	err := inTheWay(squatters(checkout.Dir, changes))
+	if err == nil {
+		if err = forward(checkout, m.From, m.To); git.Refused(err) {
+			err = refusal(err, changes)
+		}
 	}
-	return err
+	if err != nil && t.Repo.UpdateRefs("fanout: take back", git.Update{Ref: git.Heads + t.Branch, Old: m.To, New: m.From}) == nil {
+		return err
+	}
+	return nil
 }
 
-// leftBehind reports whether a checkout has the branch at the end of a move, and an index from its start.
-func (t Target) leftBehind(checkout *git.Repo, m *move) bool {
+// leftBehind reports whether a checkout's branch has a move's changes and its index has none of them.
+// The user may have committed other files since.
+func (t Target) leftBehind(checkout *git.Repo, m *move) ([]git.Change, bool) {
 	tip, _ := t.Tip()
-	changes, err := t.Repo.Changes(m.From, m.To)
-	if err != nil || tip != m.To {
-		return false
+	changes, _ := t.Repo.Changes(m.From, m.To)
+	since, err := t.Repo.Changes(m.To, tip)
+	if err != nil || len(changes) == 0 || meet(changes, since) {
+		return nil, false
 	}
 	old, _ := indexHas(checkout, m.From, changes)
-	return old
+	return changes, old
 }
