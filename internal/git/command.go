@@ -84,13 +84,15 @@ func (c *command) prepare() *exec.Cmd {
 
 // output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.
 func (c *command) output() ([]byte, error) {
-	for kills, begun := 0, time.Now(); ; time.Sleep(20 * time.Millisecond) {
+	for mishaps, begun := 0, time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		out, killed, err := c.once()
-		if killed {
-			kills++
+		// git gc removes an empty folder of objects, even one that was only just made for a new object.
+		mishap := killed || err != nil && strings.Contains(err.Error(), "unable to create temporary file: No such file")
+		if mishap {
+			mishaps++
 		}
 		locked := err != nil && slices.ContainsFunc(c.locks, func(lock string) bool { return strings.Contains(err.Error(), lock) })
-		if !killed && !locked || kills == 3 || locked && time.Since(begun) > lockWait {
+		if !mishap && !locked || mishaps == 3 || locked && time.Since(begun) > lockWait {
 			return out, err
 		}
 		if c.writer != nil {
