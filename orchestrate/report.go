@@ -3,7 +3,9 @@ package orchestrate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"fanout/orchestrate/pipeline"
@@ -57,6 +59,10 @@ type TaskReport struct {
 	// Output is the end of the output of what failed, or the screen that needs a person.
 	Output    string  `json:"output,omitempty"`
 	Conflicts []Clash `json:"conflicts,omitempty"`
+	// LastOutput is the last line of a failure's output, with which Detail ends.
+	LastOutput string `json:"-"`
+	// Public is as much of Detail as may go into a pull request.
+	Public string `json:"-"`
 
 	SetAside []string `json:"set_aside,omitempty"`
 	Rescued  []string `json:"rescued,omitempty"`
@@ -82,10 +88,7 @@ const (
 // Health is how the given tasks stand, or all of them if none is given.
 func (r Report) Health(only ...refs.Key) Health {
 	health := Well
-	wanted := map[refs.Key]bool{}
-	for _, key := range only {
-		wanted[key] = true
-	}
+	wanted := keySet(only)
 	for _, task := range r.Tasks {
 		switch {
 		case len(only) > 0 && !wanted[task.Key()], task.Status.Finished(), task.Cause == refs.ReviewAsked:
@@ -103,6 +106,23 @@ func (r Report) Health(only ...refs.Key) Health {
 	return health
 }
 
+// Outcome is Health for a caller that has waited for the tasks. When it waited for all of them, one that
+// waits on a person outranks one that has failed: the caller must hear that there is more to come.
+func (r Report) Outcome(only ...refs.Key) Health {
+	if len(only) == 0 && r.Any(refs.Waiting) {
+		return Unfinished
+	}
+	return r.Health(only...)
+}
+
+func keySet(keys []refs.Key) map[refs.Key]bool {
+	set := make(map[refs.Key]bool, len(keys))
+	for _, key := range keys {
+		set[key] = true
+	}
+	return set
+}
+
 // Key is the task's key.
 func (t TaskReport) Key() refs.Key { return refs.Key{Run: t.Run, ID: t.ID} }
 
@@ -116,6 +136,7 @@ func (p *Project) Report(runs []string) (Report, error) {
 	teller := p.newTeller()
 	for i, task := range tasks {
 		report.Tasks[i] = teller.tell(task)
+		report.Tasks[i].Public = p.public(task, report.Tasks[i])
 	}
 	for _, id := range runs {
 		run := p.board[id]
@@ -131,6 +152,26 @@ func (p *Project) Report(runs []string) (Report, error) {
 		report.Runs, report.Damage = append(report.Runs, entry), append(report.Damage, run.Damage...)
 	}
 	return report, nil
+}
+
+func (t *TaskReport) addLastOutput(line string) {
+	t.LastOutput = line
+	t.add("last output: " + line)
+}
+
+// public says how a task stands without its output, which may hold anything, or where this repository is.
+func (p *Project) public(task *refs.Task, report TaskReport) string {
+	detail := report.Detail
+	switch {
+	case report.Status == refs.Waiting:
+		return ""
+	case task.Piece != nil && report.Status.Stuck():
+		// Its detail names its input, source or destination, which may be anywhere on this machine.
+		return fmt.Sprintf("stage %s, item %s", task.Piece.Stage, task.Piece.Item)
+	case report.LastOutput != "":
+		detail = task.Detail
+	}
+	return strings.ReplaceAll(detail, p.Home.Root+"/", "")
 }
 
 // Describe is a task's record alone, as a report has it.
@@ -186,7 +227,8 @@ func (p *Project) ReportOn(keys []refs.Key, runs []string) (Report, error) {
 	for i := range report.Runs {
 		report.Runs[i].Swarm, report.Runs[i].Pipeline = nil, nil
 	}
-	report.Tasks = slices.DeleteFunc(report.Tasks, func(task TaskReport) bool { return !slices.Contains(keys, task.Key()) })
+	wanted := keySet(keys)
+	report.Tasks = slices.DeleteFunc(report.Tasks, func(task TaskReport) bool { return !wanted[task.Key()] })
 	return report, err
 }
 

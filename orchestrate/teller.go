@@ -115,7 +115,7 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 		lines := strings.Split(string(output), "\n")
 		report.Output = strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
 		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
-			report.add("last output: " + text.Line(last, 160))
+			report.addLastOutput(text.Line(last, 160))
 		}
 	}
 }

@@ -39,11 +39,7 @@ func (f *follower) follow(runs []string, tasks []refs.Key) error {
 	if f.c.Bool("detach") {
 		return printReport(f.c, found, (*render.Page).Status, orchestrate.Well)
 	}
-	health := found.Health(tasks...)
-	if found.Any(refs.Waiting) && len(tasks) == 0 {
-		health = orchestrate.Unfinished
-	}
-	return printReport(f.c, found, (*render.Page).Report, health)
+	return printReport(f.c, found, (*render.Page).Report, found.Outcome(tasks...))
 }
 
 // finish stays with the runs, unless told to detach, and returns how they then stand.

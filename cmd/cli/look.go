@@ -124,15 +124,12 @@ func wait(c *cli.Context, project *orchestrate.Project) error {
 	found, err := project.Wait(ctx, c.Args().Slice())
 	if errors.Is(err, context.DeadlineExceeded) {
 		progress("still not finished after %s", c.Duration("timeout").Round(time.Millisecond))
-	} else if err != nil {
+		return printReport(c, found, (*render.Page).Status, orchestrate.Unfinished)
+	}
+	if err != nil {
 		return err
 	}
-	health := found.Health()
-	// Whatever has failed so far, the caller must hear that there is more to come.
-	if err != nil || found.Any(refs.Waiting) {
-		health = orchestrate.Unfinished
-	}
-	return printReport(c, found, (*render.Page).Status, health)
+	return printReport(c, found, (*render.Page).Status, found.Outcome())
 }
 
 func printLog(c *cli.Context, project *orchestrate.Project) error {

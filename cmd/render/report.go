@@ -220,16 +220,15 @@ func (p *Page) Preview(preview orchestrate.Preview) {
 	}
 }
 
-// Markdown writes the report for a pull request. It names no path of this machine.
+// Markdown writes the report for a pull request. It leaves out what is for this machine alone: output, worktrees and next commands.
 func (p *Page) Markdown(report orchestrate.Report) {
 	cell := strings.NewReplacer("\\", "\\\\", "|", "\\|", "\n", "<br>", "<", "&lt;", "[", "\\[", "@", "&#64;").Replace
 	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
 		p.Line("### %s\n\n| Task | Status | The worker claimed | We checked |\n|---|---|---|---|", cell(heading(run, tasks)))
 		for _, task := range tasks {
 			status := string(task.Status)
-			// A failure's output may hold anything, and a pull request is public.
-			if detail, _, _ := strings.Cut(task.Detail, "; last output: "); detail != "" && task.Status != refs.Waiting {
-				status += ": " + detail
+			if task.Public != "" {
+				status += ": " + task.Public
 			}
 			p.Line("| %s | %s | %s | %s |", cell(task.ID), cell(status), cell(claimed(task.Claim)), cell(strings.Join(checked(task, run.Gate), "\n")))
 		}
