@@ -14,6 +14,9 @@ import (
 // names are the hooks that follow a commit. A clean merge or a rebase fires no post-commit of use.
 var names = []string{"post-commit", "post-merge", "post-rewrite"}
 
+// Known reports whether name is one of the hooks that we install.
+func Known(name string) bool { return slices.Contains(names, name) }
+
 // Site says where hooks go and what they run.
 type Site struct {
 	// Dir is the folder in which git looks for hooks, from Checkout if it is relative.

@@ -11,6 +11,7 @@ import (
 	"fanout/agents/remote"
 	"fanout/agents/supervisor"
 	"fanout/cmd/mcp"
+	"fanout/hooks"
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/layout"
@@ -39,7 +40,7 @@ func internal(args []string) (bool, error) {
 			_ = os.Setenv(name, value)
 		}
 		return true, mcp.ServeWorker(version())
-	case len(args) > 0 && args[0] == "hook":
+	case len(args) > 1 && args[0] == "hook" && hooks.Known(args[1]):
 		return true, hook()
 	}
 	return false, nil
