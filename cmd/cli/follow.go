@@ -64,17 +64,23 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 		asker, watch.Until = newAsker(live), schedule.Rests
 		defer asker.close()
 	}
-	var piped *refs.Run
+	named := map[refs.Key]bool{}
+	for _, key := range tasks {
+		named[key] = true
+	}
+	unfollowed := func(task *refs.Task) bool { return !live.Follows(task.Run) || len(tasks) > 0 && !named[task.Key()] }
+	var flow *pipeline.Flow
+	first := true
 	watch.See = func(frame engine.Frame, followed []*refs.Task) {
-		// A run as it first arrives is the one that later frames keep up to date.
-		for _, run := range frame.Runs {
-			if piped == nil && run.Pipeline != nil && run.ID == runs[0] {
-				piped = run
-			}
+		flow = f.advance(flow, frame, runs)
+		if flow != nil {
+			live.ShowBar(flow.Progress())
 		}
-		if piped != nil {
-			live.ShowBar(pipeline.NewFlow(f.project.Home, piped).Standing())
+		// After the first frame, only what has changed is shown, so that a frame's cost does not grow with the run.
+		if !first {
+			followed = slices.DeleteFunc(slices.Clone(frame.Tasks), unfollowed)
 		}
+		first = false
 		live.Show(frame.Trouble, followed)
 		if asker != nil && slices.ContainsFunc(frame.Tasks, func(task *refs.Task) bool { return task.Live }) {
 			asker.look()
@@ -88,4 +94,23 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 	progress("stopping; git fanout resume carries on")
 	_, err = f.project.Steer(engine.Request{Op: engine.Stop, Runs: runs}, nil)
 	return err
+}
+
+// advance brings the flow of the first run up to a frame. It is nil until that run arrives, and if it is no pipeline.
+func (f *follower) advance(flow *pipeline.Flow, frame engine.Frame, runs []string) *pipeline.Flow {
+	if flow == nil {
+		// A run as it first arrives is the one that later frames keep up to date.
+		for _, run := range frame.Runs {
+			if run.Pipeline != nil && run.ID == runs[0] {
+				return pipeline.NewFlow(f.project.Home, run)
+			}
+		}
+		return nil
+	}
+	for _, task := range frame.Tasks {
+		if task.Run == flow.Run && task.Piece != nil && task.Status == refs.Completed {
+			flow.Finish(task)
+		}
+	}
+	return flow
 }

@@ -160,7 +160,7 @@ func (m *model) pipelines() (lines []string) {
 	const most = 3
 	for _, run := range m.snapshot.Runs {
 		if run.Pipeline != nil {
-			lines = append(lines, m.ink.Faint("  pipeline: ")+render.Bar(run.Pipeline))
+			lines = append(lines, m.ink.Faint("  pipeline: ")+render.Bar(run.Pipeline.Progress()))
 		}
 	}
 	return lines[max(0, len(lines)-most):]

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +15,6 @@ import (
 	"golang.org/x/term"
 
 	"fanout/internal/text"
-	"fanout/orchestrate/pipeline"
 	"fanout/refs"
 )
 
@@ -34,12 +35,12 @@ type Progress struct {
 	// page writes to unwritten, the lines that have yet to go out.
 	page      *Page
 	unwritten bytes.Buffer
-	told      map[refs.Key]string
+	told      map[refs.Key]sighting
 	runs      map[string]bool
 	trouble   string
-	// active and tally are the live part, and drawn its height on the screen.
-	active []refs.Task
-	tally  string
+	// active and the tally of counts are the live part, and drawn its height on the screen.
+	active map[refs.Key]*refs.Task
+	counts map[refs.Status]int
 	// bar takes the tally's place for a pipeline, and barTold is when it was last given a line of its own.
 	bar     string
 	barTold time.Time
@@ -50,9 +51,19 @@ type Progress struct {
 	prompting, closed bool
 }
 
+// sighting is how a task last stood, and its place in the order in which the tasks were first seen.
+type sighting struct {
+	place  int
+	status refs.Status
+	detail string
+}
+
 // NewProgress shows progress on out.
 func NewProgress(out *os.File, terminal, colours bool) *Progress {
-	p := &Progress{out: out, terminal: terminal, told: map[refs.Key]string{}, runs: map[string]bool{}}
+	p := &Progress{
+		out: out, terminal: terminal, told: map[refs.Key]sighting{}, runs: map[string]bool{},
+		active: map[refs.Key]*refs.Task{}, counts: map[refs.Status]int{},
+	}
 	p.page = NewPage(&p.unwritten, colours)
 	p.redraw = time.AfterFunc(time.Hour, func() {
 		p.mu.Lock()
@@ -62,31 +73,28 @@ func NewProgress(out *os.File, terminal, colours bool) *Progress {
 	return p
 }
 
-// Show takes in the tasks as they now stand.
-func (p *Progress) Show(trouble string, tasks []*refs.Task) {
+// Show takes in the tasks that have changed. It does no harm to give it others too.
+func (p *Progress) Show(trouble string, changed []*refs.Task) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if trouble != p.trouble && trouble != "" {
 		p.page.Line("cannot write the records, and will keep trying: %s", trouble)
 	}
+	p.trouble = trouble
 	first := len(p.told) == 0
-	p.trouble, p.active = trouble, p.active[:0]
-	statuses := make([]refs.Status, len(tasks))
-	for i, task := range tasks {
-		statuses[i] = task.Status
-		if (underWay(task) || task.Status == refs.Waiting) && len(p.active) < maxLive {
-			p.active = append(p.active, *task)
-		}
-		if p.told[task.Key()] == string(task.Status)+task.Detail {
-			continue
-		}
-		p.told[task.Key()], p.runs[task.Run] = string(task.Status)+task.Detail, true
+	var news []*refs.Task
+	for _, task := range changed {
+		isNews := p.take(task)
 		old := first && task.Status.Finished() && time.Since(task.Ended) > time.Second
-		if !old && p.deservesLine(task) {
-			p.page.painted(p.line(task, ""))
+		if isNews && !old && p.deservesLine(task) {
+			news = append(news, task)
 		}
 	}
-	if p.tally = cmp.Or(p.bar, Tally(statuses)); !p.terminal {
+	slices.SortFunc(news, p.byPlace)
+	for _, task := range news {
+		p.page.painted(p.line(task, ""))
+	}
+	if !p.terminal {
 		p.flush()
 	} else if !p.due {
 		p.due = true
@@ -94,12 +102,34 @@ func (p *Progress) Show(trouble string, tasks []*refs.Task) {
 	}
 }
 
+// take notes how a task stands, and reports whether that is news.
+func (p *Progress) take(task *refs.Task) bool {
+	key := task.Key()
+	before, known := p.told[key]
+	if known {
+		p.counts[before.status]--
+	} else {
+		before.place = len(p.told)
+	}
+	now := sighting{before.place, task.Status, task.Detail}
+	p.told[key], p.runs[task.Run] = now, true
+	p.counts[task.Status]++
+	if underWay(task) || task.Status == refs.Waiting {
+		p.active[key] = new(*task)
+	} else {
+		delete(p.active, key)
+	}
+	return now != before
+}
+
+func (p *Progress) byPlace(a, b *refs.Task) int { return p.told[a.Key()].place - p.told[b.Key()].place }
+
 // ShowBar takes in how far a pipeline has got. Away from a terminal it gets a line every so often, and at the end.
-func (p *Progress) ShowBar(standing *pipeline.Standing) {
+func (p *Progress) ShowBar(through, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	bar := Bar(standing)
-	if bar != p.bar && !p.terminal && (time.Since(p.barTold) > barPause || standing.Complete) {
+	bar := Bar(through, total)
+	if bar != p.bar && !p.terminal && (time.Since(p.barTold) > barPause || through == total) {
 		p.barTold = time.Now()
 		p.page.Text(bar)
 	}
@@ -181,10 +211,11 @@ func (p *Progress) flush() {
 		return
 	}
 	var live []string
-	for i := range p.active {
-		live = append(live, p.line(&p.active[i], Elapsed(p.active[i].Started, time.Time{})))
+	active := slices.SortedFunc(maps.Values(p.active), p.byPlace)
+	for _, task := range active[:min(len(active), maxLive)] {
+		live = append(live, p.line(task, Elapsed(task.Started, time.Time{})))
 	}
-	p.write(append(live, p.page.paint(faint, p.tally)))
+	p.write(append(live, p.page.paint(faint, cmp.Or(p.bar, tally(p.counts)))))
 	p.redraw.Reset(time.Second)
 }
 

@@ -35,7 +35,7 @@ func heading(run orchestrate.RunReport, tasks []orchestrate.TaskReport) string {
 	}
 	line := strings.TrimSuffix("run "+run.ID+" on "+run.Target, " on ") + ": " + Tally(statuses)
 	if run.Pipeline != nil {
-		line = "pipeline " + run.ID + ": " + Bar(run.Pipeline)
+		line = "pipeline " + run.ID + ": " + Bar(run.Pipeline.Progress())
 	}
 	if spent := Usage(run.Usage); spent != "" {
 		line += "; " + spent
@@ -52,6 +52,10 @@ func Tally(statuses []refs.Status) string {
 	for _, status := range statuses {
 		counts[status]++
 	}
+	return tally(counts)
+}
+
+func tally(counts map[refs.Status]int) string {
 	var parts []string
 	for _, status := range []refs.Status{
 		refs.Completed, refs.Running, refs.Queued, refs.Waiting, refs.Review, refs.Blocked,

@@ -121,9 +121,8 @@ func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskRepor
 }
 
 // Bar is a pipeline's progress, on one line.
-func Bar(standing *pipeline.Standing) string {
+func Bar(through, total int) string {
 	const width = 24
-	through, total := standing.Progress()
 	filled := width * through / max(total, 1)
 	return fmt.Sprintf("[%s%s] %d of %s", strings.Repeat("#", filled), strings.Repeat("-", width-filled), through, text.Count(total, "step"))
 }

@@ -216,6 +216,14 @@ func (f *Flow) Complete() bool {
 	return !slices.ContainsFunc(f.nodes, func(n *node) bool { return len(n.settled) < len(n.items) })
 }
 
+// Progress is that of the flow's Standing, at a cost that does not grow with the run.
+func (f *Flow) Progress() (through, total int) {
+	for _, n := range f.nodes[1:] {
+		through, total = through+len(n.settled), total+len(n.items)
+	}
+	return through, total
+}
+
 // Stage returns a stage, or an error that names those there are.
 func (f *Flow) Stage(id string) (refs.Stage, error) {
 	if n := f.byID[id]; n != nil {
