@@ -212,3 +212,6 @@ type Outcome struct {
 	Aside    []string `json:"aside,omitempty"`
 	Rescued  []string `json:"rescued,omitempty"`
 }
+
+// MaxSupervisors is how many supervisors in a row may die on one attempt before it is given up.
+const MaxSupervisors = 8

@@ -92,11 +92,17 @@ func SaveSecrets(home layout.Home, run *refs.Run) error {
 	return disk.WriteJSON(home.Run(run.ID, "agent-env.json"), all)
 }
 
+// EnvTable returns the env table of an agent, as it was when a run started.
+func EnvTable(home layout.Home, run, gem, agent string) (map[string]string, error) {
+	all, err := disk.ReadJSON[secrets](home.Run(run, "agent-env.json"))
+	return all[gem][agent], err
+}
+
 // AgentEnv returns the entries of the env table of the order's agent.
 func (o Order) AgentEnv() ([]string, error) {
-	all, err := disk.ReadJSON[secrets](o.Home.Run(o.Key.Run, "agent-env.json"))
+	table, err := EnvTable(o.Home, o.Key.Run, o.Task.Gem, o.Task.Agent)
 	var entries []string
-	for name, value := range all[o.Task.Gem][o.Task.Agent] {
+	for name, value := range table {
 		entries = append(entries, name+"="+value)
 	}
 	return entries, err

@@ -74,7 +74,7 @@ type world struct {
 
 func (p *Project) world(chosen *settings.Settings) (*world, error) {
 	w := &world{project: p, settings: chosen, agents: Agents(chosen), open: map[string]bool{}}
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	for _, task := range open {
 		w.open[strings.ToLower(task.ID)] = w.open[strings.ToLower(task.ID)] || len(p.board[task.Run].Damage) == 0
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"fanout/agents/policy"
 	"fanout/agents/preset"
 	"fanout/agents/quest"
-	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
@@ -37,7 +35,7 @@ type Pending struct {
 
 // Pending lists what the workers need.
 func (p *Project) Pending() ([]Pending, error) {
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	pending := []Pending{}
 	for _, task := range open {
 		pending = append(pending, p.NeedsOf(task)...)
@@ -66,26 +64,6 @@ func (p *Project) NeedsOf(task *refs.Task) (pending []Pending) {
 		pending = append(pending, Pending{Task: task.ID, Run: task.Run, Need: need, Next: next})
 	}
 	return pending
-}
-
-// Caller returns the task under whose worker this process runs, if any. Clearing the environment does not hide it.
-func (p *Project) Caller() (id string, isWorker bool) {
-	open, _ := p.openTasks(true)
-	ancestors := proc.Ancestors()
-	for _, task := range open {
-		if task.Live && slices.Contains(ancestors, agents.Latest(p.Home, task).State().Process) {
-			return task.ID, true
-		}
-	}
-	// A worker of another repository's run is a person to this one.
-	if self, ok := agents.Self(); ok && self.Home != p.Home && self.Quest != p.Home.Quest() {
-		return "", false
-	}
-	// A gate runs the code that workers wrote.
-	if id = os.Getenv(agents.TaskVar); id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
-		id = "the gate"
-	}
-	return id, id != ""
 }
 
 // Decision is a person's answer to an approval.
@@ -189,7 +167,7 @@ func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
 
 // Reach puts a request to a task's supervisor, once it has a worker.
 func (p *Project) Reach(task *refs.Task, request agents.Request) (*wire.Conn, agents.Reply, error) {
-	if !task.Live || !p.Owns(task.Run) || task.ByPerson() {
+	if !task.Live || !p.Owns(task.Run) || task.ByPerson() || task.Cause == refs.InLine {
 		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
 	}
 	if err := p.guardCrown(task); err != nil && request.Op != agents.Screen {
@@ -213,58 +191,13 @@ func (p *Project) Screen(task *refs.Task) string {
 // Policy is the verdict that a worker in its own worktree would get on a command.
 func (p *Project) Policy(command string, flags settings.Layer) (policy.Verdict, error) {
 	chosen, err := p.Settings(flags)
-	rules := policy.Policy{
-		Mode: chosen.Approval, Worktree: filepath.Join(p.Home.Crystl("slots"), "any"), Branch: "fanout/task",
-		Trusted: []string{chosen.Gate}, Allow: chosen.Allow,
-	}
+	rules := p.standInPolicy(chosen.Approval, []string{chosen.Gate}, chosen.Allow)
 	return rules.Judge(driver.Call{Kind: driver.Execute, Command: command}), err
 }
 
-// Speaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
-func (p *Project) Speaker(name string) (agents.Identity, error) {
-	if disk.Exists(p.Home.Active()) {
-		_ = p.Poke()
-	}
-	if caller, isWorker := p.Caller(); isWorker && name != "" && name != caller {
-		return agents.Identity{}, fault.Inputf("a worker (%s) can report only for its own task", caller)
-	} else if isWorker {
-		name = caller
-	}
-	var task *refs.Task
-	open, err := p.openTasks(true)
-	if name != "" {
-		task, err = p.Find(name)
-	} else if i := slices.IndexFunc(open, func(task *refs.Task) bool {
-		slot, ok := p.slotOf(task)
-		return ok && p.pool(task).Path(slot) == p.Repo.Dir
-	}); i >= 0 {
-		task = open[i]
-	} else if err == nil {
-		err = fault.Inputf("this is not a task's worktree; name the task with --task ID")
-	}
-	if err != nil {
-		return agents.Identity{}, err
-	}
-	if !task.Live || !p.Owns(task.Run) {
-		hint := nextCommand(task, p.target(task))
-		if task.Status.Stuck() && task.Tip != "" {
-			hint = "git fanout merge " + text.Quote(task.ID)
-		}
-		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
-	}
-	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.pool(task).Home.Quest()}, nil
-}
-
-// Tell adds a line to the quest log in a task's name, and rings the engine.
-func Tell(speaker agents.Identity, line quest.Line) error {
-	if err := checkTarget(speaker, line.Target); err != nil {
-		return err
-	}
-	if err := quest.Append(speaker.Quest, line); err != nil {
-		return err
-	}
-	agents.Ring(speaker.Home, speaker.Key)
-	return nil
+// standInPolicy is the policy of a worker that has no worktree yet.
+func (p *Project) standInPolicy(mode settings.Approval, trusted, allow []string) policy.Policy {
+	return policy.Policy{Mode: mode, Worktree: p.Home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: allow}
 }
 
 // OpenNative opens the conversation of a task that is at rest in its agent's own interface, on our terminal.

@@ -75,18 +75,22 @@ func (c *cleaner) cleanRun(id string) error {
 	}
 	for _, task := range run.Tasks {
 		pool := c.pool(task)
-		if c.pools[pool.Home.GitDir] = pool; task.Status.Finished() {
+		c.pools[pool.Home.GitDir] = pool
+		if task.Status.Finished() {
 			c.finished = append(c.finished, task)
 			err = errors.Join(err, c.remove("set-aside files", pool.Home.Aside(id, task.ID), task.ID), c.remove("output", c.Home.Task(id, task.ID), task.ID))
 		}
 	}
+	if run.Unfinished() > 0 {
+		return err
+	}
 	// The folder itself stays, as the sign that the run is ours, and so do the settings that a retry needs.
 	for _, entry := range left {
-		if run.Unfinished() == 0 && entry.Name() != "tasks" && entry.Name() != "agent-env.json" {
+		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" {
 			err = errors.Join(err, c.remove("output", c.Home.Run(id, entry.Name()), ""))
 		}
 	}
-	return err
+	return errors.Join(err, c.remove("output", c.Home.Desks(id), ""))
 }
 
 func (c *cleaner) remove(kind, path, task string) error {
@@ -163,7 +167,8 @@ func (c *cleaner) removeSlot(pool worktree.Pool, record worktree.Record, leftove
 		leftover.Why = "it is in use"
 		return nil
 	}
-	if leftover.Bytes = disk.Size(leftover.Path); c.DryRun {
+	leftover.Bytes = disk.Size(leftover.Path)
+	if c.DryRun {
 		return nil
 	}
 	_ = slot.TearDown(proc.Shell{Env: engine.CallerEnv(), Output: os.Stderr})
@@ -184,7 +189,7 @@ func (c *cleaner) cleanBranch(task *refs.Task) error {
 		return nil
 	}
 	checkouts, err := repo.Checkouts()
-	open, openErr := c.openTasks(true)
+	open, openErr := c.openTasks()
 	for _, other := range open {
 		if other.Branch == task.Branch {
 			return nil
@@ -193,7 +198,8 @@ func (c *cleaner) cleanBranch(task *refs.Task) error {
 	if err := errors.Join(err, openErr); err != nil || checkouts[task.Branch] != nil {
 		return err
 	}
-	if c.Removed = append(c.Removed, Leftover{Kind: "branch", Path: task.Branch, Task: task.ID}); c.DryRun {
+	c.Removed = append(c.Removed, Leftover{Kind: "branch", Path: task.Branch, Task: task.ID})
+	if c.DryRun {
 		return nil
 	}
 	return repo.UpdateRefs("fanout: clean", git.Update{Ref: git.Heads + task.Branch, Old: task.Tip})

@@ -50,7 +50,7 @@ type Court struct {
 
 // Court says who is seated.
 func (p *Project) Court() (*Court, error) {
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	found := &Court{Officers: []SeatReport{}}
 	for _, task := range open {
 		if lineage := p.board[task.Run].Lineage; task.Seat == nil && lineage != nil && lineage.Parent.ID == court.Hand {
@@ -147,7 +147,7 @@ func (p *Project) Convene(wanted Convening) (*Court, []string, error) {
 
 // seat returns the seat of a name, or nil.
 func (p *Project) seat(name string) *refs.Task {
-	open, _ := p.openTasks(true)
+	open, _ := p.openTasks()
 	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == name && task.Seat != nil }); i >= 0 {
 		return open[i]
 	}

@@ -65,7 +65,10 @@ func (p *Project) awaitFalseStarts(names ...string) {
 
 // guardCrown refuses the way to the crown to an agent and to a notify command. Only the person has it.
 func (p *Project) guardCrown(task *refs.Task) error {
-	if _, isWorker := p.Caller(); task.Crowned && (isWorker || p.ByAgent || os.Getenv("FANOUT_EVENT") != "") {
+	if !task.Crowned {
+		return nil
+	}
+	if _, isWorker := p.Caller(); isWorker || p.ByAgent || os.Getenv("FANOUT_EVENT") != "" {
 		return errCrown
 	}
 	return nil

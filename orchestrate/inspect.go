@@ -157,6 +157,8 @@ func (p *Project) Path(task *refs.Task) (string, error) {
 		return "", fault.Inputf("task %s belongs to another clone; check its branch out with: git switch %s", task.ID, task.Branch)
 	case task.InPlace():
 		return pool.Home.Root, nil
+	case task.Live && task.Placed != "":
+		return "", fmt.Errorf("%w: task %s is at work on host %s, and can have a worktree here once it stops", ErrNotYet, task.ID, task.Placed)
 	}
 	// Setup may take any time, and announces nothing.
 	for ; task.Live; time.Sleep(10 * time.Millisecond) {

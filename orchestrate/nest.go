@@ -1,16 +1,13 @@
 package orchestrate
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"fanout/agents"
 	"fanout/agents/driver"
-	"fanout/agents/policy"
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/refs"
@@ -19,19 +16,9 @@ import (
 // maxDepth is how far workers that start workers can be from the person.
 const maxDepth = 3
 
-// callingTask is the task of this repository's under whose worker this process runs, or nil.
-func (p *Project) callingTask() *refs.Task {
-	id, isWorker := p.Caller()
-	open, _ := p.openTasks(true)
-	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return isWorker && task.ID == id && task.Live }); i >= 0 {
-		return open[i]
-	}
-	return nil
-}
-
 // inherited returns the settings that a new run starts from, if those are another run's and not the files'. A worker's
 // run starts from its own, since the files that it sees are in its worktree, where it may have edited them.
-func (p *Project) inherited() (_ *settings.Settings, err error) {
+func (p *Project) inherited() (*settings.Settings, error) {
 	from, parent := p.inherit, p.callingTask()
 	if parent != nil {
 		from = p.board[parent.Run]
@@ -41,20 +28,21 @@ func (p *Project) inherited() (_ *settings.Settings, err error) {
 	}
 	base := from.Settings
 	user, err := settings.Load("")
-	if base.Machines = user.Machines; parent != nil {
+	if err != nil {
+		return nil, err
+	}
+	base.Machines = user.Machines
+	if parent != nil {
 		base.Approval = parent.Approval
 	}
 	base.Agents = maps.Clone(base.Agents)
 	for name, agent := range base.Agents {
-		entries, envErr := agents.Order{Attempt: agents.Attempt{Home: p.Home, Key: refs.Key{Run: from.ID}}, Task: refs.Task{Spec: refs.Spec{Agent: name}}}.AgentEnv()
-		agent.Env, err = map[string]string{}, cmp.Or(err, envErr)
-		for _, entry := range entries {
-			key, value, _ := strings.Cut(entry, "=")
-			agent.Env[key] = value
+		if agent.Env, err = agents.EnvTable(p.Home, from.ID, "", name); err != nil {
+			return nil, err
 		}
 		base.Agents[name] = agent
 	}
-	return &base, err
+	return &base, nil
 }
 
 // nest bounds a run that a worker starts. It can give its own workers nothing that it has not got itself.
@@ -126,7 +114,7 @@ func (p *Project) keepApprovals(run *refs.Run, parent *refs.Task) error {
 		}
 	}
 	trusted := slices.Concat(parent.Checks, own.Setup, own.Teardown, []string{own.Gate, own.Notify})
-	rules := policy.Policy{Mode: parent.Approval, Worktree: p.Home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: own.Allow}
+	rules := p.standInPolicy(parent.Approval, trusted, own.Allow)
 	for _, command := range slices.Concat(commands, theirs.Setup, theirs.Teardown, []string{theirs.Gate, theirs.Notify}) {
 		if verdict := rules.Judge(driver.Call{Kind: driver.Execute, Command: command}); command != "" && !verdict.Allow && !slices.Contains(trusted, command) {
 			return fmt.Errorf("the command `%s` would need the user's approval (%s); leave it out, or make it a prompt, whose worker can ask", command, verdict.Reason)

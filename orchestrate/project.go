@@ -103,12 +103,12 @@ func (p *Project) Current(all bool) ([]string, error) {
 	return ids, nil
 }
 
-// openTasks lists the unfinished tasks, of this clone's runs or of other clones'.
-func (p *Project) openTasks(own bool) ([]*refs.Task, error) {
+// openTasks lists the unfinished tasks of this clone's runs.
+func (p *Project) openTasks() ([]*refs.Task, error) {
 	listings, err := p.list()
 	var tasks []*refs.Task
 	for _, listing := range listings {
-		if !listing.Open || p.Owns(listing.ID) != own {
+		if !listing.Open || !p.Owns(listing.ID) {
 			continue
 		}
 		run, err := p.run(listing.ID)
@@ -133,7 +133,7 @@ func (p *Project) newest(name string) (*refs.Task, error) {
 	runID, id, qualified := strings.Cut(name, "/")
 	if !qualified || runID == "fanout" {
 		id = strings.TrimPrefix(name, "fanout/")
-		open, err := p.openTasks(true)
+		open, err := p.openTasks()
 		if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == id }); i >= 0 {
 			return open[i], nil
 		} else if err != nil || id == "" {

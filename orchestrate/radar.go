@@ -96,7 +96,7 @@ func workers() *errgroup.Group {
 
 // sweep finds the paths that each unfinished task touches. One that cannot be read just now is left out.
 func (p *Project) sweep(ctx context.Context) ([]*blip, error) {
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	blips, looks := make([]*blip, len(open)), workers()
 	mergers, slots := map[string]*merge.Merger{}, map[string]map[refs.Key]worktree.Record{}
 	for i, task := range open {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/orchestrate/engine"
@@ -30,9 +31,13 @@ func (p *Project) CatchUp() {
 	p.Refresh()
 }
 
-// Poke is CatchUp for a hook or a person's report. It offers our environment to runs that lost theirs, and waits for nothing.
+// Poke is CatchUp for a hook or a person's report. It offers a person's environment to runs that lost theirs, and waits for nothing.
 func (p *Project) Poke() error {
-	_, err := p.engine.Do(engine.Request{Op: engine.Sync, Env: engine.Environ()})
+	request := engine.Request{Op: engine.Sync}
+	if _, inWorker := agents.Self(); !inWorker {
+		request.Env = engine.Environ()
+	}
+	_, err := p.engine.Do(request)
 	return err
 }
 
@@ -41,6 +46,9 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	defer p.Refresh()
 	if request.Keys, err = p.Keys(names); err != nil {
 		return nil, err
+	}
+	if request.Op == engine.Retry {
+		request.Keys = p.retriable(request.Keys, names)
 	}
 	if len(names) == 0 && !disk.Exists(p.Home.Active()) {
 		return nil, nil
@@ -68,7 +76,18 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	return reply.Keys, err
 }
 
-// Undo takes back the named tasks, or all that the last run to land anything landed.
+// retriable leaves out the tasks that only their run was named for, and that are not stuck, unless that leaves none.
+func (p *Project) retriable(keys []refs.Key, names []string) []refs.Key {
+	stuck := slices.DeleteFunc(slices.Clone(keys), func(key refs.Key) bool {
+		return slices.Contains(names, key.Run) && !p.board.Task(key).Status.Stuck()
+	})
+	if len(stuck) == 0 {
+		return keys
+	}
+	return stuck
+}
+
+// Undo takes back the named tasks, or all that the last run landed.
 func (p *Project) Undo(names []string) ([]refs.Key, error) {
 	listings, err := p.list()
 	if err != nil {
@@ -168,7 +187,7 @@ func (w Watch) tasks(board refs.Board, own []string, tasks []*refs.Task) []*refs
 
 // WithDependants returns the keys and those of all unfinished tasks that are after them, at any remove.
 func (p *Project) WithDependants(keys []refs.Key) ([]refs.Key, error) {
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	after := map[refs.Key][]refs.Key{}
 	for _, task := range open {
 		for _, dep := range task.Deps() {

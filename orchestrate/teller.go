@@ -46,7 +46,8 @@ func (t teller) tell(task *refs.Task) TaskReport {
 func setAside(dir string, recorded []string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (!entry.IsDir() || slices.Contains(recorded, strings.TrimPrefix(path, dir+"/"))) {
-			if paths = append(paths, path); len(refs.Few(paths)) < len(paths) {
+			paths = append(paths, path)
+			if len(refs.Few(paths)) < len(paths) {
 				paths[len(paths)-1] = dir + "/"
 				return filepath.SkipAll
 			}
@@ -66,16 +67,17 @@ func (t teller) tellPlace(task *refs.Task, report *TaskReport) {
 		t.slots[pool.Home.GitDir], _ = pool.Owned()
 	}
 	if slot := t.slots[pool.Home.GitDir][task.Key()]; slot.Stage == worktree.InUse {
-		if report.Worktree = pool.Path(slot); !disk.Exists(report.Worktree) {
+		report.Worktree = pool.Path(slot)
+		if !disk.Exists(report.Worktree) {
 			report.Worktree = ""
 			report.add("its worktree is missing: it was deleted")
 		}
-	} else if task.InPlace() {
+	} else if task.InPlace() && task.Piece == nil && task.Seat == nil {
 		report.Worktree = pool.Home.Root
 	}
 	if task.Branch != "" && (task.Tip != "" && !task.Live || report.Worktree != "" && task.Live) && task.Status != refs.Queued {
 		if tip, err := pool.Repo.Tip(task.Branch); tip == "" && err == nil {
-			report.add("its branch is missing: it was deleted" + map[bool]string{true: " at " + task.Tip.Short()}[task.Tip != ""])
+			report.add(strings.TrimSuffix("its branch is missing: it was deleted at "+task.Tip.Short(), " at "))
 		}
 	}
 }
@@ -88,6 +90,8 @@ func (t *TaskReport) add(detail string) {
 func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 	report.Next = nextCommand(task, t.target(task))
 	switch {
+	case task.Held() && task.Status == refs.Pending:
+		report.add("waits for the pipeline's other steps")
 	case task.Status == refs.Pending:
 		var waits []string
 		for _, key := range schedule.Unmet(t.board, task) {
@@ -99,8 +103,10 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 			}
 			waits = append(waits, key.ID)
 		}
-		report.add("waits for " + strings.Join(waits, ", "))
-	case task.Status == refs.Ready:
+		if len(waits) > 0 {
+			report.add("waits for " + strings.Join(waits, ", "))
+		}
+	case task.Status == refs.Ready && task.Cause != refs.InLine:
 		report.add("waits for a free worker")
 	case task.Status == refs.Waiting && task.Live:
 		if needs := t.NeedsOf(task); len(needs) > 0 {
@@ -126,6 +132,8 @@ const outputLines = 20
 func nextCommand(task *refs.Task, target string) string {
 	id := text.Quote(task.ID)
 	switch {
+	case task.Cause == refs.WithPerson && task.Piece != nil:
+		return "git fanout pipeline next " + task.Run
 	case task.Cause == refs.WithPerson:
 		return fmt.Sprintf(`work in "$(git fanout path %s)", then: git fanout done --task %[1]s`, id)
 	case task.Cause == refs.Conflicted:

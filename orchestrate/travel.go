@@ -69,7 +69,7 @@ func (p *Project) outgoing(trip *Trip) (specs []string, err error) {
 	if notes, _ := p.Repo.Resolve(refs.NotesRef); notes != "" {
 		specs = append(specs, refs.NotesRef+":"+refs.NotesRef)
 	}
-	open, err := p.openTasks(true)
+	open, err := p.openTasks()
 	for _, task := range open {
 		// What could not be collected may still hold the files that we copied in.
 		if task.Cause == refs.Uncommitted {
@@ -160,7 +160,7 @@ func (p *Project) receiveRun(id string, theirs git.Ref, trip *Trip) error {
 
 // offerBranches gives a fetched run's unmerged work its branch names, where no branch and no task of ours has them.
 func (p *Project) offerBranches(run *refs.Run, trip *Trip) error {
-	own, err := p.openTasks(true)
+	own, err := p.openTasks()
 	checkouts, listErr := p.Repo.Checkouts()
 	if err := errors.Join(err, listErr); err != nil {
 		return err

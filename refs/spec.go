@@ -2,7 +2,7 @@ package refs
 
 import "fanout/internal/settings"
 
-// Spec is what was asked of a task, with the run's settings filled in. It never changes.
+// Spec is what was asked of a task, with the run's settings filled in.
 type Spec struct {
 	ID string `json:"id"`
 	// Exactly one of Prompt and Command is set.

@@ -76,6 +76,17 @@ const (
 	Contending   Cause = "swarm"
 )
 
+// Mendable reports whether a run may hand this trouble back to the worker unasked.
+func (c Cause) Mendable() bool { return c == CheckFailed || c == GateFailed || c == Conflicted }
+
+// OfTarget reports whether the merge queue refused sound work, so that it needs no worker to try again.
+func (c Cause) OfTarget() bool { return c == DirtyTarget || c == TargetRed || c == MergeFailed }
+
+// Holds reports whether the task is done and checked, and kept from landing by nothing that is its own doing.
+func (c Cause) Holds() bool {
+	return c == ReviewAsked || c == AwaitsDeps || c == DirtyTarget || c == TargetRed
+}
+
 // Key names a task for all time.
 type Key struct {
 	Run string `json:"run"`

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/otiai10/copy"
 
@@ -117,11 +119,15 @@ func (s *Slot) copyIn(patterns []string) (map[string]bool, error) {
 	return copied, err
 }
 
+// teardownLimit bounds each teardown command, since stop lets them finish and the merge queue waits for them.
+const teardownLimit = 5 * time.Minute
+
 // TearDown runs the teardown that is owed, and ends what setup started. A failure stops none of it.
 func (s *Slot) TearDown(shell proc.Shell) (err error) {
 	if len(s.Teardown) == 0 && !disk.Exists(s.pool.file(s.Number, "given")) && s.Stage != Scratch {
 		return nil
 	}
+	shell.Timeout = min(cmp.Or(shell.Timeout, teardownLimit), teardownLimit)
 	for _, command := range s.Teardown {
 		if failure := s.run(context.Background(), shell, command); failure != nil {
 			err = errors.Join(err, fmt.Errorf("teardown %w", failure))

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -34,6 +35,8 @@ type Line struct {
 	Text   string `json:"text"`
 	TS     any    `json:"ts"`
 	Target string `json:"target"`
+	// End is the offset past a line that Log.Read visits.
+	End int64 `json:"-"`
 	// Fields are those of a report beyond its text.
 	Fields *refs.Claim `json:"fields,omitempty"`
 }
@@ -55,6 +58,24 @@ func Report(sender string, claim refs.Claim) Line {
 		line.Fields = &claim
 	}
 	return line
+}
+
+// From reports whether a task sent the line. One that names no run counts for any.
+func (l Line) From(task refs.Key) bool {
+	id, _ := l.ID.(string)
+	_, run, named := strings.Cut(id, runMark)
+	return l.Sender == task.ID && (!named || run == task.Run)
+}
+
+// runMark comes before the run in a line's id. The runs of two repositories may each have a task of one name in one gem.
+const runMark = "@run-"
+
+// In is the line as sent from within a run.
+func (l Line) In(run string) Line {
+	if run != "" {
+		l.ID = fmt.Sprint(l.ID, runMark, run)
+	}
+	return l
 }
 
 // Claim is what the line reports, or nil if it is neither DONE nor BLOCKED.

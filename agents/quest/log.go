@@ -119,13 +119,13 @@ func takeIn(public, mirror *os.File, known int64) error {
 // restore makes the public file whole again after it was deleted or rewritten, and keeps the lines that are new.
 func restore(public, mirror *os.File) error {
 	seen := map[[sha256.Size]byte]bool{}
-	err := eachLine(io.NewSectionReader(mirror, 0, size(mirror)), func(raw []byte) { seen[sha256.Sum256(raw)] = true })
+	err := eachLine(io.NewSectionReader(mirror, 0, size(mirror)), func(raw []byte, _ int64) { seen[sha256.Sum256(raw)] = true })
 	if err != nil {
 		return err
 	}
 	added := bufio.NewWriter(mirror)
 	_, _ = added.Write(lineBreakFor(mirror))
-	err = eachLine(io.NewSectionReader(public, 0, size(public)), func(raw []byte) {
+	err = eachLine(io.NewSectionReader(public, 0, size(public)), func(raw []byte, _ int64) {
 		if !seen[sha256.Sum256(raw)] {
 			_, _ = added.Write(raw)
 			_ = added.WriteByte('\n')
@@ -151,15 +151,16 @@ func (l Log) Read(from int64, visit func(Line)) (int64, error) {
 		return from, err
 	}
 	defer mirror.Close()
-	return end, eachLine(io.NewSectionReader(mirror, from, end-from), func(raw []byte) {
+	return end, eachLine(io.NewSectionReader(mirror, from, end-from), func(raw []byte, end int64) {
 		for _, line := range Parse(raw) {
+			line.End = from + end
 			visit(line)
 		}
 	})
 }
 
-// eachLine visits the lines that are within the limit.
-func eachLine(r *io.SectionReader, visit func(raw []byte)) error {
+// eachLine visits the lines that are within the limit, each with the offset past it.
+func eachLine(r *io.SectionReader, visit func(raw []byte, end int64)) error {
 	reader := bufio.NewReaderSize(r, int(min(r.Size()+1, maxLine+1)))
 	for overlong := false; ; {
 		raw, more, err := reader.ReadLine()
@@ -170,7 +171,8 @@ func eachLine(r *io.SectionReader, visit func(raw []byte)) error {
 			return err
 		}
 		if !more && !overlong && len(raw) > 0 {
-			visit(raw)
+			read, _ := r.Seek(0, io.SeekCurrent)
+			visit(raw, read-int64(reader.Buffered()))
 		}
 		overlong = more
 	}

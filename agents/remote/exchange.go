@@ -119,8 +119,12 @@ func (p *proxy) follow(l *link, heard func()) error {
 		case err := <-failure:
 			return err
 		case answer := <-news:
-			if heard(); answer.Lost || answer.State == nil {
+			if answer.Lost || answer.State == nil {
 				return p.stopped("host " + p.host.Name + " no longer has its attempt")
+			}
+			// Hearing again that it has ended is no progress.
+			if answer.State.Phase != agents.Ended {
+				heard()
 			}
 			if err := errors.Join(lines.incoming(answer.Lines), p.mirror(*answer.State)); err != nil || answer.State.Phase == agents.Ended {
 				return err
@@ -159,17 +163,17 @@ func (p *proxy) collect(l *link) error {
 	if err := p.repo.ReceivePack(conn); err != nil {
 		return err
 	}
+	outcome := harvest.State.Outcome
+	outcome.Rescued, outcome.Aside = p.state.Outcome.Rescued, append(p.state.Outcome.Aside, outcome.Aside...)
+	if err := p.takeWork(&outcome, harvest.Rescued); err != nil {
+		return p.stopped(fmt.Sprintf("its work stays on host %s until it is resumed, since it cannot be taken in here: %v", p.host.Name, err))
+	}
 	files, err := l.ask(p.request(opFiles))
 	if err != nil {
 		return err
 	}
 	defer files.Close()
 	if err := p.unpack(tar.NewReader(files)); err != nil {
-		return err
-	}
-	outcome := harvest.State.Outcome
-	outcome.Rescued, outcome.Aside = p.state.Outcome.Rescued, append(p.state.Outcome.Aside, outcome.Aside...)
-	if err := p.takeWork(&outcome, harvest.Rescued); err != nil {
 		return err
 	}
 	// Ended here before it is forgotten there, so that a kill in between loses nothing.

@@ -203,10 +203,12 @@ func (g *guest) follow(conn *wire.Conn) error {
 				continue
 			}
 		case <-gone:
-			var wait func()
-			if deaths++; deaths > 8 {
+			deaths++
+			if deaths > agents.MaxSupervisors {
 				return errors.New("its supervisor keeps dying")
-			} else if wait, err = g.supervise(g.Attempt); err == nil {
+			}
+			var wait func()
+			if wait, err = g.supervise(g.Attempt); err == nil {
 				go func() { wait(); gone <- struct{}{} }()
 			}
 		}

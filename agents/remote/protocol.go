@@ -21,6 +21,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/wire"
+	"fanout/refs"
 )
 
 // The hidden commands that run on a host.
@@ -136,13 +137,13 @@ func receive(conn *wire.Conn) (answer reply, err error) {
 // relay passes a task's lines into a quest log, each once, however often a link drops.
 type relay struct {
 	log  quest.Log
-	task string
+	task refs.Key
 	read int64
 	seen map[string]bool
 }
 
 func newRelay(order agents.Order) *relay {
-	return &relay{log: quest.Log{Home: order.Gem}, task: order.Key.ID, read: order.QuestOffset, seen: map[string]bool{}}
+	return &relay{log: quest.Log{Home: order.Gem}, task: order.Key, read: order.QuestOffset, seen: map[string]bool{}}
 }
 
 func (r *relay) isNew(line quest.Line) bool {
@@ -155,7 +156,7 @@ func (r *relay) isNew(line quest.Line) bool {
 // outgoing returns the task's lines that have not been passed either way.
 func (r *relay) outgoing() (lines []quest.Line, err error) {
 	r.read, err = r.log.Read(r.read, func(line quest.Line) {
-		if line.Sender == r.task && r.isNew(line) {
+		if line.From(r.task) && r.isNew(line) {
 			lines = append(lines, line)
 		}
 	})
@@ -164,7 +165,7 @@ func (r *relay) outgoing() (lines []quest.Line, err error) {
 
 func (r *relay) incoming(lines []quest.Line) error {
 	for _, line := range lines {
-		if line.Sender == r.task && r.isNew(line) {
+		if line.From(r.task) && r.isNew(line) {
 			if err := quest.Append(r.log.Home.Quest(), line); err != nil && !fault.IsInput(err) {
 				return err
 			}

@@ -62,10 +62,13 @@ func Proxy(order agents.Order) error {
 	if err == nil {
 		err = p.persist()
 	}
-	if outcome, known := errors.AsType[ended](err); known {
+	if err != nil {
+		outcome, known := errors.AsType[ended](err)
+		if !known {
+			outcome = ended{Status: refs.Failed, Cause: refs.SetupFailed, Detail: err.Error()}
+		}
+		outcome.Rescued, outcome.Aside = p.state.Outcome.Rescued, p.state.Outcome.Aside
 		p.state.Outcome = agents.Outcome(outcome)
-	} else if err != nil {
-		p.state.Outcome = agents.Outcome{Status: refs.Failed, Cause: refs.SetupFailed, Detail: err.Error()}
 	}
 	if p.host.Slurm {
 		p.cancelJob()

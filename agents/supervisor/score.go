@@ -21,7 +21,7 @@ func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
 		return false
 	}
 	// A benchmark is worth little while another runs beside it.
-	if turn, err := disk.Lock(s.Home.Run(s.Key.Run, "scoring")); err == nil {
+	if turn, err := disk.LockUntil(s.ctx, s.Home.Run(s.Key.Run, "scoring")); err == nil {
 		defer turn.Close()
 	}
 	defer s.Owner().End()

@@ -226,7 +226,7 @@ func (h *session) dismiss() {
 // look takes in the quest log's new lines and the engine's wishes.
 func (h *session) look() {
 	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
-		if line.Sender != h.Key.ID {
+		if !line.From(h.Key) {
 			return
 		}
 		if claim := line.Claim(); claim != nil {
@@ -272,7 +272,7 @@ func (h *session) lookHarder(output string) {
 	h.look()
 	if claim := quest.Envelope(output, h.Key.ID, h.told); claim != nil && !reflect.DeepEqual(claim, h.envelope) {
 		h.envelope = claim
-		if err := quest.Append(h.Gem.Quest(), quest.Report(h.Key.ID, *claim)); err != nil {
+		if err := quest.Append(h.Gem.Quest(), quest.Report(h.Key.ID, *claim).In(h.Key.Run)); err != nil {
 			h.note("%v", err)
 			h.hear(claim)
 		}

@@ -141,6 +141,8 @@ func (s *supervisor) prepare() (err error) {
 	if s.env, err = agents.WithCommands(s.Home, proc.Setenv(git.Environ(), append(s.Identity().Vars(), s.Env...)...)); err != nil {
 		return err
 	}
+	// Git's maintenance goes on in the background, and ended with the worker it would leave its lock behind.
+	s.env = proc.Setenv(s.env, "GIT_CONFIG_PARAMETERS='maintenance.auto=false'")
 	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env))
 	return nil
 }
@@ -174,7 +176,7 @@ func (s *supervisor) overhear() agents.Outcome {
 	var claim *refs.Claim
 	s.reportTrailer()
 	s.state.Read, _ = s.quest.Read(s.QuestOffset, func(line quest.Line) {
-		if said := line.Claim(); said != nil && line.Sender == s.Key.ID {
+		if said := line.Claim(); said != nil && line.From(s.Key) {
 			claim = said
 		}
 	})
@@ -198,7 +200,7 @@ func (s *supervisor) reportTrailer() {
 	}
 	tip, _ := s.repo.Tip(s.Task.Branch)
 	target, _ := s.repo.Tip(s.Settings.Target)
-	if err := s.quest.ReportTrailer(s.repo, s.Key.ID, tip, s.state.From, target); err != nil {
+	if err := s.quest.ReportTrailer(s.repo, s.Key, tip, s.state.From, target); err != nil {
 		s.note("%v", err)
 	}
 }

@@ -1,10 +1,12 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // ErrLocked is TryLock's answer when another holds the lock.
@@ -16,6 +18,20 @@ func Lock(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX) }
 
 // TryLock is Lock without the wait.
 func TryLock(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX|syscall.LOCK_NB) }
+
+// LockUntil is Lock, but gives up when ctx ends.
+func LockUntil(ctx context.Context, path string) (*os.File, error) {
+	for tick := time.Tick(20 * time.Millisecond); ; {
+		if file, err := TryLock(path); !errors.Is(err, ErrLocked) {
+			return file, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-tick:
+		}
+	}
+}
 
 func lock(path string, how int) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log"
 	"slices"
 	"time"
 
@@ -15,9 +14,6 @@ import (
 	"fanout/orchestrate/court"
 	"fanout/refs"
 )
-
-// maxSupervisors is how many supervisors in a row may die on one attempt before it is given up.
-const maxSupervisors = 8
 
 // attempt is a live attempt.
 type attempt struct {
@@ -31,8 +27,6 @@ type attempt struct {
 	reported int64
 	// seen is the branch as it was last searched for a trailer.
 	seen git.OID
-	// delivering says that its seat's inbox is on the way to it.
-	delivering bool
 	// cancel stops a step that the engine is doing itself, with no supervisor.
 	cancel context.CancelFunc
 }
@@ -154,7 +148,8 @@ func (e *Engine) adopt(task *refs.Task) {
 	}
 	state := order.State()
 	live := e.track(task, max(order.QuestOffset, state.Read))
-	if e.absorb(live, state); state.Phase != agents.Handed || live.Control().Stop {
+	e.absorb(live, state)
+	if state.Phase != agents.Handed || live.Control().Stop {
 		e.wake(live)
 	}
 }
@@ -175,56 +170,66 @@ func (e *Engine) wake(live *attempt) {
 func (e *Engine) steer(live *attempt, change func(*agents.Control)) {
 	if live.cancel != nil {
 		var control agents.Control
-		if change(&control); control.Stop {
+		change(&control)
+		if control.Stop {
 			live.cancel()
 		}
 		return
 	}
-	if err := live.Steer(change); err != nil {
-		log.Print(err)
-	}
+	logged(live.Steer(change))
 	e.wake(live)
+}
+
+// stranded reports whether an attempt has no supervisor, nor the environment to start one with.
+func (e *Engine) stranded(live *attempt, state agents.State) bool {
+	return e.runs[live.Key.Run].env == nil && state.Phase != agents.Handed && !state.Process.Alive()
 }
 
 // supervise keeps a supervisor on an attempt until it has ended or is with a person.
 func (e *Engine) supervise(live *attempt) {
-	for deaths, done := 0, false; !done; deaths++ {
+	for deaths, again := 0, true; again; deaths++ {
+		state := live.State()
 		e.mu.Lock()
-		env, lost := e.env(live.Key.Run), e.runs[live.Key.Run].env == nil
+		env, stranded := e.env(live.Key.Run), e.stranded(live, state)
 		e.mu.Unlock()
-		if state := live.State(); lost && state.Phase != agents.Handed && !state.Process.Alive() {
+		if stranded {
 			_ = live.Steer(func(control *agents.Control) { control.Stop = true })
 		}
 		wait, err := live.Spawn(env)
 		if err == nil {
 			wait()
 		}
-		state := live.State()
-		e.update(func() {
-			e.absorb(live, state)
-			e.checkSurroundings()
-			switch done = true; {
-			case e.orphaned:
-			case state.Phase == agents.Ended:
-				e.conclude(live, state.Outcome)
-			case state.Phase == agents.Handed && state.Read >= live.reported && !live.Control().Stop:
-				live.watched = false
-				e.become(live.task, refs.Running, refs.WithPerson, "a person's task")
-			case deaths >= maxSupervisors:
-				e.unlocked(live.Owner().End)
-				detail := fmt.Sprintf("its supervisor keeps dying (%v); its worktree is as it was", cmp.Or(err, fmt.Errorf("last in phase %q", state.Phase)))
-				e.conclude(live, agents.Outcome{Status: refs.Stopped, Detail: detail})
-			default:
-				done = false
-			}
-		})
+		state = live.State()
+		e.update(func() { again = e.supervisorGone(live, state, deaths, err) })
 	}
+}
+
+// supervisorGone takes in what a supervisor has left, and reports whether the attempt needs another.
+func (e *Engine) supervisorGone(live *attempt, state agents.State, deaths int, spawnErr error) (again bool) {
+	e.absorb(live, state)
+	e.checkSurroundings()
+	switch {
+	case e.orphaned:
+	case state.Phase == agents.Ended:
+		e.conclude(live, state.Outcome)
+	case state.Phase == agents.Handed && state.Read >= live.reported && !live.Control().Stop:
+		live.watched = false
+		e.become(live.task, refs.Running, refs.WithPerson, "a person's task")
+	case deaths >= agents.MaxSupervisors:
+		e.unlocked(live.Owner().End)
+		detail := fmt.Sprintf("its supervisor keeps dying (%v); its worktree is as it was", cmp.Or(spawnErr, fmt.Errorf("last in phase %q", state.Phase)))
+		e.conclude(live, agents.Outcome{Status: refs.Stopped, Detail: detail})
+	default:
+		return true
+	}
+	return false
 }
 
 // absorb copies what a supervisor knows into its task's record.
 func (e *Engine) absorb(live *attempt, state agents.State) {
 	task := live.task
-	if live.process = state.Process; state.Phase == "" {
+	live.process = state.Process
+	if state.Phase == "" {
 		return
 	}
 	if task.Usage != state.Usage || task.Session != state.Session {
@@ -255,77 +260,4 @@ func describe(need agents.Need) string {
 		return "its screen asks for a person"
 	}
 	return need.Text
-}
-
-// conclude records an attempt's outcome.
-func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
-	task := live.task
-	delete(e.attempts, live.Key)
-	accepted := task.Next.Step == refs.Accept
-	task.Live, task.Next, task.Claim, task.Results = false, outcome.Next, outcome.Claim, outcome.Checks
-	if outcome.Tip != "" {
-		task.Tip, task.Changed = outcome.Tip, outcome.Changed
-	}
-	task.Aside = slices.DeleteFunc(task.Aside, func(name string) bool { return slices.Contains(outcome.Restored, name) })
-	e.noteSaved(task, outcome.Rescued, outcome.Aside)
-	if task.Arm != nil {
-		task.Arm.Score = outcome.Score
-	}
-	switch {
-	case task.Piece != nil:
-		e.concludeStep(task, outcome)
-	case outcome.Status != refs.Queued:
-		e.stick(task, outcome.Status, outcome.Cause, outcome.Detail)
-	case task.InPlace():
-		e.become(task, refs.Completed, "", "done in place")
-	case task.ReadOnly:
-		task.Merge = &refs.Merge{Result: refs.NothingToMerge}
-		e.become(task, refs.Completed, "", "read-only, so nothing to merge")
-	default:
-		if !accepted {
-			task.Checked = task.Tip
-		}
-		e.enqueue(task, outcome.Outside)
-	}
-}
-
-func (e *Engine) noteSaved(task *refs.Task, rescued, aside []string) {
-	for _, ref := range rescued {
-		if !slices.Contains(task.Rescued, ref) {
-			task.Rescued = append(task.Rescued, ref)
-		}
-	}
-	task.Aside = refs.Few(append(task.Aside, aside...))
-	e.touch(task)
-}
-
-// enqueue sends finished work to the merge queue, unless it is to be looked at first.
-func (e *Engine) enqueue(task *refs.Task, outside []string) {
-	switch {
-	case !task.Released && len(outside) > 0:
-		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+merge.List(outside))
-	case !task.Released && task.Arm != nil && !task.Arm.Won:
-		e.become(task, refs.Review, refs.Contending, "held until its swarm is decided")
-	case !task.Released && task.Review && task.Changed.Count > 0:
-		e.become(task, refs.Review, refs.ReviewAsked, "held for review")
-	default:
-		e.become(task, refs.Queued, "", "")
-	}
-}
-
-// stick leaves a task stuck, unless its run has asked for this kind of trouble to go back to the worker.
-func (e *Engine) stick(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
-	mendable := cause == refs.CheckFailed || cause == refs.GateFailed || cause == refs.Conflicted
-	if !mendable || task.ByPerson() || e.reserved[task.Key()] || task.Reworks >= e.board[task.Run].SettingsOf(task).Rework {
-		e.become(task, status, cause, detail)
-		return
-	}
-	task.Reworks++
-	e.sendBack(task, refs.Intent{Mend: cause})
-}
-
-// sendBack puts a task in line for its worker again. What comes of that is new work, to be checked and reviewed anew.
-func (e *Engine) sendBack(task *refs.Task, intent refs.Intent) {
-	task.Next, task.Checked, task.Released = intent, "", false
-	e.become(task, refs.Pending, "", "")
 }

@@ -23,6 +23,8 @@ const Command = "__engine"
 const (
 	// connectWait bounds the wait for an engine that holds the lock and does not answer.
 	connectWait = 15 * time.Second
+	// syncWait bounds a Sync, since an engine may be held up by git, as by a prompt for a signing key.
+	syncWait = 30 * time.Second
 	// maxRestarts bounds how often one request outlives the engine that it was put to.
 	maxRestarts = 20
 )
@@ -68,10 +70,21 @@ func (c *Client) exchange(request Request, answer any) error {
 				return err
 			}
 		}
-		if c.conn.Send(request) == nil && c.conn.Receive(answer) == nil {
+		var deadline time.Time
+		if request.Op == Sync {
+			deadline = time.Now().Add(syncWait)
+		}
+		err := errors.Join(c.conn.SetDeadline(deadline), c.conn.Send(request))
+		if err == nil {
+			err = c.conn.Receive(answer)
+		}
+		if err == nil {
 			return nil
 		}
 		c.Close()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return fmt.Errorf("the engine does not answer; see %s", logFile(c.Home))
+		}
 	}
 	return fmt.Errorf("the engine keeps stopping; see %s", logFile(c.Home))
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
-	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/merge"
 	"fanout/refs"
@@ -69,7 +67,7 @@ func (e *Engine) complete(landed []landedTask) {
 	// What has landed may be what mends the gate.
 	for _, task := range e.open {
 		if task.Cause == refs.TargetRed && len(notes) > 0 && e.gemOf(task) == g && !e.reserved[task.Key()] {
-			e.become(task, refs.Queued, "", "")
+			e.requeue(task)
 		}
 	}
 }
@@ -87,58 +85,6 @@ func (e *Engine) annotate(g *gem, notes map[git.OID][]byte) error {
 	return store.Annotate(notes)
 }
 
-func logged(err error) {
-	if err != nil {
-		log.Print(err)
-	}
-}
-
-// evict takes back the worktrees that the tasks still have, saving what is in them.
-func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
-	pool := g.pool(env)
-	owned, err := pool.Owned()
-	saved := map[refs.Key]worktree.Saved{}
-	for _, task := range tasks {
-		if _, has := owned[task.Key()]; !has {
-			continue
-		}
-		slot, err := pool.Find(task.Key())
-		if slot == nil {
-			return saved, err
-		}
-		transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID))
-		if err == nil {
-			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, "FANOUT_TASK="+task.ID, "FANOUT_RUN="+task.Run), Output: transcript.File()})
-			_ = transcript.Close()
-		}
-		slot.Close()
-		if saved[task.Key()] = slot.Saved; err != nil {
-			return saved, fmt.Errorf("save the worktree of %s, which is left as it is: %w", task.ID, err)
-		}
-	}
-	return saved, err
-}
-
-// deleteBranches deletes the tasks' branches, and returns those that it left: any that has moved from its Tip, or is checked out.
-func deleteBranches(repo *git.Repo, tasks []refs.Task) (kept map[string]bool) {
-	kept = map[string]bool{}
-	checkouts, err := repo.Checkouts()
-	var deletions []git.Update
-	for _, task := range tasks {
-		if tip, _ := repo.Tip(task.Branch); task.Branch == "" || tip == "" {
-			continue
-		} else if kept[task.Branch] = err != nil || tip != task.Tip || checkouts[task.Branch] != nil; !kept[task.Branch] {
-			deletions = append(deletions, git.Update{Ref: git.Heads + task.Branch, Old: tip})
-		}
-	}
-	if repo.UpdateRefs("fanout: done", deletions...) != nil {
-		for _, deletion := range deletions {
-			kept[strings.TrimPrefix(deletion.Ref, git.Heads)] = true
-		}
-	}
-	return kept
-}
-
 // explain is the note on the commits that a task landed. Git prints it on a terminal as it is.
 func explain(run *refs.Run, task *refs.Task) []byte {
 	var note strings.Builder
@@ -154,7 +100,11 @@ func explain(run *refs.Run, task *refs.Task) []byte {
 	field("Command", task.Command)
 	field("Summary", task.Summary())
 	for _, check := range task.Results {
-		field(map[bool]string{true: "Check passed", false: "Check failed"}[check.Passed], check.Command)
+		if check.Passed {
+			field("Check passed", check.Command)
+		} else {
+			field("Check failed", check.Command)
+		}
 	}
 	if task.Merge.Gated {
 		field("Gate passed", run.SettingsOf(task).Gate)

@@ -2,8 +2,9 @@
 //
 // There is at most one to a repository, and it is the only writer of their records. All its
 // state is under one lock. Whoever changes a task kicks the loop, which asks the scheduler what
-// follows, writes all the changes as one commit, and only then sets off their effects. So the
-// records always show the intent before the deed, and the next engine can carry on from them.
+// follows, writes all the changes as one commit, and only then starts a worker or moves a target.
+// So the records show the intent before the deed, and the next engine can carry on from them.
+// Only what is harmless to repeat, such as waking a supervisor, is done at once.
 package engine
 
 import (
@@ -49,15 +50,17 @@ type Engine struct {
 	// changed holds the tasks to write, and effects what to set off once they are written.
 	changed map[*refs.Task]bool
 	effects []func()
-	// Unless a change is urgent, it waits for routineDue.
-	urgent     bool
-	routineDue *time.Timer
+	// Unless a change is urgent, it waits for writeDue.
+	urgent   bool
+	writeDue *time.Timer
 
 	attempts map[refs.Key]*attempt
 	batches  map[string]*batch
 	// reserved tasks are in a request's hands, and are neither started nor landed.
 	reserved  map[refs.Key]bool
 	followers map[*follower]bool
+	// delivering holds the seats whose inbox is on the way to their agent.
+	delivering map[refs.Key]bool
 	// errands counts the connections and commands that keep the engine alive.
 	errands int
 	// notifying and settling count what a follower should stay for, although no task shows it.
@@ -79,6 +82,13 @@ func (e *Engine) unlocked(work func()) {
 	e.mu.Unlock()
 	defer e.mu.Lock()
 	work()
+}
+
+// logged takes the error of a step that nobody waits for.
+func logged(err error) {
+	if err != nil {
+		log.Print(err)
+	}
 }
 
 func (e *Engine) kick() {
@@ -154,23 +164,23 @@ func (e *Engine) idle() bool {
 
 func (e *Engine) step() {
 	defer e.stepped.Broadcast()
-	if e.steps++; e.orphaned {
+	e.steps++
+	if e.orphaned {
 		e.trouble = errors.New("the repository is gone")
 		return
 	}
 	e.plan()
 	if len(e.changed) > 0 && !e.urgent && len(e.effects) == 0 {
-		if e.routineDue == nil {
-			e.routineDue = time.AfterFunc(routinePause, func() { e.update(func() { e.urgent, e.routineDue = true, nil }) })
-		}
+		e.writeAfter(routinePause)
 		return
 	}
 	e.urgent = false
 	written, err := e.write()
-	if e.trouble = err; err != nil {
+	e.trouble = err
+	if err != nil {
 		log.Print(err)
 		e.checkSurroundings()
-		time.AfterFunc(time.Second, e.kick)
+		e.writeAfter(time.Second)
 	} else {
 		for _, effect := range e.effects {
 			effect()
@@ -178,6 +188,12 @@ func (e *Engine) step() {
 		e.effects = nil
 	}
 	e.publish(written)
+}
+
+func (e *Engine) writeAfter(pause time.Duration) {
+	if e.writeDue == nil {
+		e.writeDue = time.AfterFunc(pause, func() { e.update(func() { e.urgent, e.writeDue = true, nil }) })
+	}
 }
 
 // plan does what the scheduler says, until it says nothing new.

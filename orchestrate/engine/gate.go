@@ -22,11 +22,11 @@ import (
 const defaultGateTimeout = settings.Duration(time.Hour)
 
 // queue returns the merge queue that a task lands through.
-func (e *Engine) queue(task *refs.Task) *merge.Queue {
-	state, recipe := e.runs[task.Run], *e.board[task.Run].SettingsOf(task)
-	queue := &merge.Queue{Target: e.targetOf(task), Strategy: recipe.Strategy, Green: state.green}
+func (e *Engine) queue(task *refs.Task, env []string) *merge.Queue {
+	recipe := *e.board[task.Run].SettingsOf(task)
+	queue := &merge.Queue{Target: e.target(e.gemOf(task), recipe.Target, env), Strategy: recipe.Strategy, Green: e.runs[task.Run].green}
 	if recipe.Gate != "" {
-		env := proc.Setenv(state.env, agents.RunVar+"="+task.Run)
+		env := proc.Setenv(env, agents.RunVar+"="+task.Run)
 		queue.Gate = gate{gateKey(queue.Target), e.gemOf(task).pool(env), &recipe, env, e.home.Run(task.Run, "gate.log")}.test
 	}
 	return queue

@@ -25,6 +25,9 @@ type gem struct {
 	heard int64
 }
 
+// exists reports whether the gem is still where it was.
+func (g *gem) exists() bool { return disk.Exists(g.home.GitDir) }
+
 func (g *gem) pool(env []string) worktree.Pool {
 	return worktree.Pool{Repo: g.repo.WithEnv(env), Home: g.home}
 }
@@ -60,9 +63,7 @@ func (e *Engine) listenFrom(g *gem, offset int64) {
 }
 
 func (e *Engine) watchQuest(g *gem) {
-	if err := g.quest.Create(); err != nil {
-		log.Print(err)
-	}
+	logged(g.quest.Create())
 	e.watch(filepath.Dir(g.home.Quest()))
 }
 
@@ -78,9 +79,8 @@ func (e *Engine) hear() {
 				senders[line.Sender] = true
 			}
 		})
-		if g.heard = end; err != nil {
-			log.Print(err)
-		}
+		g.heard = end
+		logged(err)
 		for _, live := range e.attempts {
 			if senders[live.Key.ID] && live.gem == g {
 				live.reported = end
@@ -140,11 +140,12 @@ func (e *Engine) watch(dir string) {
 }
 
 func (e *Engine) afterDeletion() {
-	if e.checkSurroundings(); e.orphaned {
+	e.checkSurroundings()
+	if e.orphaned {
 		return
 	}
 	for _, g := range e.gems {
-		if g.heard >= 0 && disk.Exists(g.home.GitDir) {
+		if g.heard >= 0 && g.exists() {
 			e.watchQuest(g)
 		}
 	}

@@ -50,7 +50,7 @@ func (e *Engine) land(line []*refs.Task) (changed bool) {
 	}
 	for _, each := range order {
 		tasks := lanes[each]
-		queue := e.queue(tasks[0])
+		queue := e.queue(tasks[0], e.env(each.run))
 		switch {
 		case e.batches[queue.Journal] != nil:
 		case queue.Gate != nil && e.runs[each.run].env == nil:
@@ -106,7 +106,8 @@ func (e *Engine) begin(target merge.Target, b *batch, work func(context.Context)
 // end records what came of a batch, and only then lets the journal go.
 func (e *Engine) end(target merge.Target, b *batch, results []merge.Result, err error) {
 	defer delete(e.batches, target.Journal)
-	if e.checkSurroundings(); e.orphaned {
+	e.checkSurroundings()
+	if e.orphaned {
 		return
 	}
 	e.record(results)
@@ -119,12 +120,10 @@ func (e *Engine) end(target merge.Target, b *batch, results []merge.Result, err 
 			}
 		}
 	}
-	for e.commit() != nil && !e.orphaned {
-		e.stepped.Wait()
+	if e.commit() != nil {
+		e.await(0, func() bool { return e.trouble == nil })
 	}
-	if err := target.Settle(); err != nil {
-		log.Print(err)
-	}
+	logged(target.Settle())
 }
 
 // record gives tasks their results.

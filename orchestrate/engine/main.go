@@ -40,7 +40,8 @@ func Main(home layout.Home) error {
 	e := &Engine{
 		home: home, store: refs.Store{Repo: repo}, listener: listener, kicks: make(chan struct{}, 1),
 		board: refs.Board{}, runs: map[string]*runState{}, gems: map[string]*gem{}, changed: map[*refs.Task]bool{},
-		attempts: map[refs.Key]*attempt{}, batches: map[string]*batch{}, reserved: map[refs.Key]bool{}, followers: map[*follower]bool{},
+		attempts: map[refs.Key]*attempt{}, batches: map[string]*batch{}, reserved: map[refs.Key]bool{},
+		delivering: map[refs.Key]bool{}, followers: map[*follower]bool{},
 	}
 	e.stepped = sync.NewCond(&e.mu)
 	e.mu.Lock()

@@ -21,7 +21,7 @@ func (e *Engine) sync() (moved []refs.Key) {
 	for key, live := range e.attempts {
 		state := live.State()
 		e.absorb(live, state)
-		if state.Phase == agents.Ended || state.Phase == agents.Working && !state.Process.Alive() || e.runs[key.Run].env == nil && state.Phase != agents.Handed && !state.Process.Alive() {
+		if state.Phase == agents.Ended || state.Phase == agents.Working && !state.Process.Alive() || e.stranded(live, state) {
 			orphans = append(orphans, key)
 		}
 		if state.From != "" && (state.Phase == agents.Handed || state.Phase == agents.Working) {
@@ -59,7 +59,7 @@ func (e *Engine) findTrailer(live *attempt, from git.OID) {
 	if tip, _ := repo.Tip(live.task.Branch); tip != live.seen {
 		live.seen = tip
 		target, _ := repo.Tip(e.board[live.Key.Run].SettingsOf(live.task).Target)
-		logged(live.gem.quest.ReportTrailer(repo, live.Key.ID, tip, from, target))
+		logged(live.gem.quest.ReportTrailer(repo, live.Key, tip, from, target))
 	}
 }
 
@@ -111,8 +111,9 @@ func (e *Engine) reconcile(task *refs.Task, known survey) error {
 	if branchMoved || task.SeenTarget != seen {
 		e.touch(task)
 	}
-	if again {
-		e.requeue(task, change.Paths)
+	// One that waits for its dependencies is still in line, and may stay there only as it was checked.
+	if again || branchMoved && task.Cause == refs.AwaitsDeps {
+		e.requeue(task)
 	}
 	return err
 }
@@ -208,18 +209,4 @@ func (e *Engine) branchTip(task *refs.Task, known survey) (git.OID, error) {
 		return tip, err
 	}
 	return head, g.repo.UpdateRefs("fanout: follow its worktree", git.Update{Ref: git.Heads + task.Branch, Old: tip, New: head})
-}
-
-// requeue sends work that a person has touched on its way again, by way of its checks if they have not seen it.
-func (e *Engine) requeue(task *refs.Task, changed []string) {
-	switch {
-	case task.Checked == task.Tip || task.Released && task.Checked == "":
-		e.become(task, refs.Queued, "", "")
-	case task.Checked != "" && len(task.Checks) == 0:
-		task.Checked = task.Tip
-		e.enqueue(task, agents.Outside(changed, task.Paths))
-	default:
-		task.Next = refs.Intent{Step: refs.Verify}
-		e.become(task, refs.Pending, "", "")
-	}
 }

@@ -13,15 +13,10 @@ import (
 	"fanout/worktree"
 )
 
-// held reports whether a task is done and checked, and kept from landing by nothing that is its own doing.
-func held(task *refs.Task) bool {
-	return slices.Contains([]refs.Cause{refs.ReviewAsked, refs.AwaitsDeps, refs.DirtyTarget, refs.TargetRed}, task.Cause)
-}
-
 // release sends tasks to the merge queue on a person's word, with the held tasks that they are after.
 func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 	if !named {
-		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !held(task) })
+		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !task.Cause.Holds() })
 	}
 	for i := 0; named && i < len(tasks); i++ {
 		task := tasks[i]
@@ -34,7 +29,7 @@ func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 		for _, key := range task.Deps() {
 			switch dep := e.board.Task(key); {
 			case dep == nil || dep.Status == refs.Completed || slices.Contains(tasks, dep):
-			case held(dep) || dep.Status == refs.Review || dep.Status == refs.Queued || dep.Next.Step == refs.Land:
+			case dep.Cause.Holds() || dep.Status == refs.Review || dep.Status == refs.Queued || dep.Next.Step == refs.Land:
 				tasks = append(tasks, dep)
 			default:
 				return nil, fault.Inputf("task %s is after %s, which is %s; to land both as they are: git fanout merge %[2]s %[1]s", task.ID, dep.ID, dep.Status)
@@ -54,13 +49,13 @@ func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 			task.Next.Step = refs.Accept
 			e.become(task, refs.Pending, "", "")
 		} else {
-			e.requeue(task, nil)
+			e.requeue(task)
 		}
 	}
 	return tasks, nil
 }
 
-// undo takes landed tasks back by new commits, newest first, all of them or none.
+// undo takes landed tasks back by new commits, newest first: on each target, all of them or none.
 func (e *Engine) undo(tasks []*refs.Task, env []byte) error {
 	byTarget := map[string][]*refs.Task{}
 	for _, task := range tasks {
@@ -72,10 +67,10 @@ func (e *Engine) undo(tasks []*refs.Task, env []byte) error {
 		case task.Merge.Elsewhere:
 			return fault.Inputf("task %s was merged by someone else; undo their commit with git revert", task.ID)
 		}
-		e.runs[task.Run].env = splitEnv(env)
 		journal := e.targetOf(task).Journal
 		byTarget[journal] = append(byTarget[journal], task)
 	}
+	undone := "nothing was undone"
 	for journal, tasks := range byTarget {
 		slices.SortFunc(tasks, func(a, b *refs.Task) int { return b.Ended.Compare(a.Ended) })
 		e.await(0, func() bool { return e.batches[journal] == nil })
@@ -84,16 +79,22 @@ func (e *Engine) undo(tasks []*refs.Task, env []byte) error {
 			records = append(records, *task)
 		}
 		var err error
-		queue, mine := e.queue(tasks[0]), &batch{}
+		callers := e.env(tasks[0].Run)
+		if len(env) > 0 {
+			callers = splitEnv(env)
+		}
+		queue, mine := e.queue(tasks[0], callers), &batch{}
 		e.begin(queue.Target, mine, func(ctx context.Context) (results []merge.Result, _ error) {
 			for err = git.ErrMoved; errors.Is(err, git.ErrMoved); {
 				results, err = queue.Undo(ctx, records)
 			}
 			return results, nil
 		})
-		if e.await(0, func() bool { return e.batches[journal] != mine }); err != nil {
-			return fmt.Errorf("nothing was undone: %w", err)
+		e.await(0, func() bool { return e.batches[journal] != mine })
+		if err != nil {
+			return fmt.Errorf("%s: %w", undone, err)
 		}
+		undone = "only the tasks of other targets were undone"
 	}
 	return nil
 }

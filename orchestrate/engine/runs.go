@@ -88,12 +88,20 @@ func (e *Engine) admit(run *refs.Run) error {
 		if task.Status.Finished() {
 			continue
 		}
-		for _, earlier := range task.Earlier {
-			if _, err := e.run(earlier); err != nil {
-				return err
-			}
+		if err := e.loadEarlier(task); err != nil {
+			return err
 		}
 		e.open = append(e.open, task)
+	}
+	return nil
+}
+
+// loadEarlier reads the runs that hold a task's dependencies.
+func (e *Engine) loadEarlier(task *refs.Task) error {
+	for _, earlier := range task.Earlier {
+		if _, err := e.run(earlier); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -53,7 +53,8 @@ func (e *Engine) address(request Request) error {
 		e.crown(task)
 	case task.Seat != nil:
 		// A word from the person, or from the crown for them, gives the seats their turns again.
-		if e.board[task.Run].Turns = 0; request.Text != "" {
+		e.board[task.Run].Turns = 0
+		if request.Text != "" {
 			task.Seat.Inbox = append(task.Seat.Inbox, request.Text)
 		}
 		e.touch(task)
@@ -70,8 +71,9 @@ func (e *Engine) crown(wearer *refs.Task) {
 			e.touch(task)
 		} else if !isHand && task.Crowned != (task == wearer) {
 			task.Crowned = task == wearer
-			if e.touch(task); e.attempts[task.Key()] != nil {
-				e.steer(e.attempts[task.Key()], func(control *agents.Control) { control.Crowned = task.Crowned })
+			e.touch(task)
+			if live := e.attempts[task.Key()]; live != nil {
+				e.steer(live, func(control *agents.Control) { control.Crowned = task.Crowned })
 			}
 		}
 	}
@@ -119,7 +121,8 @@ func (e *Engine) brief(hand *refs.Task) {
 			notice = "%s is stuck: %s\nLook with: git fanout show %[1]s. Then retry or drop it, or ask the user."
 		}
 		if news := notice != ""; news != task.Raised {
-			if task.Raised = news; news {
+			task.Raised = news
+			if news {
 				e.post(hand, fmt.Sprintf(notice, task.ID, task.Detail))
 			}
 			e.touch(task)
@@ -142,14 +145,15 @@ func (e *Engine) route(seats []*refs.Task) {
 			lines = append(lines, line)
 		}
 	})
-	if logged(err); len(lines) == 0 {
+	logged(err)
+	if len(lines) == 0 {
 		for _, seat := range seats {
 			seat.Seat.Heard = end
 		}
 		return
 	}
 	for _, line := range lines {
-		e.carry(line, slices.DeleteFunc(slices.Clone(seats), func(seat *refs.Task) bool { return seat.Seat.Heard > from }))
+		e.carry(line, slices.DeleteFunc(slices.Clone(seats), func(seat *refs.Task) bool { return seat.Seat.Heard >= line.End }))
 	}
 	for _, seat := range seats {
 		seat.Seat.Heard = end
@@ -160,6 +164,10 @@ func (e *Engine) route(seats []*refs.Task) {
 func (e *Engine) carry(line quest.Line, seats []*refs.Task) {
 	byPerson, target := line.Sender == quest.Person, strings.ToLower(line.Target)
 	speaker := slices.IndexFunc(seats, func(seat *refs.Task) bool { return seat.ID == line.Sender })
+	name := text.Line(line.Sender, 64)
+	if byPerson {
+		name = "The user"
+	}
 	if target == quest.Person && speaker >= 0 {
 		e.notify(seats[speaker].Run, "message", line.Sender, line.Sender+" says: "+line.Text)
 	}
@@ -178,7 +186,7 @@ func (e *Engine) carry(line quest.Line, seats []*refs.Task) {
 			e.notify(run.ID, "turns", seat.ID, "the seats have used up their turns; speak to let them go on")
 		}
 		if !run.OutOfTurns() {
-			e.post(seat, fmt.Sprintf("%s says, to %s: %s", cmp.Or(map[bool]string{true: "The user"}[byPerson], text.Line(line.Sender, 64)), target, line.Text))
+			e.post(seat, fmt.Sprintf("%s says, to %s: %s", name, target, line.Text))
 		}
 	}
 }
@@ -188,11 +196,12 @@ func (e *Engine) deliver(seat *refs.Task) {
 	live, count := e.attempts[seat.Key()], len(seat.Seat.Inbox)
 	all := strings.Join(seat.Seat.Inbox, "\n\n")
 	switch {
+	case e.delivering[seat.Key()]:
 	case live == nil && (seat.Status == refs.Stopped || seat.Cause == refs.SaidBlocked) && seat.Next.Step == refs.Work && e.runs[seat.Run].env != nil:
 		seat.Seat.Inbox = nil
 		e.sendBack(seat, refs.Intent{Message: strings.TrimSpace(seat.Next.Message + "\n\n" + all)})
-	case live != nil && !live.delivering && seat.Next.Step == refs.Work:
-		live.delivering = true
+	case live != nil && seat.Next.Step == refs.Work:
+		e.delivering[seat.Key()] = true
 		e.settling++
 		e.effects = append(e.effects, func() {
 			go func() {
@@ -203,7 +212,9 @@ func (e *Engine) deliver(seat *refs.Task) {
 					count = 0
 				}
 				e.update(func() {
-					if live.delivering, e.settling = false, e.settling-1; count > 0 {
+					delete(e.delivering, seat.Key())
+					e.settling--
+					if count > 0 {
 						seat.Seat.Inbox = seat.Seat.Inbox[count:]
 						e.touch(seat)
 						e.rung(seat.Key())

@@ -60,11 +60,12 @@ func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
 		err = e.pipe(request)
 	default:
 		for id, state := range e.runs {
-			if state.env == nil {
+			if state.env == nil && e.board[id].Unfinished() > 0 {
 				logged(e.setEnv(id, request.Env))
 			}
 		}
-		if keys = e.sync(); request.Op != Sync {
+		keys = e.sync()
+		if request.Op != Sync {
 			keys, err = e.act(request)
 		}
 	}

@@ -2,29 +2,26 @@ package engine
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"fanout/agents"
 	"fanout/internal/fault"
-	"fanout/internal/git"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
-	"fanout/worktree"
 )
 
 // act carries out a request on tasks, and returns those that it acted on.
 func (e *Engine) act(request Request) ([]refs.Key, error) {
 	named := len(request.Keys) > 0
 	var tasks []*refs.Task
+	listed := map[refs.Key]bool{}
 	for _, key := range request.Keys {
 		task, err := e.own(key)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(tasks, task) {
-			tasks = append(tasks, task)
+		if !listed[key] {
+			tasks, listed[key] = append(tasks, task), true
 		}
 	}
 	for _, task := range e.open {
@@ -146,8 +143,7 @@ func (e *Engine) resume(tasks []*refs.Task, named bool, request Request) ([]*ref
 // carryOn takes a task up where it was stopped.
 func (e *Engine) carryOn(task *refs.Task) {
 	if task.Next.Step == refs.Land {
-		task.Next = refs.Intent{}
-		e.become(task, refs.Queued, "", "")
+		e.requeue(task)
 	} else {
 		e.become(task, refs.Pending, "", "")
 	}
@@ -166,43 +162,6 @@ func orElse(task *refs.Task) string {
 		return "; stop it first with: git fanout stop " + task.ID
 	}
 	return ""
-}
-
-func (e *Engine) retry(tasks []*refs.Task, request Request) error {
-	for _, task := range tasks {
-		if givenUp := task.Status == refs.Dropped || task.Status == refs.Undone; !task.Status.Stuck() && !givenUp {
-			return fault.Inputf("task %s is %s, so there is nothing to retry%s", task.ID, task.Status, orElse(task))
-		}
-		if err := e.setEnv(task.Run, request.Env); err != nil {
-			return err
-		}
-		inQueue := task.Cause == refs.DirtyTarget || task.Cause == refs.TargetRed || task.Cause == refs.MergeFailed
-		if needsWorker := request.Fresh || request.Text != "" || !inQueue && task.Next.Step == refs.Work; needsWorker {
-			if err := e.branchIsFree(task); err != nil {
-				return err
-			}
-		}
-		switch {
-		case request.Fresh || task.Status.Finished():
-			if err := e.setAside(task); err != nil {
-				return err
-			}
-			task.Base, task.Tip, task.Session, task.SessionUSD = "", "", "", 0
-			task.Claim, task.Results, task.Changed, task.Merge = nil, nil, refs.Changed{}, nil
-			e.sendBack(task, refs.Intent{Message: request.Text})
-		case request.Text == "" && inQueue:
-			e.requeue(task, task.Changed.Files)
-		case request.Text == "" && task.Status == refs.Stopped:
-			e.carryOn(task)
-		default:
-			intent := refs.Intent{Message: strings.TrimSpace(task.Next.Message + "\n\n" + request.Text), Mend: task.Next.Mend}
-			if task.Status != refs.Review && task.Status != refs.Stopped && task.Cause != refs.DepsConflict && task.Cause != refs.SetupFailed && !inQueue {
-				intent.Mend = task.Cause
-			}
-			e.sendBack(task, intent)
-		}
-	}
-	return nil
 }
 
 func (e *Engine) drop(tasks []*refs.Task) error {
@@ -225,69 +184,4 @@ func (e *Engine) drop(tasks []*refs.Task) error {
 		e.become(task, refs.Dropped, "", "given up")
 	}
 	return nil
-}
-
-// branchIsFree refuses a task whose branch is checked out anywhere but in its own worktree.
-func (e *Engine) branchIsFree(task *refs.Task) error {
-	if task.Branch == "" || task.Tip == "" || task.Live {
-		return nil
-	}
-	pool := e.gemOf(task).pool(e.env(task.Run))
-	checkouts, err := pool.Repo.Checkouts()
-	holder := checkouts[task.Branch]
-	if holder == nil || holder.GitDir == "" {
-		return err
-	}
-	// Told by its name, since git lists a worktree where it was before the repository was copied.
-	owned, err := pool.Owned()
-	if err == nil && filepath.Base(holder.GitDir) != owned[task.Key()].Admin {
-		return fault.Inputf("branch %s is checked out in %s; switch to another there, and run this again", task.Branch, holder.Dir)
-	}
-	return err
-}
-
-// setAside puts all of a task's work under refs, and takes back its worktree and branch.
-func (e *Engine) setAside(task *refs.Task) (err error) {
-	if task.Attempts == 0 && task.Tip == "" || task.InPlace() {
-		return nil
-	}
-	g, env, gone := e.gemOf(task), e.env(task.Run), *task
-	var saved worktree.Saved
-	e.unlocked(func() {
-		var all map[refs.Key]worktree.Saved
-		all, err = e.evict(g, env, []refs.Task{gone})
-		if saved = all[gone.Key()]; err == nil && gone.Branch != "" {
-			saved.Refs, err = retireBranch(g.repo, gone, saved.Refs)
-		}
-	})
-	// The last ref is to be the one that holds the most.
-	task.Rescued = slices.DeleteFunc(task.Rescued, func(ref string) bool { return slices.Contains(saved.Refs, ref) })
-	e.noteSaved(task, saved.Refs, saved.Aside)
-	return err
-}
-
-// retireBranch deletes a task's branch once one of the rescue refs holds it, and returns those refs.
-func retireBranch(repo *git.Repo, task refs.Task, rescued []string) ([]string, error) {
-	tip, err := repo.Tip(task.Branch)
-	if tip == "" && err == nil && task.Tip != "" && !task.Status.Finished() {
-		tip, err = repo.Resolve(string(task.Tip))
-	}
-	if tip == "" {
-		return rescued, err
-	}
-	holds := func(ref string) bool {
-		has, _ := repo.Contains(git.OID(ref), tip)
-		return has
-	}
-	if task.Tip = tip; tip != task.Base && !slices.ContainsFunc(rescued, holds) {
-		ref, err := refs.Store{Repo: repo}.Rescue(task.Key(), tip)
-		if err != nil {
-			return rescued, err
-		}
-		rescued = append([]string{ref}, rescued...)
-	}
-	if deleteBranches(repo, []refs.Task{task})[task.Branch] {
-		return rescued, fault.Inputf("branch %s is checked out; switch to another there, and run this again", task.Branch)
-	}
-	return rescued, nil
 }

@@ -17,13 +17,10 @@ func (e *Engine) submit(request Request) error {
 	if known, err := e.run(run.ID); err != nil || known.Tip != "" || e.board[run.ID] != nil {
 		return err // an engine was killed before it could answer
 	}
-	taken := map[string]*refs.Task{}
-	for _, task := range e.open {
-		taken[strings.ToLower(task.ID)] = task
-	}
+	taken := e.openIDs()
 	for _, task := range request.Tasks {
-		if other := taken[strings.ToLower(task.ID)]; other != nil && !other.Status.Finished() {
-			return fault.Inputf("task %q of run %s is still %s; finish or drop it, or choose another id", other.ID, other.Run, other.Status)
+		if err := taken.take(task); err != nil {
+			return fault.Inputf("%v, or choose another id", err)
 		}
 		run.Put(task)
 	}
@@ -40,7 +37,8 @@ func (e *Engine) submit(request Request) error {
 		return err
 	}
 	for _, task := range run.Tasks {
-		if e.touch(task); task.Seat != nil {
+		e.touch(task)
+		if task.Seat != nil {
 			task.Seat.Heard, _ = quest.Log{Home: e.home}.End()
 		}
 	}
@@ -49,6 +47,28 @@ func (e *Engine) submit(request Request) error {
 		request.Env = []byte(strings.Join(e.env(run.Lineage.Parent.Run), "\x00"))
 	}
 	return e.setEnv(run.ID, request.Env)
+}
+
+// ids holds tasks by their id, whatever its case.
+type ids map[string]*refs.Task
+
+func (e *Engine) openIDs() ids {
+	taken := ids{}
+	for _, task := range e.open {
+		if !task.Status.Finished() {
+			taken[strings.ToLower(task.ID)] = task
+		}
+	}
+	return taken
+}
+
+// take gives a task its id, unless another has it.
+func (taken ids) take(task *refs.Task) error {
+	if other := taken[strings.ToLower(task.ID)]; other != nil {
+		return fault.Inputf("task %q of run %s is still %s; finish or drop it", other.ID, other.Run, other.Status)
+	}
+	taken[strings.ToLower(task.ID)] = task
+	return nil
 }
 
 // nameBranches gives each task that needs one a branch name that is free, also where case is ignored.

@@ -19,7 +19,7 @@ const (
 
 // Forecast returns a function that gives each task's outlook on a board that Next has nothing more to do to.
 func Forecast(board refs.Board) func(*refs.Task) Outlook {
-	known, workers := map[*refs.Task]Outlook{}, map[string]Outlook{}
+	known, lines := map[*refs.Task]Outlook{}, map[line]Outlook{}
 	var outlook func(*refs.Task) Outlook
 	behind := func(task *refs.Task) Outlook {
 		worst := Moves
@@ -32,21 +32,20 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		}
 		return worst
 	}
-	// A ready task starts when one of its run's workers makes room.
-	room := func(run string) Outlook {
-		best, ok := workers[run]
-		for _, other := range board[run].Tasks {
-			if ok || best == Moves {
-				break
-			}
-			if other.Live {
-				best = max(best, outlook(other))
-			}
+	// A ready task starts when one that is ahead of it makes room.
+	room := func(task *refs.Task) Outlook {
+		its := line{task.Run, writesInPlace(task)}
+		if best, ok := lines[its]; ok {
+			return best
+		}
+		best := Rests
+		for _, other := range its.ahead(board) {
+			best = max(best, outlook(other))
 		}
 		if best == Rests {
 			best = Moves
 		}
-		workers[run] = best
+		lines[its] = best
 		return best
 	}
 	outlook = func(task *refs.Task) Outlook {
@@ -61,7 +60,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		case task.Status == refs.Waiting:
 			return NeedsPerson
 		case task.Status == refs.Ready:
-			return room(task.Run)
+			return room(task)
 		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps || task.Held():
 			return Rests
 		}
@@ -72,4 +71,34 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		return known[task]
 	}
 	return outlook
+}
+
+// line stands for the ready tasks that wait for the same things.
+type line struct {
+	run     string
+	inPlace bool
+}
+
+// ahead lists the live tasks that may be in the way: the run's own, and if it has a place free, other runs' in the checkout or on hosts.
+func (l line) ahead(board refs.Board) (tasks []*refs.Task) {
+	own, places := board[l.run], 0
+	for _, task := range own.Tasks {
+		if task.Live {
+			tasks = append(tasks, task)
+		}
+		if task.Live && takesPlace(task) {
+			places++
+		}
+	}
+	if places >= own.Settings.Jobs {
+		return tasks
+	}
+	for _, run := range board {
+		for _, task := range run.Tasks {
+			if run != own && task.Live && (l.inPlace && writesInPlace(task) || takesPlace(task) && (task.Placed != "" || len(own.Settings.Hosts) > 0)) {
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	return tasks
 }

@@ -1,0 +1,92 @@
+package orchestrate
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/internal/disk"
+	"fanout/internal/fault"
+	"fanout/internal/proc"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+// Caller returns the task under whose worker this process runs, if any. Clearing the environment does not hide it.
+func (p *Project) Caller() (id string, isWorker bool) {
+	open, _ := p.openTasks()
+	ancestors := proc.Ancestors()
+	for _, task := range open {
+		if task.Live && slices.Contains(ancestors, agents.Latest(p.Home, task).State().Process) {
+			return task.ID, true
+		}
+	}
+	// A worker of another repository's run is a person to this one.
+	if self, ok := agents.Self(); ok && self.Home != p.Home && self.Quest != p.Home.Quest() {
+		return "", false
+	}
+	// A gate runs the code that workers wrote.
+	if id = os.Getenv(agents.TaskVar); id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
+		id = "the gate"
+	}
+	return id, id != ""
+}
+
+// callingTask is the task of this repository's under whose worker this process runs, or nil.
+func (p *Project) callingTask() *refs.Task {
+	id, isWorker := p.Caller()
+	open, _ := p.openTasks()
+	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return isWorker && task.ID == id && task.Live }); i >= 0 {
+		return open[i]
+	}
+	return nil
+}
+
+// Speaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
+func (p *Project) Speaker(name string) (agents.Identity, error) {
+	if disk.Exists(p.Home.Active()) {
+		_ = p.Poke()
+	}
+	if caller, isWorker := p.Caller(); isWorker && name != "" && name != caller {
+		return agents.Identity{}, fault.Inputf("a worker (%s) can report only for its own task", caller)
+	} else if isWorker {
+		name = caller
+	}
+	var task *refs.Task
+	open, err := p.openTasks()
+	if name != "" {
+		task, err = p.Find(name)
+	} else if i := slices.IndexFunc(open, func(task *refs.Task) bool {
+		slot, ok := p.slotOf(task)
+		return ok && p.pool(task).Path(slot) == p.Repo.Dir
+	}); i >= 0 {
+		task = open[i]
+	} else if err == nil {
+		err = fault.Inputf("this is not a task's worktree; name the task with --task ID")
+	}
+	if err != nil {
+		return agents.Identity{}, err
+	}
+	if !task.Live || !p.Owns(task.Run) {
+		hint := nextCommand(task, p.target(task))
+		if task.Status.Stuck() && task.Tip != "" {
+			hint = "git fanout merge " + text.Quote(task.ID)
+		}
+		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
+	}
+	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.pool(task).Home.Quest()}, nil
+}
+
+// Tell adds a line to the quest log in a task's name, and rings the engine.
+func Tell(speaker agents.Identity, line quest.Line) error {
+	if err := checkTarget(speaker, line.Target); err != nil {
+		return err
+	}
+	if err := quest.Append(speaker.Quest, line.In(speaker.Key.Run)); err != nil {
+		return err
+	}
+	agents.Ring(speaker.Home, speaker.Key)
+	return nil
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"slices"
+
+	"fanout/agents"
+	"fanout/merge"
+	"fanout/refs"
+)
+
+// conclude records an attempt's outcome.
+func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
+	task := live.task
+	delete(e.attempts, live.Key)
+	accepted := task.Next.Step == refs.Accept
+	task.Live, task.Results = false, outcome.Checks
+	// An attempt that never got to its work leaves what it was for, and the report that it was to check.
+	if outcome.Cause != refs.SetupFailed {
+		task.Next = outcome.Next
+	}
+	if outcome.Claim != nil || task.Next.Step == refs.Work {
+		task.Claim = outcome.Claim
+	}
+	if outcome.Cause == refs.CheckFailed {
+		task.Checked, task.Released = "", false
+	}
+	if outcome.Tip != "" {
+		task.Tip, task.Changed = outcome.Tip, outcome.Changed
+	}
+	task.Aside = slices.DeleteFunc(task.Aside, func(name string) bool { return slices.Contains(outcome.Restored, name) })
+	e.noteSaved(task, outcome.Rescued, outcome.Aside)
+	if task.Arm != nil {
+		task.Arm.Score = outcome.Score
+	}
+	switch {
+	case task.Piece != nil:
+		e.concludeStep(task, outcome)
+	case outcome.Status != refs.Queued:
+		e.stick(task, outcome.Status, outcome.Cause, outcome.Detail)
+	case task.InPlace():
+		e.become(task, refs.Completed, "", "done in place")
+	case task.ReadOnly:
+		task.Merge = &refs.Merge{Result: refs.NothingToMerge}
+		e.become(task, refs.Completed, "", "read-only, so nothing to merge")
+	default:
+		if !accepted {
+			task.Checked = task.Tip
+		}
+		e.enqueue(task, outcome.Outside)
+	}
+}
+
+func (e *Engine) noteSaved(task *refs.Task, rescued, aside []string) {
+	for _, ref := range rescued {
+		if !slices.Contains(task.Rescued, ref) {
+			task.Rescued = append(task.Rescued, ref)
+		}
+	}
+	task.Aside = refs.Few(append(task.Aside, aside...))
+	e.touch(task)
+}
+
+// enqueue sends finished work to the merge queue, unless it is to be looked at first.
+func (e *Engine) enqueue(task *refs.Task, outside []string) {
+	switch {
+	case !task.Released && len(outside) > 0:
+		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+merge.List(outside))
+	case !task.Released && task.Arm != nil && !task.Arm.Won:
+		e.become(task, refs.Review, refs.Contending, "held until its swarm is decided")
+	case !task.Released && task.Review && task.Changed.Count > 0:
+		e.become(task, refs.Review, refs.ReviewAsked, "held for review")
+	default:
+		e.become(task, refs.Queued, "", "")
+	}
+}
+
+// stick leaves a task stuck, unless its run has asked for this kind of trouble to go back to the worker.
+func (e *Engine) stick(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
+	if !cause.Mendable() || task.ByPerson() || e.reserved[task.Key()] || task.Reworks >= e.board[task.Run].SettingsOf(task).Rework {
+		e.become(task, status, cause, detail)
+		return
+	}
+	task.Reworks++
+	e.sendBack(task, refs.Intent{Mend: cause})
+}
+
+// sendBack puts a task in line for its worker again. What comes of that is new work, to be checked and reviewed anew.
+func (e *Engine) sendBack(task *refs.Task, intent refs.Intent) {
+	task.Next, task.Checked, task.Released = intent, "", false
+	e.become(task, refs.Pending, "", "")
+}
+
+// requeue is the only way back into the merge queue. A tip that the checks have not seen goes by way of them.
+func (e *Engine) requeue(task *refs.Task) {
+	task.Next = refs.Intent{}
+	switch {
+	case task.Checked == task.Tip || task.Released && task.Checked == "":
+		e.become(task, refs.Queued, "", "")
+	case task.Checked != "" && len(task.Checks) == 0 && (task.Released || len(task.Paths) == 0):
+		task.Checked = task.Tip
+		e.enqueue(task, nil)
+	default:
+		task.Next.Step = refs.Verify
+		e.become(task, refs.Pending, "", "")
+	}
+}
