@@ -128,7 +128,8 @@ func (f *folder) path(name string) string { return filepath.Join(f.Dir, name) }
 func (f *folder) each(change func(name string) (bool, error)) (files []string, err error) {
 	for _, name := range names {
 		changed, failure := change(name)
-		if err = errors.Join(err, failure); changed && failure == nil {
+		err = errors.Join(err, failure)
+		if changed && failure == nil {
 			files = append(files, f.path(name))
 		}
 	}

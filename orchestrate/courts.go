@@ -56,7 +56,8 @@ func (p *Project) Court() (*Court, error) {
 		if lineage := p.board[task.Run].Lineage; task.Seat == nil && lineage != nil && lineage.Parent.ID == court.Hand {
 			found.Workers++
 		}
-		if found.add(task); task.Seat != nil && p.board[task.Run].OutOfTurns() {
+		found.add(task)
+		if task.Seat != nil && p.board[task.Run].OutOfTurns() {
 			found.OutOfTurns = true
 		}
 	}
@@ -75,9 +76,11 @@ func (c *Court) add(task *refs.Task) {
 	if seat == nil {
 		return
 	}
-	switch report.Role, report.Charge = seat.Role, seat.Charge; seat.Role {
+	report.Role, report.Charge = seat.Role, seat.Charge
+	switch seat.Role {
 	case refs.Hand:
-		if c.Hand, c.Goal = &report, seat.Goal; seat.Here {
+		c.Hand, c.Goal = &report, seat.Goal
+		if seat.Here {
 			c.Crown = &SeatReport{Name: court.Crown, Role: refs.Host, State: "your own agent"}
 		}
 	case refs.Officer:
@@ -183,7 +186,8 @@ func (p *Project) vacancies(officers []court.Member, withCrown bool) (summons []
 
 // summon fills seats, or on a dry run only adds them to the court's description. Adjust, if given, may change their run.
 func (p *Project) summon(seated *Court, goal string, summons []court.Summons, flags settings.Layer, dryRun bool, adjust func(*refs.Run)) ([]string, error) {
-	if seated.DryRun = dryRun; len(summons) == 0 {
+	seated.DryRun = dryRun
+	if len(summons) == 0 {
 		return nil, nil
 	}
 	// Whoever joins a court serves under the settings that it was convened with.
@@ -298,7 +302,8 @@ func (p *Project) unseat(names ...string) (keys []refs.Key, err error) {
 			err = p.Follow(context.Background(), Watch{Keys: []refs.Key{seat.Key()}, Until: schedule.NeedsPerson})
 		}
 		closed, dropErr := p.Steer(engine.Request{Op: engine.Drop}, []string{name})
-		if keys, err = append(keys, closed...), cmp.Or(err, dropErr); err != nil {
+		keys, err = append(keys, closed...), cmp.Or(err, dropErr)
+		if err != nil {
 			break
 		}
 	}

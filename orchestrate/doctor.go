@@ -126,7 +126,11 @@ func (p patient) examineRepository() Finding {
 	draft, err := p.DraftSpecs(p.chosen, []refs.Spec{{ID: "doctor", Command: "true", Agent: settings.Shell, Isolation: settings.Isolated}})
 	if err != nil {
 		// A detached HEAD passes, but a target in the settings spoils every run.
-		return ailing(map[bool]Level{true: Warning, false: Fault}[p.chosen.Target == ""], err, "name a branch with --target")
+		level := Warning
+		if p.chosen.Target != "" {
+			level = Fault
+		}
+		return ailing(level, err, "name a branch with --target")
 	}
 	return fine("%s, landing on %s", p.Home.Root, draft.Run.Settings.Target)
 }
@@ -237,7 +241,8 @@ func (p patient) examineLeftovers() Finding {
 		size += leftover.Bytes
 	}
 	finding := fine("%s in idle worktrees and what finished tasks left", humanize.Bytes(uint64(max(size, 0))))
-	if finding.Remedy = "git fanout clean"; size > tolerable {
+	finding.Remedy = "git fanout clean"
+	if size > tolerable {
 		finding.Level = Warning
 	}
 	return finding

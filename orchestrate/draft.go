@@ -64,7 +64,8 @@ func (p *Project) DraftPlan(wanted *plan.Plan, flags settings.Layer) (*Draft, er
 			byPath[gem.Path] = openSite(gem, wanted.Settings, flags)
 			defer byPath[gem.Path].close()
 		}
-		if sites[name] = byPath[gem.Path]; sites[name].broken != nil {
+		sites[name] = byPath[gem.Path]
+		if sites[name].broken != nil {
 			continue
 		}
 		// Read again under this gem's settings, the plan gives the same tasks in the same order.
@@ -151,9 +152,12 @@ func (p *Project) draft(chosen settings.Settings, specs []refs.Spec, sites map[s
 		}
 		if where != here {
 			d.addGem(where, tasks[where])
-		} else if d.Run.Settings = where.settings; where.broken != nil {
+			continue
+		}
+		if where.broken != nil {
 			return nil, fault.Input(where.broken)
 		}
+		d.Run.Settings = where.settings
 	}
 	d.noteUnpoliced()
 	return d, errors.Join(p.place(d), p.linkEarlier(d.Run))
@@ -169,14 +173,16 @@ func (d *Draft) addGem(where *site, tasks []*refs.Task) {
 		name = fmt.Sprintf("%s-%d", where.gem.Name, n)
 	}
 	record := refs.Gem{Settings: where.settings}
-	if record.Home.Root = where.gem.Path; where.broken != nil {
+	record.Home.Root = where.gem.Path
+	if where.broken != nil {
 		record.Broken = fmt.Sprintf("its gem %s could not be opened: %v", name, where.broken)
 	} else {
 		record.Home, record.Format = where.Home, where.Repo.Format()
 		before := d.prepare
 		d.prepare = func() error {
 			_, err := gems.Open(where.gem.Path)
-			if err = errors.Join(err, where.create()); before != nil {
+			err = errors.Join(err, where.create())
+			if before != nil {
 				err = errors.Join(err, before())
 			}
 			return err
@@ -249,7 +255,8 @@ func (d *Draft) Preview() Preview {
 	preview := Preview{Settings: d.Run.Settings}
 	for _, task := range d.Run.Tasks {
 		details := detail(task, Describe(task), d.Run)
-		if details.Run = ""; len(task.After) == 0 {
+		details.Run = ""
+		if len(task.After) == 0 {
 			details.Status = refs.Ready
 		}
 		if !task.InPlace() && !task.ReadOnly {

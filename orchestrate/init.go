@@ -74,7 +74,7 @@ func propose(f folder) Proposal {
 		{f.has("Cargo.toml"), "cargo test", "", "/target/"},
 		node(f),
 		python(f),
-		{f.has("Gemfile"), map[bool]string{true: "bundle exec rspec", false: "bundle exec rake test"}[f.has(".rspec")], "bundle install", ""},
+		ruby(f),
 		{f.has("pom.xml"), "mvn --batch-mode test", "", ""},
 		{f.has("gradlew"), "./gradlew test", "", "/.gradle/"},
 		{f.has("mix.exs"), "mix test", "mix deps.get", "/deps/"},
@@ -137,6 +137,14 @@ func python(f folder) toolchain {
 	}
 	if !f.has("pytest.ini") && !f.has("conftest.py") && !f.mentions(`pytest`, "pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt") {
 		tools.test = ""
+	}
+	return tools
+}
+
+func ruby(f folder) toolchain {
+	tools := toolchain{used: f.has("Gemfile"), test: "bundle exec rake test", setup: "bundle install"}
+	if f.has(".rspec") {
+		tools.test = "bundle exec rspec"
 	}
 	return tools
 }

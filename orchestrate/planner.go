@@ -60,9 +60,9 @@ A stage of type reduce takes all items in one step. Every leaf must be a termina
 
 // DraftPlanner validates a Planning, and drafts the read-only task that does it. Rejected is why its last try failed, if it has had one.
 func (p *Project) DraftPlanner(asked *Planning, rejected string) (*Draft, error) {
-	format, name := planFormat, "plan%s.toml"
+	format, stem, extension := planFormat, "plan", ".toml"
 	if asked.Pipeline {
-		format, name = pipelineFormat, "pipeline%s.yaml"
+		format, stem, extension = pipelineFormat, "pipeline", ".yaml"
 	}
 	if asked.File != "" && disk.Exists(asked.File) {
 		return nil, fault.Inputf("%s exists; name another file with --output", asked.File)
@@ -70,8 +70,8 @@ func (p *Project) DraftPlanner(asked *Planning, rejected string) (*Draft, error)
 	if info, err := os.Stat(filepath.Dir(asked.File)); err != nil || !info.IsDir() || asked.File == "-" {
 		return nil, fault.Inputf("--output %s is no place for a file", asked.File)
 	}
-	for n := 1; asked.File == "" || disk.Exists(asked.File); n++ {
-		asked.File = fmt.Sprintf(name, strings.TrimSuffix(fmt.Sprintf("-%d", n), map[bool]string{true: "-1"}[n == 1]))
+	if asked.File == "" {
+		asked.File = unusedName(stem, extension)
 	}
 	if strings.TrimSpace(asked.Goal) == "" {
 		return nil, fault.Inputf("the goal is empty")
@@ -98,6 +98,15 @@ func (p *Project) DraftPlanner(asked *Planning, rejected string) (*Draft, error)
 	}
 	specs[0].ReadOnly = true
 	return p.DraftSpecs(chosen, specs)
+}
+
+// unusedName is the first of plan.toml, plan-2.toml and so on that no file has.
+func unusedName(stem, extension string) string {
+	name := stem + extension
+	for n := 2; disk.Exists(name); n++ {
+		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	}
+	return name
 }
 
 // ErrRejected marks a drafted plan that is not valid.

@@ -57,7 +57,9 @@ func (p *Project) Conflicts(ctx context.Context) ([]Clash, error) {
 			if clash, found := trial(ctx, one, other, shared); found {
 				mu.Lock()
 				defer mu.Unlock()
-				clash.With = map[bool]string{true: p.target(one.task), false: clash.With}[clash.Target]
+				if clash.Target {
+					clash.With = p.target(one.task)
+				}
 				clashes = append(clashes, clash)
 			}
 			return nil
@@ -215,7 +217,8 @@ func (p *Project) Forewarn(r *Report) {
 		}
 		for _, side := range sides {
 			if task := byKey[refs.Key{Run: side.Run, ID: side.Task}]; task != nil && task.Cause != refs.Conflicted {
-				if task.Conflicts = append(task.Conflicts, side); len(task.Conflicts) <= 3 {
+				task.Conflicts = append(task.Conflicts, side)
+				if len(task.Conflicts) <= 3 {
 					task.add("would conflict with " + side.With + " in " + merge.List(side.Files))
 				}
 			}

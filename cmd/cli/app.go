@@ -83,7 +83,8 @@ func finish(commands []*cli.Command) {
 	for _, command := range commands {
 		// Otherwise a prompt or a task called "help" would be taken for a request for it.
 		command.OnUsageError, command.HideHelpCommand = usageError, true
-		if finish(command.Subcommands); command.Action == nil {
+		finish(command.Subcommands)
+		if command.Action == nil {
 			command.Action = unknownCommand(command.Subcommands)
 		}
 	}

@@ -81,7 +81,10 @@ func decide(allow bool) func(*cli.Context, *orchestrate.Project) error {
 		if err != nil {
 			return err
 		}
-		verdict := map[bool]string{true: "approved", false: "denied"}[allow]
+		verdict := "denied"
+		if allow {
+			verdict = "approved"
+		}
 		return result(c, map[string]string{"id": held.ID, "task": held.Task, "decision": verdict}, func(page *render.Page) {
 			page.Line("%s for %s: %s", verdict, held.Task, held.Text)
 		})

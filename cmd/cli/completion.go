@@ -70,7 +70,10 @@ func offers(commands []*cli.Command, before []string, current string) (all []str
 		return flagValues(awaited)
 	case strings.HasPrefix(current, "-") && joined:
 		for _, value := range flagValues(valuedFlag(command, flag)) {
-			all = append(all, map[bool]string{true: anyFile, false: flag + "=" + value}[value == anyFile])
+			if value != anyFile {
+				value = flag + "=" + value
+			}
+			all = append(all, value)
 		}
 		return all
 	case strings.HasPrefix(current, "-"):

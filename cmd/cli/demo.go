@@ -57,7 +57,8 @@ func runDemo(c *cli.Context) error {
 		orchestrate.Report
 		Repository string `json:"repository"`
 	}{found, dir}, func(page *render.Page) {
-		if page.Report(found); verdict == nil {
+		page.Report(found)
+		if verdict == nil {
 			page.Text(fmt.Sprintf(demo.Tour, text.Quote(dir), stuck))
 		}
 	}); err != nil {

@@ -46,7 +46,8 @@ func gemsCommand() *cli.Command {
 				for _, gem := range open {
 					rows = append(rows, []string{gem.Name, gem.Path})
 				}
-				if page.Table(rows); len(open) == 0 {
+				page.Table(rows)
+				if len(open) == 0 {
 					page.Line("no gem is open; open one with: git fanout gems open PATH")
 				}
 			})

@@ -55,7 +55,8 @@ func printHosts(c *cli.Context, hosts []orchestrate.HostInfo) error {
 		for _, host := range hosts {
 			rows = append(rows, []string{host.Name, host.Kind, text.Count(host.Jobs, "job"), cmp.Or(host.Detail, "reachable")})
 		}
-		if page.Table(rows); len(hosts) == 0 {
+		page.Table(rows)
+		if len(hosts) == 0 {
 			page.Line("no host is defined; add a [hosts.NAME] table to %s/config.toml", settings.UserDir())
 		}
 	})

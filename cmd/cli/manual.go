@@ -60,7 +60,11 @@ func writeManual(out typesetter, app *cli.App) {
 
 func writeCommand(out typesetter, command *cli.Command, name string) {
 	flags, subcommands := command.VisibleFlags(), command.VisibleCommands()
-	synopsis := strings.TrimSpace("git fanout " + name + map[bool]string{true: " [FLAG...]"}[len(flags) > 0] + " " + command.ArgsUsage)
+	synopsis := "git fanout " + name
+	if len(flags) > 0 {
+		synopsis += " [FLAG...]"
+	}
+	synopsis = strings.TrimSpace(synopsis + " " + command.ArgsUsage)
 	if len(subcommands) > 0 && command.ArgsUsage == "" {
 		synopsis += " COMMAND"
 	}

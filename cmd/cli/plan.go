@@ -44,7 +44,10 @@ func draftPlan(c *cli.Context, project *orchestrate.Project) error {
 	if err != nil {
 		return err
 	}
-	next := map[bool]string{true: "git fanout pipeline run ", false: "git fanout run "}[asked.Pipeline] + text.Quote(asked.File)
+	next := "git fanout run " + text.Quote(asked.File)
+	if asked.Pipeline {
+		next = "git fanout pipeline run " + text.Quote(asked.File)
+	}
 	return result(c, map[string]string{"file": asked.File, "plan": source, "next": next}, func(page *render.Page) {
 		page.Text(source)
 		page.Line("\nwrote %s; edit it, and start it with: %s", asked.File, next)

@@ -51,7 +51,8 @@ func starts(least, most int, action func(*cli.Context, *orchestrate.Project) err
 			return err
 		}
 		defer project.Close()
-		if project.CatchUp(); canAsk() {
+		project.CatchUp()
+		if canAsk() {
 			project.Choose = chooseGem
 		}
 		return action(c, project)

@@ -52,7 +52,8 @@ type pane struct {
 }
 
 func (p *pane) take(read content) {
-	if p.loading = false; read.subject == p.subject {
+	p.loading = false
+	if read.subject == p.subject {
 		p.content = read
 	}
 }
@@ -86,7 +87,8 @@ func (m *model) loadPane() tea.Cmd {
 	if task == nil {
 		return nil
 	}
-	if m.pane.turnTo(subject{task.Key(), m.pane.tab}); !m.pane.stale || m.pane.loading {
+	m.pane.turnTo(subject{task.Key(), m.pane.tab})
+	if !m.pane.stale || m.pane.loading {
 		return nil
 	}
 	m.pane.stale, m.pane.loading = false, true

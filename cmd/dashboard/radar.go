@@ -35,7 +35,8 @@ func startRadar(ctx context.Context, scope Scope) radar {
 				case <-ctx.Done():
 				}
 			}
-			if last = clashes; running {
+			last = clashes
+			if running {
 				r.again()
 			}
 			await(ctx, time.After(max(sweepPause, 10*time.Since(begun))))

@@ -64,7 +64,8 @@ func (m *model) header() string {
 	var spent refs.Usage
 	var targets []string
 	for _, run := range m.snapshot.Runs {
-		if spent = spent.Plus(run.Usage); run.Target != "" && !slices.Contains(targets, run.Target) {
+		spent = spent.Plus(run.Usage)
+		if run.Target != "" && !slices.Contains(targets, run.Target) {
 			targets = append(targets, run.Target)
 		}
 	}

@@ -84,7 +84,8 @@ func (c call) overview(found orchestrate.Report, part page) overview {
 	for i, task := range tasks[first:] {
 		next := c.entry(task, part.withEvidence)
 		encoded, _ := json.Marshal(next)
-		if size += len(encoded); size > maxReply && i > 0 {
+		size += len(encoded)
+		if size > maxReply && i > 0 {
 			view.NextOffset, view.Omitted = first+i, len(tasks)-first-i
 			return view.noting(fmt.Sprintf("%d more tasks are counted and not listed; status and report list them from an offset.", view.Omitted))
 		}

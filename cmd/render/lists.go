@@ -71,10 +71,14 @@ func (p *Page) side(who string, how style, lines []string) (rows [][]string) {
 
 // Cleaning writes what clean did, or would do.
 func (p *Page) Cleaning(cleaning orchestrate.Cleaning) {
-	verb := map[bool]string{true: "would remove", false: "removed"}[cleaning.DryRun]
+	verb := "removed"
+	if cleaning.DryRun {
+		verb = "would remove"
+	}
 	var total, output int64
 	for _, gone := range cleaning.Removed {
-		switch total += gone.Bytes; gone.Kind {
+		total += gone.Bytes
+		switch gone.Kind {
 		case "output":
 			output += gone.Bytes
 		case "branch":

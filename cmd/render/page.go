@@ -36,7 +36,8 @@ const (
 
 // paint is the only source of escape sequences: the text itself can bring none.
 func (p *Page) paint(how style, content string) string {
-	if content = text.Safe(content); !p.colours || how == plain || content == "" {
+	content = text.Safe(content)
+	if !p.colours || how == plain || content == "" {
 		return content
 	}
 	return "\x1b[" + string(how) + "m" + content + "\x1b[0m"

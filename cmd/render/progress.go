@@ -181,7 +181,8 @@ func (p *Progress) Prompt(prompt string) {
 	if p.prompting {
 		_, _ = p.out.WriteString("\n")
 	}
-	if p.prompting = prompt != ""; p.prompting {
+	p.prompting = prompt != ""
+	if p.prompting {
 		p.unwritten.WriteString(p.page.paint(yellow, prompt))
 		p.write(nil)
 	}
@@ -196,14 +197,16 @@ func (p *Progress) Close() {
 	if p.prompting {
 		_, _ = p.out.WriteString("\n")
 	}
-	if p.closed = true; len(p.told) > 0 {
+	p.closed = true
+	if len(p.told) > 0 {
 		p.unwritten.WriteString("\n")
 	}
 	p.write(nil)
 }
 
 func (p *Progress) flush() {
-	if p.due = false; p.prompting || p.closed {
+	p.due = false
+	if p.prompting || p.closed {
 		return
 	}
 	if !p.terminal {

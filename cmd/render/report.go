@@ -121,7 +121,8 @@ func (p *Page) Report(report orchestrate.Report) {
 			p.swarm(run.Swarm, tasks)
 			return
 		}
-		if p.painted(p.paint(bold, heading(run, tasks))); run.Pipeline != nil {
+		p.painted(p.paint(bold, heading(run, tasks)))
+		if run.Pipeline != nil {
 			tasks = p.stages(run.Pipeline, tasks)
 		}
 		for _, task := range tasks {
@@ -175,7 +176,11 @@ func checked(task orchestrate.TaskReport, gate string) (lines []string) {
 		lines = append(lines, "changes "+merge.List(task.Files))
 	}
 	for _, check := range task.Checks {
-		lines = append(lines, fmt.Sprintf("check `%s` %s", check.Command, map[bool]string{true: "passed", false: "failed"}[check.Passed]))
+		outcome := "failed"
+		if check.Passed {
+			outcome = "passed"
+		}
+		lines = append(lines, fmt.Sprintf("check `%s` %s", check.Command, outcome))
 	}
 	if merged := task.Merge; merged != nil && merged.Result == refs.Success && !merged.Elsewhere {
 		if merged.Gated {

@@ -16,7 +16,10 @@ import (
 
 // swarm writes a swarm's one report: a table, the issues, the gaps and the rule.
 func (p *Page) swarm(result *swarm.Result, tasks []orchestrate.TaskReport) {
-	status := map[bool]string{true: string(result.Status), false: "not decided yet"}[result.Decided]
+	status := "not decided yet"
+	if result.Decided {
+		status = string(result.Status)
+	}
 	p.painted(p.paint(bold, fmt.Sprintf("swarm %s: %s", result.Run, status)))
 	p.field("objective", text.Line(result.Objective, 200))
 	p.field("rule", strings.TrimSuffix(string(result.Aggregation)+", by "+text.Line(result.Rule, 200), ", by "))
@@ -109,10 +112,14 @@ func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskRepor
 		}
 		rows = append(rows, []string{"  " + stage.ID, string(stage.Type), fmt.Sprintf("%d of %d", stage.Done, stage.Total-stage.Dropped), strings.Join(notes, ", ")})
 	}
-	if p.Table(rows); standing.Finalized {
+	p.Table(rows)
+	if standing.Finalized {
 		p.field("wrote", strings.Join(standing.Destinations, "\n"))
 	} else if len(standing.Running) == 0 {
-		verb := map[bool]string{true: "finalize", false: "run"}[standing.Complete]
+		verb := "run"
+		if standing.Complete {
+			verb = "finalize"
+		}
 		p.field("next", fmt.Sprintf("git fanout pipeline %s %s, or to give it up: git fanout drop %[2]s", verb, standing.Run))
 	}
 	return slices.DeleteFunc(slices.Clone(tasks), func(task orchestrate.TaskReport) bool {
@@ -144,7 +151,8 @@ func (p *Page) Court(court *orchestrate.Court) {
 			p.paint(statusStyle(seat.Status), text.Line(seat.State, 200)), text.Line(seat.Charge, 80),
 		})
 	}
-	if p.table(rows); court.OutOfTurns {
+	p.table(rows)
+	if court.OutOfTurns {
 		p.Line("their turns are used up, and what they say is not delivered; give them more with: git fanout quest say TEXT")
 	}
 	if court.DryRun {

@@ -96,7 +96,8 @@ func (l Library) readMembers(value any) (members []Member, err error) {
 		} else if err = table.Read(document.Keys{"hero": hero, "charge": document.Into(&member.Charge, document.String)}, nil, nil); err == nil && member.Name == "" {
 			err = document.At(table.Place, errors.New("one names no hero"))
 		}
-		if members = append(members, member); err != nil {
+		members = append(members, member)
+		if err != nil {
 			return nil, err
 		}
 	}

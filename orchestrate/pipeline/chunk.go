@@ -149,10 +149,12 @@ func (o *outline) starts(unit Unit, line []byte, first bool) bool {
 	line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 	trimmed := bytes.TrimSpace(line)
 	begun, afterBlank := o.begun, o.afterBlank
-	if o.afterBlank = len(trimmed) == 0; o.afterBlank {
+	o.afterBlank = len(trimmed) == 0
+	if o.afterBlank {
 		return first
 	}
-	if o.begun = true; unit == ByParagraphs {
+	o.begun = true
+	if unit == ByParagraphs {
 		return first || begun && afterBlank
 	}
 	marks := trimmed[:len(trimmed)-len(bytes.TrimLeft(trimmed, string(trimmed[:1])))]

@@ -77,7 +77,8 @@ func graph(stages []refs.Stage, chunks int) (nodes []*node, byID map[string]*nod
 				if n.gathers() {
 					item = All
 				}
-				if n.unsettled[item]++; n.unsettled[item] == 1 {
+				n.unsettled[item]++
+				if n.unsettled[item] == 1 {
 					n.items = append(n.items, item)
 				}
 			}
@@ -147,7 +148,8 @@ func (f *Flow) settle(n *node, item string, outcome *result) {
 		if reader.gathers() {
 			next = All
 		}
-		if reader.unsettled[next]--; reader.unsettled[next] > 0 {
+		reader.unsettled[next]--
+		if reader.unsettled[next] > 0 {
 			continue
 		}
 		switch task := f.TaskOf(reader.ID, next); {
@@ -249,9 +251,12 @@ func (f *Flow) Step(stage, item string) (*Step, error) {
 		return nil, err
 	}
 	n := f.byID[stage]
-	if waits, known := n.unsettled[item]; !known {
+	waits, known := n.unsettled[item]
+	if !known {
 		return nil, fault.Inputf("stage %s has no item %q; its items are %s to %s", stage, item, n.items[0], n.items[len(n.items)-1])
-	} else if step.inputs = n.inputs(item); waits > 0 || len(step.inputs) == 0 && !n.gathers() {
+	}
+	step.inputs = n.inputs(item)
+	if waits > 0 || len(step.inputs) == 0 && !n.gathers() {
 		return nil, fault.Inputf("stage %s, item %s is not due: its input is not ready, or a gate has dropped it", stage, item)
 	}
 	if err := f.readManifest(); err != nil {

@@ -50,7 +50,8 @@ func arrange(stages []placed, destination string) ([]refs.Stage, error) {
 			if err := visit(byID[id], append(path, s.ID)); err != nil {
 				return err
 			}
-			if read[id] = true; byID[id].Type == refs.Terminal || slices.Contains(s.From[:i], id) {
+			read[id] = true
+			if byID[id].Type == refs.Terminal || slices.Contains(s.From[:i], id) {
 				return s.fault(fmt.Errorf("from: %q is a terminal, or is named twice", id))
 			}
 		}
@@ -78,7 +79,8 @@ func aim(stages []refs.Stage, byID map[string]*placed, shared string) error {
 		if stage.Type != refs.Terminal {
 			continue
 		}
-		if stage.Destination = cmp.Or(stage.Destination, shared); stage.Destination == "" {
+		stage.Destination = cmp.Or(stage.Destination, shared)
+		if stage.Destination == "" {
 			return byID[stage.ID].fault(errors.New("it has no destination"))
 		}
 		if other := taken[filepath.Clean(stage.Destination)]; other != "" {
@@ -95,7 +97,10 @@ func (s *placed) check() error {
 		return err
 	}
 	if s.Type == refs.Terminal && s.Strategy == "" {
-		s.Strategy = map[bool]string{true: Concat, false: Custom}[s.Prompt+s.Command == ""]
+		s.Strategy = Concat
+		if s.Prompt+s.Command != "" {
+			s.Strategy = Custom
+		}
 	}
 	works := s.Type == refs.Map || s.Type == refs.Reduce || s.Strategy == Custom
 	tests := slices.DeleteFunc([]string{s.Keep.Contains, s.Keep.Matches, s.Keep.Field, s.Command}, func(test string) bool { return test == "" })

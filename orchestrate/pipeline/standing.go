@@ -67,7 +67,8 @@ func (f *Flow) Standing() *Standing {
 		s.Stages = append(s.Stages, count)
 	}
 	if last := f.Last(); last != nil && last.Status != refs.Pending {
-		if s.Finalized = last.Status == refs.Completed; last.Status == refs.Failed {
+		s.Finalized = last.Status == refs.Completed
+		if last.Status == refs.Failed {
 			s.add(Due{Stage: string(refs.Deliver), Item: All, Type: refs.Deliver}, last)
 		}
 	}
@@ -81,7 +82,8 @@ func (f *Flow) Standing() *Standing {
 }
 
 func (c *Count) add(piece *refs.Piece) {
-	if c.Done++; piece != nil && piece.Reused {
+	c.Done++
+	if piece != nil && piece.Reused {
 		c.Reused++
 	}
 	if piece != nil && piece.Skipped {

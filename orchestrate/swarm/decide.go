@@ -113,12 +113,14 @@ func (r *race) advance(rule *refs.Swarm, moves *Moves) {
 	// However well it scores, an arm with issues comes after all that passed.
 	slices.SortStableFunc(order, func(a, b *refs.Task) int { return cmp.Compare(b.Arm.Verdict, a.Arm.Verdict) })
 	for i, task := range order {
-		if task.Arm.Won = i == 0 && (task.Arm.Verdict == refs.Pass || task.Released); rule.Score+rule.Criteria != "" {
+		task.Arm.Won = i == 0 && (task.Arm.Verdict == refs.Pass || task.Released)
+		if rule.Score+rule.Criteria != "" {
 			task.Arm.Rank = i + 1
 		}
 	}
 	for _, task := range r.members() {
-		if task.Arm.Decided = true; task.Arm.Verdict == "" {
+		task.Arm.Decided = true
+		if task.Arm.Verdict == "" {
 			task.Arm.Verdict, task.Arm.Why = refs.Outrun, "its race was decided first"
 		}
 	}

@@ -74,7 +74,8 @@ func Sum(run *refs.Run) *Result {
 			continue
 		}
 		worker := report(task)
-		if result.Workers = append(result.Workers, worker); gaps[task] {
+		result.Workers = append(result.Workers, worker)
+		if gaps[task] {
 			result.Gaps = append(result.Gaps, worker.ID)
 		}
 		if worker.Status == refs.NoVerdict {
@@ -107,7 +108,8 @@ func (result *Result) add(r *race, rule *refs.Swarm, gaps map[*refs.Task]bool) {
 		unlanded := task.Arm.Won && rule.Aggregation != refs.RankAll && task.Status != refs.Completed && task.Cause != refs.ReviewAsked
 		// An order is only as good as its field, so there each arm that is missing is a gap. One that our checks refute is not missing.
 		missing := rule.Score+rule.Criteria != "" && task.Arm.Verdict == refs.NoVerdict && !slices.ContainsFunc(task.Results, func(check refs.Check) bool { return !check.Passed })
-		if gaps[task] = !covered || unlanded || missing || task.Arm.Verdict == ""; task.Arm.Rank > 0 {
+		gaps[task] = !covered || unlanded || missing || task.Arm.Verdict == ""
+		if task.Arm.Rank > 0 {
 			result.Ranking = append(result.Ranking, name(task))
 		}
 		if task.Arm.Won && (len(r.arms) > 1 || rule.Aggregation != refs.Coverage) {
