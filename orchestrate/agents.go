@@ -16,13 +16,22 @@ import (
 	"fanout/refs"
 )
 
+// AgentKind is where an agent's definition comes from.
+type AgentKind string
+
+// A preset is an agent CLI that we know, a custom agent is defined in the settings, and shell and manual are built in.
+const (
+	PresetAgent  AgentKind = "preset"
+	CustomAgent  AgentKind = "custom"
+	BuiltInAgent AgentKind = "built-in"
+)
+
 // AgentInfo describes an agent that a task may name.
 type AgentInfo struct {
-	Name string `json:"name"`
-	// Kind is "preset", "custom" or "built-in".
-	Kind      string `json:"kind"`
-	Installed bool   `json:"installed"`
-	Path      string `json:"path,omitempty"`
+	Name      string    `json:"name"`
+	Kind      AgentKind `json:"kind"`
+	Installed bool      `json:"installed"`
+	Path      string    `json:"path,omitempty"`
 	// Options are those of model, effort, attach and budget that it takes.
 	Options []string `json:"options"`
 	// Unpoliced says which of its calls raise no approval, if any do not.
@@ -41,7 +50,7 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 		if _, replaced := chosen.Agents[agent.Name]; replaced {
 			continue
 		}
-		info := AgentInfo{Name: agent.Name, Kind: "preset", Options: []string{"model"}, Unpoliced: agent.Unpoliced}
+		info := AgentInfo{Name: agent.Name, Kind: PresetAgent, Options: []string{"model"}, Unpoliced: agent.Unpoliced}
 		for option, has := range map[string]bool{"effort": agent.Effort, "attach": agent.Attach, "budget": agent.Cost} {
 			if has {
 				info.Options = append(info.Options, option)
@@ -51,7 +60,7 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 		add(info, agent.Program)
 	}
 	for _, name := range slices.Sorted(maps.Keys(chosen.Agents)) {
-		info := AgentInfo{Name: name, Kind: "custom", Options: []string{"attach"}}
+		info := AgentInfo{Name: name, Kind: CustomAgent, Options: []string{"attach"}}
 		if chosen.Agents[name].Protocol != settings.ACP {
 			info.Unpoliced = "It runs on a terminal, so its calls cannot be policed: it can do all that you can, with no approval."
 		} else {
@@ -60,8 +69,8 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 		add(info, chosen.Agents[name].Command[0])
 	}
 	return append(all,
-		AgentInfo{Name: settings.Shell, Kind: "built-in", Installed: true, Options: []string{}},
-		AgentInfo{Name: settings.Manual, Kind: "built-in", Installed: true, Options: []string{}})
+		AgentInfo{Name: settings.Shell, Kind: BuiltInAgent, Installed: true, Options: []string{}},
+		AgentInfo{Name: settings.Manual, Kind: BuiltInAgent, Installed: true, Options: []string{}})
 }
 
 // world is what a plan is checked against.
@@ -109,7 +118,7 @@ func (w *world) Agent(spec *refs.Spec) error {
 			return fmt.Errorf("agent %s has no option %s; remove it", agent.Name, option)
 		}
 	}
-	if agent.Kind == "preset" && !agent.Installed && spec.Host == "" && len(w.settings.Hosts) == 0 {
+	if agent.Kind == PresetAgent && !agent.Installed && spec.Host == "" && len(w.settings.Hosts) == 0 {
 		return fmt.Errorf("agent %s is not installed; git fanout agents lists those that are", agent.Name)
 	}
 	if pastesIntoScript(w.settings.Agents[agent.Name].Command) {
@@ -146,11 +155,11 @@ func pastesIntoScript(command []string) bool {
 	return false
 }
 
-// noteUnpoliced says which of the run's agents can act with no approval although approvals are on.
-func (d *Draft) noteUnpoliced() {
+// noteUnpoliced says which of the specs' agents can act with no approval although approvals are on.
+func (d *Draft) noteUnpoliced(specs ...refs.Spec) {
 	for _, agent := range Agents(&d.Run.Settings) {
-		policed := func(task *refs.Task) bool { return task.Agent == agent.Name && task.Approval != settings.AskNone }
-		if agent.Unpoliced != "" && slices.ContainsFunc(d.Run.Tasks, policed) {
+		policed := func(spec refs.Spec) bool { return spec.Agent == agent.Name && spec.Approval != settings.AskNone }
+		if agent.Unpoliced != "" && slices.ContainsFunc(specs, policed) {
 			d.Notices = append(d.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
 		}
 	}

@@ -155,7 +155,7 @@ func (p patient) examineSettings() Finding {
 func (p patient) examineAgents() Finding {
 	var installed, presets []string
 	for _, agent := range Agents(&p.chosen) {
-		if agent.Installed && (agent.Kind != "built-in" || agent.Name == p.chosen.Agent) {
+		if agent.Installed && (agent.Kind != BuiltInAgent || agent.Name == p.chosen.Agent) {
 			installed = append(installed, agent.Name)
 		}
 	}

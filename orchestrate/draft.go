@@ -159,7 +159,7 @@ func (p *Project) draft(chosen settings.Settings, specs []refs.Spec, sites map[s
 		}
 		d.Run.Settings = where.settings
 	}
-	d.noteUnpoliced()
+	d.noteUnpoliced(specs...)
 	return d, errors.Join(p.place(d), p.linkEarlier(d.Run))
 }
 

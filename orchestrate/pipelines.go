@@ -65,11 +65,7 @@ func (p *Project) DraftPipeline(file string, options PipelineOptions) (*Draft, e
 	}
 	run.Put(pipeline.NewFlow(p.Home, run).NewTask(string(refs.Deliver), pipeline.All))
 	draft := &Draft{Run: run, prepare: func() error { return pipeline.Workspace{Home: p.Home, Run: run.ID}.Store(chunks) }}
-	for _, agent := range Agents(&chosen) {
-		if worker := run.Pipeline.Worker; agent.Name == worker.Agent && agent.Unpoliced != "" && worker.Approval != settings.AskNone {
-			draft.Notices = append(draft.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
-		}
-	}
+	draft.noteUnpoliced(run.Pipeline.Worker)
 	return draft, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"fanout/internal/git"
+	"fanout/internal/text"
 	"fanout/merge"
 	"fanout/refs"
 	"fanout/worktree"
@@ -219,7 +220,7 @@ func (p *Project) Forewarn(r *Report) {
 			if task := byKey[refs.Key{Run: side.Run, ID: side.Task}]; task != nil && task.Cause != refs.Conflicted {
 				task.Conflicts = append(task.Conflicts, side)
 				if len(task.Conflicts) <= 3 {
-					task.add("would conflict with " + side.With + " in " + merge.List(side.Files))
+					task.add("would conflict with " + side.With + " in " + text.List(side.Files))
 				}
 			}
 		}

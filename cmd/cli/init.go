@@ -43,7 +43,7 @@ func initialize(c *cli.Context, project *orchestrate.Project) error {
 
 func installedPresets() (names []string) {
 	for _, agent := range orchestrate.Agents(&settings.Settings{}) {
-		if agent.Kind == "preset" && agent.Installed {
+		if agent.Kind == orchestrate.PresetAgent && agent.Installed {
 			names = append(names, agent.Name)
 		}
 	}

@@ -164,7 +164,7 @@ func (m *model) pipelines() (lines []string) {
 			lines = append(lines, m.ink.Faint("  pipeline: ")+render.Bar(run.Pipeline.Progress()))
 		}
 	}
-	return lines[max(0, len(lines)-most):]
+	return text.Last(lines, most)
 }
 
 func (m *model) paneLines(width, height int) []string {

@@ -117,7 +117,7 @@ func (p *Page) Agents(known []orchestrate.AgentInfo) {
 		if agent.Installed {
 			where = strings.TrimSpace("installed " + agent.Path)
 		}
-		rows = append(rows, []string{agent.Name, agent.Kind, strings.Join(agent.Options, ", "), where})
+		rows = append(rows, []string{agent.Name, string(agent.Kind), strings.Join(agent.Options, ", "), where})
 	}
 	p.Table(rows)
 }

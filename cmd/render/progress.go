@@ -231,7 +231,7 @@ func (p *Progress) write(live []string) {
 	_, _ = p.unwritten.WriteTo(&screen)
 	width, height, _ := term.GetSize(int(p.out.Fd()))
 	if height > 2 {
-		live = live[max(0, len(live)-(height-2)):]
+		live = text.Last(live, height-2)
 	}
 	for _, line := range live {
 		screen.WriteString(ansi.Truncate(line, cmp.Or(width, 80)-1, "…") + "\n")

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"fanout/internal/text"
-	"fanout/merge"
 	"fanout/orchestrate"
 	"fanout/refs"
 )
@@ -173,7 +172,7 @@ func claimed(claim *refs.Claim) string {
 // checked is what we saw for ourselves.
 func checked(task orchestrate.TaskReport, gate string) (lines []string) {
 	if len(task.Files) > 0 {
-		lines = append(lines, "changes "+merge.List(task.Files))
+		lines = append(lines, "changes "+text.List(task.Files))
 	}
 	for _, check := range task.Checks {
 		outcome := "failed"

@@ -40,6 +40,18 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// List joins the first few names, and counts the rest.
+func List(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// Last returns the last n lines, or all of them if there are fewer.
+func Last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }
+
 func hasSuffix(s string, suffixes ...string) bool {
 	for _, suffix := range suffixes {
 		if strings.HasSuffix(s, suffix) {
