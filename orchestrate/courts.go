@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/settings/document"
+	"fanout/internal/text"
 	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
 	"fanout/orchestrate/plan"
@@ -134,6 +136,9 @@ func (p *Project) Convene(wanted Convening) (*Court, []string, error) {
 	}
 	here := uncrowned && caller == nil && wanted.Here
 	notices, err := p.summon(seated, goal, summons, wanted.Flags, wanted.DryRun, nil)
+	if goal != seated.Goal && seated.Hand != nil {
+		notices = append(notices, fmt.Sprintf("the hand is seated already, and keeps its goal %q; for a new goal, first run: git fanout court end", text.Line(seated.Goal, 80)))
+	}
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -264,8 +269,8 @@ func (p *Project) afterSeating(before *Court, notices []string, err error) (*Cou
 	return now, notices, err
 }
 
-// AddOfficer seats one more officer.
-func (p *Project) AddOfficer(hero, charge string, flags settings.Layer) (*Court, []string, error) {
+// AddOfficer seats one more officer, or on a dry run only shows the court with it.
+func (p *Project) AddOfficer(hero, charge string, flags settings.Layer, dryRun bool) (*Court, []string, error) {
 	member, err := p.Library().Hero(hero)
 	if err != nil {
 		return nil, nil, fault.Input(err)
@@ -281,7 +286,7 @@ func (p *Project) AddOfficer(hero, charge string, flags settings.Layer) (*Court,
 	if err != nil {
 		return nil, nil, err
 	}
-	notices, err := p.summon(seated, seated.Goal, summons, flags, false, nil)
+	notices, err := p.summon(seated, seated.Goal, summons, flags, dryRun, nil)
 	return p.afterSeating(seated, notices, err)
 }
 

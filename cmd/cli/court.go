@@ -24,6 +24,10 @@ func profileFlag(file string) cli.Flag {
 	return &cli.StringFlag{Name: "profile", Usage: "a profile of .crystl/" + file, DefaultText: "default"}
 }
 
+func seatNobodyFlag() cli.Flag {
+	return boolFlag("dry-run", "show who would be seated, and seat nobody")
+}
+
 // names splits a flag's values at commas.
 func names(values ...string) []string {
 	var all []string
@@ -39,7 +43,7 @@ func courtCommand() *cli.Command {
 	flags := func() []cli.Flag {
 		return append([]cli.Flag{
 			withFlag(), profileFlag("court.json"), boolFlag("here", "crown the agent that runs this command, and summon none"),
-			boolFlag("dry-run", "show who would be seated, and seat nobody"), detachFlag(), jsonFlag(),
+			seatNobodyFlag(), detachFlag(), jsonFlag(),
 		}, settingFlags()...)
 	}
 	return &cli.Command{
@@ -49,13 +53,13 @@ func courtCommand() *cli.Command {
 			Name: "convene", Usage: "fill the seats that are empty", ArgsUsage: "[GOAL]", Flags: flags(), Action: upToDate(0, -1, convene),
 		}, {
 			Name: "add", Usage: "seat an officer", ArgsUsage: "HERO",
-			Flags: agentFlags(&cli.StringFlag{Name: "charge", Usage: "the remit that it holds"}),
+			Flags: agentFlags(&cli.StringFlag{Name: "charge", Usage: "the remit that it holds"}, seatNobodyFlag()),
 			Action: upToDate(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
 				flags, err := flagLayer(c)
 				if err != nil {
 					return err
 				}
-				return printCourt(c)(project.AddOfficer(c.Args().First(), c.String("charge"), flags))
+				return printCourt(c)(project.AddOfficer(c.Args().First(), c.String("charge"), flags, c.Bool("dry-run")))
 			}),
 		}, {
 			Name: "dismiss", Usage: "close an officer's seat, keeping its work under a ref", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()},

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 )
 
 func pipelineCommand() *cli.Command {
-	input := &cli.StringFlag{Name: "input", Usage: "a file, folder or glob to read in place of the pipeline's own"}
+	input := &cli.GenericFlag{Name: "input", Value: new(oneInput), Usage: "a file, folder or glob to read in place of the pipeline's own"}
 	force := boolFlag("force", "overwrite a destination that is not an earlier result of ours")
 	withSettings := func(flags ...cli.Flag) []cli.Flag {
 		return append(agentFlags(flags...), settingFlags("jobs")...)
@@ -59,6 +60,19 @@ func pipelineCommand() *cli.Command {
 				Flags: []cli.Flag{force, jsonFlag()}, Action: inProject(1, 1, finalize),
 			}},
 	}
+}
+
+// oneInput is the value of --input. It refuses a second, which would silently replace the first.
+type oneInput string
+
+func (i *oneInput) String() string { return string(*i) }
+
+func (i *oneInput) Set(path string) error {
+	if *i != "" {
+		return errors.New("it can be given only once; for several files, name their folder or a glob such as '{a,b}.txt'")
+	}
+	*i = oneInput(path)
+	return nil
 }
 
 func pipelineOptions(c *cli.Context, driven bool) (orchestrate.PipelineOptions, error) {

@@ -25,7 +25,7 @@ func holdCourt(c call, in courtInput) (seated any, err error) {
 		seated, _, err = c.Convene(orchestrate.Convening{Goal: in.Goal, Profile: in.Profile, With: in.Heroes, Here: true})
 		return seated, err
 	case in.Action == "add" && one:
-		_, _, err = c.AddOfficer(in.Heroes[0], in.Charge, settings.Layer{})
+		_, _, err = c.AddOfficer(in.Heroes[0], in.Charge, settings.Layer{}, false)
 	case in.Action == "dismiss" && one:
 		_, err = c.Dismiss(in.Heroes[0])
 	case in.Action == "end":

@@ -97,7 +97,7 @@ func (p *Page) Status(report orchestrate.Report) {
 	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
 		p.painted(p.paint(bold, heading(run, tasks)))
 		if run.Pipeline != nil {
-			tasks = p.stages(run.Pipeline, tasks)
+			tasks = p.stages(run, tasks)
 		}
 		var rows [][]string
 		for _, task := range tasks {
@@ -122,7 +122,7 @@ func (p *Page) Report(report orchestrate.Report) {
 		}
 		p.painted(p.paint(bold, heading(run, tasks)))
 		if run.Pipeline != nil {
-			tasks = p.stages(run.Pipeline, tasks)
+			tasks = p.stages(run, tasks)
 		}
 		for _, task := range tasks {
 			p.Line("")

@@ -100,7 +100,8 @@ func (p *Page) Outline(standing *pipeline.Standing) {
 }
 
 // stages writes how far each stage has got, and returns the steps that are worth a line of their own.
-func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskReport) []orchestrate.TaskReport {
+func (p *Page) stages(run orchestrate.RunReport, tasks []orchestrate.TaskReport) []orchestrate.TaskReport {
+	standing := run.Pipeline
 	var rows [][]string
 	for _, stage := range standing.Stages {
 		var notes []string
@@ -115,7 +116,7 @@ func (p *Page) stages(standing *pipeline.Standing, tasks []orchestrate.TaskRepor
 	p.Table(rows)
 	if standing.Finalized {
 		p.field("wrote", strings.Join(standing.Destinations, "\n"))
-	} else if len(standing.Running) == 0 {
+	} else if len(standing.Running) == 0 && !run.Foreign {
 		verb := "run"
 		if standing.Complete {
 			verb = "finalize"

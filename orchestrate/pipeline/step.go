@@ -157,6 +157,9 @@ func (s *Step) run(ctx context.Context, shell proc.Shell) error {
 	if time.Since(begun) > quickStep {
 		shell.Owner.End()
 	}
+	if errors.Is(err, os.ErrNotExist) && !disk.Exists(shell.Dir) {
+		return fmt.Errorf("the folder %s, in which the run was started, is gone; run the pipeline's file again with --reuse %s", shell.Dir, s.flow.Run)
+	}
 	return err
 }
 
