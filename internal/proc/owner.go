@@ -97,7 +97,9 @@ func (o Owner) family(known map[ID]bool) []ID {
 var (
 	adopting bool
 	// started holds the pids that an exec.Cmd waits for, and that reap must leave to it.
-	started sync.Map
+	started = map[int]bool{}
+	// starting keeps reap from a command that is over before it is in started.
+	starting sync.Mutex
 )
 
 // Start starts cmd in a session of its own.
@@ -106,12 +108,15 @@ func Start(cmd *exec.Cmd) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
+	if !adopting {
+		return cmd.Start()
+	}
+	starting.Lock()
+	defer starting.Unlock()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	if adopting {
-		started.Store(cmd.Process.Pid, true)
-	}
+	started[cmd.Process.Pid] = true
 	return nil
 }
 
@@ -132,10 +137,11 @@ func Adopt() {
 
 // reap buries adopted orphans, since to a script that waits for one, a zombie looks alive.
 func reap() {
+	starting.Lock()
+	defer starting.Unlock()
 	self, _ := inspect(os.Getpid())
 	for _, pid := range pids() {
-		p, ok := inspect(pid)
-		if _, awaited := started.Load(pid); ok && !awaited && p.zombie && p.parent == self.PID && p.session != self.session {
+		if p, ok := inspect(pid); ok && !started[pid] && p.zombie && p.parent == self.PID && p.session != self.session {
 			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
 		}
 	}
