@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"fanout/internal/git"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -28,7 +29,7 @@ func inTheWay(files []string) error {
 	}
 	slices.Sort(files)
 	files = slices.Compact(files)
-	return &Obstacle{files, "your checkout has its own changes to " + List(files)}
+	return &Obstacle{files, "your checkout has its own changes to " + text.List(files)}
 }
 
 // blame gives the result dirty to the layers that the obstacle is in the way of.

@@ -11,6 +11,7 @@ import (
 
 	"fanout/internal/git"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -121,8 +122,9 @@ func (r *Result) refuse(result refs.MergeResult, cause refs.Cause, detail string
 // layer merges one entry onto top. It has a tree only if there is a new commit to land.
 func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	next.Result = Result{Key: entry.Key, Tip: entry.Tip, Merge: refs.Merge{Result: refs.NothingToMerge}}
-	commits, strategy, err := q.commitsOf(entry, top)
-	if next.Merge.Commits = len(commits); err != nil || entry.Tip == entry.Base {
+	commits, strategy, straight, err := q.commitsOf(entry, top)
+	next.Merge.Commits = len(commits)
+	if err != nil || entry.Tip == entry.Base {
 		return next, err
 	}
 	if len(commits) == 0 {
@@ -132,17 +134,13 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 		}
 		return next, err
 	}
-	change, err := q.Own(entry.Tip, entry.Base, top)
-	if err != nil {
-		return next, err
-	}
-	tree, conflicts, err := q.Trial(top, change)
+	tree, conflicts, err := q.tryEntry(top, entry, straight)
 	if err != nil {
 		return next, err
 	}
 	if len(conflicts) > 0 {
 		next.Merge.Files = conflicts
-		next.refuse(refs.Conflicts, refs.Conflicted, fmt.Sprintf("conflicts with %s in %s", q.Branch, List(conflicts)))
+		next.refuse(refs.Conflicts, refs.Conflicted, fmt.Sprintf("conflicts with %s in %s", q.Branch, text.List(conflicts)))
 		return next, nil
 	}
 	changes, err := q.Repo.Changes(top, tree)
@@ -150,7 +148,7 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 		return next, err
 	}
 	if next.Merge.Files, err = q.marked(changes); err != nil || len(next.Merge.Files) > 0 {
-		next.refuse(refs.Conflicts, refs.Conflicted, "conflict markers are left in "+List(next.Merge.Files))
+		next.refuse(refs.Conflicts, refs.Conflicted, "conflict markers are left in "+text.List(next.Merge.Files))
 		return next, err
 	}
 	if next.Merge.Commit, err = q.commit(describe(entry, strategy, top, tree, commits)); err != nil {
@@ -166,12 +164,34 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	return next, nil
 }
 
+// tryEntry merges an entry onto top. Of a straight one, we know all that git would be asked first.
+func (q *Queue) tryEntry(top git.OID, entry Entry, straight bool) (tree git.OID, conflicts []string, err error) {
+	switch {
+	case !straight:
+		change, err := q.Own(entry.Tip, entry.Base, top)
+		if err != nil {
+			return "", nil, err
+		}
+		return q.Trial(top, change)
+	case top == entry.Base:
+		tree, err = q.Repo.TreeOf(entry.Tip)
+		return tree, nil, err
+	}
+	changes, err := q.Repo.Changes(entry.Base, entry.Tip)
+	if err != nil {
+		return "", nil, err
+	}
+	return q.mergeTrees(top, entry.Tip, git.Paths(changes))
+}
+
 // commitsOf lists an entry's own commits, and says how they are to land. If it started from commits that the
 // target lacks, having been rewritten or squashed, a merge would bring those back, and so it is squashed.
-func (q *Queue) commitsOf(entry Entry, top git.OID) ([]git.Commit, settings.Strategy, error) {
+// It is straight if it is a plain row of commits from a base that top has.
+func (q *Queue) commitsOf(entry Entry, top git.OID) (_ []git.Commit, _ settings.Strategy, straight bool, _ error) {
 	all, err := q.Repo.Commits(entry.Tip, top)
 	if !slices.ContainsFunc(all, func(commit git.Commit) bool { return commit.OID == entry.Base }) {
-		return all, q.Strategy, err
+		merges := slices.ContainsFunc(all, func(commit git.Commit) bool { return len(commit.Parents) != 1 })
+		return all, q.Strategy, len(all) > 0 && !merges && all[0].Parents[0] == entry.Base, err
 	}
 	strategy := q.Strategy
 	inherited, err := q.Repo.Commits(entry.Base, top)
@@ -179,7 +199,7 @@ func (q *Queue) commitsOf(entry Entry, top git.OID) ([]git.Commit, settings.Stra
 		strategy = settings.Squash
 	}
 	own, ownErr := q.Repo.Commits(entry.Tip, top, entry.Base)
-	return own, strategy, errors.Join(err, ownErr)
+	return own, strategy, false, errors.Join(err, ownErr)
 }
 
 // describe is the commit that an entry lands as. A squash keeps the authors of the commits that it replaces.
@@ -198,13 +218,4 @@ func describe(entry Entry, strategy settings.Strategy, top, tree git.OID, commit
 	}
 	commit.Message = strings.TrimSpace(title+"\n\n"+entry.Body) + "\n\n" + trailers
 	return commit
-}
-
-// List names a few of many files.
-func List(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

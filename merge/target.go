@@ -11,6 +11,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -189,7 +190,7 @@ func landing(results []Result) string {
 	for i, result := range results {
 		ids[i] = result.Key.ID
 	}
-	return List(ids)
+	return text.List(ids)
 }
 
 // Unblocked reports whether what made a task dirty has gone from the checkout.

@@ -45,10 +45,6 @@ func (m *Merger) Own(tip, base, target git.OID) (Change, error) {
 
 // Trial merges a change onto a commit. The tree has markers in the files that conflict.
 func (m *Merger) Trial(onto git.OID, change Change) (tree git.OID, conflicts []string, err error) {
-	bench, err := m.bench(onto, change.Paths)
-	if err != nil {
-		return "", nil, err
-	}
 	// If the base was squashed into onto, git cannot tell that it is there. Before 2.40
 	// merge-tree cannot be told either, but by a stand-in that has the base for a parent.
 	if has, err := m.Repo.Contains(onto, change.Base); err != nil {
@@ -58,7 +54,15 @@ func (m *Merger) Trial(onto git.OID, change Change) (tree git.OID, conflicts []s
 			return "", nil, err
 		}
 	}
-	return m.Repo.In(bench, m.Repo.Common).MergeTrees(onto, change.Tip)
+	return m.mergeTrees(onto, change.Tip, change.Paths)
+}
+
+func (m *Merger) mergeTrees(onto, tip git.OID, paths []string) (tree git.OID, conflicts []string, err error) {
+	bench, err := m.bench(onto, paths)
+	if err != nil {
+		return "", nil, err
+	}
+	return m.Repo.In(bench, m.Repo.Common).MergeTrees(onto, tip)
 }
 
 // standIn makes a commit with the files of like, and the given parents.

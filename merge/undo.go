@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"fanout/internal/git"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -23,7 +24,7 @@ func (q *Queue) Undo(ctx context.Context, tasks []refs.Task) ([]Result, error) {
 			return nil, err
 		} else if len(conflicts) > 0 {
 			return nil, fmt.Errorf("taking back %s conflicts with later changes in %s; to resolve that by hand: git revert -m 1 %s",
-				task.ID, List(conflicts), task.Merge.Commit.Short())
+				task.ID, text.List(conflicts), task.Merge.Commit.Short())
 		}
 		results = append(results, Result{Key: task.Key(), Undone: true, Merge: refs.Merge{Commit: top}})
 	}

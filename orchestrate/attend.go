@@ -185,7 +185,7 @@ func (p *Project) Screen(task *refs.Task) string {
 		return text.Safe(reply.Screen)
 	}
 	lines := strings.Split(strings.TrimSpace(p.Transcript(task)), "\n")
-	return strings.Join(lines[max(0, len(lines)-2*outputLines):], "\n")
+	return strings.Join(text.Last(lines, 2*outputLines), "\n")
 }
 
 // Policy is the verdict that a worker in its own worktree would get on a command.

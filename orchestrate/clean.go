@@ -15,13 +15,23 @@ import (
 	"fanout/worktree"
 )
 
+// LeftoverKind is a kind of thing that clean removes.
+type LeftoverKind string
+
+// The kinds.
+const (
+	LeftWorktree LeftoverKind = "worktree"
+	LeftAside    LeftoverKind = "set-aside files"
+	LeftOutput   LeftoverKind = "output"
+	LeftBranch   LeftoverKind = "branch"
+)
+
 // Leftover is something that clean removes, or leaves.
 type Leftover struct {
-	// Kind is "worktree", "set-aside files", "output" or "branch".
-	Kind  string `json:"kind"`
-	Path  string `json:"path"`
-	Task  string `json:"task,omitempty"`
-	Bytes int64  `json:"bytes,omitempty"`
+	Kind  LeftoverKind `json:"kind"`
+	Path  string       `json:"path"`
+	Task  string       `json:"task,omitempty"`
+	Bytes int64        `json:"bytes,omitempty"`
 	// Why says why it stays.
 	Why string `json:"why,omitempty"`
 	// Rescued and SetAside are where what was in a worktree is now.
@@ -78,7 +88,7 @@ func (c *cleaner) cleanRun(id string) error {
 		c.pools[pool.Home.GitDir] = pool
 		if task.Status.Finished() {
 			c.finished = append(c.finished, task)
-			err = errors.Join(err, c.remove("set-aside files", pool.Home.Aside(id, task.ID), task.ID), c.remove("output", c.Home.Task(id, task.ID), task.ID))
+			err = errors.Join(err, c.remove(LeftAside, pool.Home.Aside(id, task.ID), task.ID), c.remove(LeftOutput, c.Home.Task(id, task.ID), task.ID))
 		}
 	}
 	if run.Unfinished() > 0 {
@@ -87,18 +97,18 @@ func (c *cleaner) cleanRun(id string) error {
 	// The folder itself stays, as the sign that the run is ours, and so do the settings that a retry needs.
 	for _, entry := range left {
 		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" {
-			err = errors.Join(err, c.remove("output", c.Home.Run(id, entry.Name()), ""))
+			err = errors.Join(err, c.remove(LeftOutput, c.Home.Run(id, entry.Name()), ""))
 		}
 	}
-	return errors.Join(err, c.remove("output", c.Home.Desks(id), ""))
+	return errors.Join(err, c.remove(LeftOutput, c.Home.Desks(id), ""))
 }
 
-func (c *cleaner) remove(kind, path, task string) error {
+func (c *cleaner) remove(kind LeftoverKind, path, task string) error {
 	if !disk.Exists(path) {
 		return nil
 	}
 	size := disk.Size(path)
-	if kind == "output" && c.DryRun {
+	if kind == LeftOutput && c.DryRun {
 		size -= disk.Size(filepath.Join(path, "aside"))
 	}
 	c.Removed = append(c.Removed, Leftover{Kind: kind, Path: path, Task: task, Bytes: size})
@@ -116,7 +126,7 @@ func (c *cleaner) cleanPool(pool worktree.Pool) error {
 	var mu sync.Mutex
 	occupied, removals := pool.Occupied(), workers()
 	for _, record := range records {
-		leftover := Leftover{Kind: "worktree", Path: pool.Path(record), Task: record.Last.ID}
+		leftover := Leftover{Kind: LeftWorktree, Path: pool.Path(record), Task: record.Last.ID}
 		if record.Last.Run == worktree.Gates {
 			leftover.Task = ""
 		}
@@ -198,7 +208,7 @@ func (c *cleaner) cleanBranch(task *refs.Task) error {
 	if err := errors.Join(err, openErr); err != nil || checkouts[task.Branch] != nil {
 		return err
 	}
-	c.Removed = append(c.Removed, Leftover{Kind: "branch", Path: task.Branch, Task: task.ID})
+	c.Removed = append(c.Removed, Leftover{Kind: LeftBranch, Path: task.Branch, Task: task.ID})
 	if c.DryRun {
 		return nil
 	}

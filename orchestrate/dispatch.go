@@ -84,7 +84,7 @@ func checkTarget(speaker agents.Identity, target string) error {
 	}
 	project, err := openGem(speaker.Home.Root)
 	if err != nil {
-		return nil //nolint:nilerr // see above
+		return nil
 	}
 	defer project.Close()
 	if seated, _ := project.Court(); seated.Crown != nil && (strings.EqualFold(target, seated.Crown.Name) || strings.EqualFold(target, court.Crown)) {

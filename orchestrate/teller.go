@@ -119,7 +119,7 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 	case task.Status == refs.Failed || task.Status == refs.Blocked:
 		output, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID))
 		lines := strings.Split(string(output), "\n")
-		report.Output = strings.Join(lines[max(0, len(lines)-outputLines):], "\n")
+		report.Output = strings.Join(text.Last(lines, outputLines), "\n")
 		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
 			report.addLastOutput(text.Line(last, 160))
 		}

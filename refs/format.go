@@ -49,17 +49,17 @@ func decodeRun(data []byte, run *Run) error {
 	if stored.ID != run.ID || stored.Settings.Jobs < 1 || !isName(stored.Settings.Target) {
 		return errors.New("is damaged: it is not this run's")
 	}
-	stored.Tasks, stored.byID, stored.Tip, stored.Damage = run.Tasks, run.byID, run.Tip, run.Damage
+	stored.Tip = run.Tip
 	*run = stored
 	return nil
 }
 
-// decodeTask adds a task to run. A record may have been fetched from anyone,
+// decodeTask reads a task of a run. A record may have been fetched from anyone,
 // so the fields that become paths and git arguments must be what they claim.
-func decodeTask(data []byte, run *Run) error {
+func decodeTask(data []byte, run string) (*Task, error) {
 	task := &Task{}
 	if err := decode(data, task, &task.Version); err != nil {
-		return err
+		return nil, err
 	}
 	commits := []git.OID{task.Base, task.Tip, task.Checked, task.SeenTarget}
 	if task.Merge != nil {
@@ -67,19 +67,18 @@ func decodeTask(data []byte, run *Run) error {
 	}
 	known := task.Status.Finished() || task.Status.Stuck() || slices.Contains([]Status{Pending, Ready, Running, Waiting, Queued}, task.Status)
 	switch {
-	case task.Run != run.ID || task.ID == "" || !isName(task.ID) || strings.Contains(task.ID, "/"):
-		return errors.New("is damaged: it names no task of this run")
+	case task.Run != run || task.ID == "" || !isName(task.ID) || strings.Contains(task.ID, "/"):
+		return nil, errors.New("is damaged: it names no task of this run")
 	case slices.ContainsFunc(task.Deps(), func(dep Key) bool { return dep.Run == "" || !isName(dep.String()) }):
-		return errors.New("is damaged: it names a dependency wrongly")
+		return nil, errors.New("is damaged: it names a dependency wrongly")
 	case !known:
-		return fmt.Errorf("is damaged: %q is no status", task.Status)
+		return nil, fmt.Errorf("is damaged: %q is no status", task.Status)
 	case task.Branch != "" && (!strings.HasPrefix(task.Branch, "fanout") || !isName(task.Branch)):
-		return fmt.Errorf("is damaged: %q is no task's branch", task.Branch)
+		return nil, fmt.Errorf("is damaged: %q is no task's branch", task.Branch)
 	case slices.ContainsFunc(commits, func(oid git.OID) bool { return strings.Trim(string(oid), "0123456789abcdef") != "" }):
-		return errors.New("is damaged: it names a commit wrongly")
+		return nil, errors.New("is damaged: it names a commit wrongly")
 	}
-	run.Put(task)
-	return nil
+	return task, nil
 }
 
 // isName reports whether text is safe as part of a ref's name, a path and a git argument.

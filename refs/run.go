@@ -34,6 +34,8 @@ type Run struct {
 	Tip git.OID `json:"-"`
 	// Damage names the records that could not be read. A damaged run is never written.
 	Damage []string `json:"-"`
+	// loose holds the tasks that were written since its records were last packed.
+	loose map[string]bool
 
 	byID map[string]*Task
 }

@@ -8,10 +8,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"fanout/internal/git"
 )
@@ -82,23 +85,36 @@ func (s Store) LoadRef(ref, id string) (*Run, error) {
 		run.Damage = []string{fmt.Sprintf("%s holds no records that can be read", ref)}
 		return run, nil //nolint:nilerr // damage is a finding, and the other runs go on
 	}
-	paths, names := make([]string, 0, len(notes)), make([]string, 0, len(notes))
-	for path, note := range notes {
-		paths, names = append(paths, path), append(names, string(note.OID))
+	paths, runNote := slices.Collect(maps.Keys(notes)), string(s.key(""))
+	tasks, errs := make([]*Task, len(paths)), make([]error, len(paths))
+	// One batch is decoded while git reads the next.
+	const batch = 64
+	var readers errgroup.Group
+	for first := 0; first < len(paths); first += batch {
+		readers.Go(func() error {
+			var names []string
+			for _, path := range paths[first:min(first+batch, len(paths))] {
+				names = append(names, string(notes[path].OID))
+			}
+			blobs, err := s.Repo.ReadAll(names)
+			for n, blob := range blobs {
+				if i := first + n; strings.ReplaceAll(paths[i], "/", "") == runNote {
+					errs[i] = decodeRun(blob.Data, run)
+				} else {
+					tasks[i], errs[i] = decodeTask(blob.Data, id)
+				}
+			}
+			return err
+		})
 	}
-	blobs, err := s.Repo.ReadAll(names)
-	if err != nil {
+	if err := readers.Wait(); err != nil {
 		return nil, err
 	}
-	runNote := s.key("")
-	for i, blob := range blobs {
-		if strings.ReplaceAll(paths[i], "/", "") == string(runNote) {
-			err = decodeRun(blob.Data, run)
-		} else {
-			err = decodeTask(blob.Data, run)
-		}
+	for i, err := range errs {
 		if err != nil {
 			run.Damage = append(run.Damage, fmt.Sprintf("the record %s:%s %v", ref, paths[i], err))
+		} else if tasks[i] != nil {
+			run.Put(tasks[i])
 		}
 	}
 	if run.Version == 0 && len(run.Damage) == 0 {
@@ -150,6 +166,7 @@ func (s Store) Save(run *Run, changed []*Task) error {
 		tip, err := s.writeNotes(ref, run.Tip, notes, message)
 		if err == nil {
 			run.Tip = tip
+			s.packIfDue(run, changed)
 		}
 		if !errors.Is(err, git.ErrMoved) {
 			return err
@@ -165,6 +182,23 @@ func (s Store) Save(run *Run, changed []*Task) error {
 		if run.Damage = theirs.Damage; len(run.Damage) > 0 {
 			return ErrDamaged
 		}
+	}
+}
+
+// maxLoose is how many of a run's records may lie in files of their own, which are slow to read.
+const maxLoose = 100
+
+func (s Store) packIfDue(run *Run, written []*Task) {
+	if run.loose == nil {
+		run.loose = map[string]bool{}
+	}
+	for _, task := range written {
+		run.loose[task.ID] = true
+	}
+	if len(run.loose) >= maxLoose {
+		// Only speed is lost if this fails.
+		_ = s.Repo.PackLoose(run.Tip + "^{tree}")
+		run.loose = nil
 	}
 }
 

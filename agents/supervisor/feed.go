@@ -72,7 +72,7 @@ func (f *feed) recent() string {
 
 func (f *feed) lastLines() string {
 	lines := strings.Split(strings.TrimRight(f.recent(), "\n"), "\n")
-	return strings.Join(lines[max(0, len(lines)-screenLines):], "\n")
+	return strings.Join(text.Last(lines, screenLines), "\n")
 }
 
 // attach returns the output from now on, until detach.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ func Main(args []string) int {
 	}
 	handled, err := internal(args[1:])
 	if !handled {
+		// A command's heap is small and mostly live, so collecting it often gains nothing.
+		debug.SetGCPercent(400)
 		app := newApp()
 		err = app.Run(append(args[:1:1], flagsFirst(app.Commands, args[1:])...))
 	}

@@ -79,9 +79,9 @@ func (p *Page) Cleaning(cleaning orchestrate.Cleaning) {
 	for _, gone := range cleaning.Removed {
 		total += gone.Bytes
 		switch gone.Kind {
-		case "output":
+		case orchestrate.LeftOutput:
 			output += gone.Bytes
-		case "branch":
+		case orchestrate.LeftBranch:
 			p.Line("%s branch %s", verb, gone.Path)
 		default:
 			p.Line("%s %s %s (%s)", verb, gone.Kind, gone.Path, size(gone.Bytes))

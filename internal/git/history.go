@@ -64,7 +64,8 @@ func span(tip OID, others []OID) []string {
 
 func (r *Repo) list(selection []string) ([]Commit, error) {
 	const format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%(trailers:key=Fanout,valueonly)%x00%B%x00"
-	args := []string{"rev-list", "--topo-order", "--reverse", "--no-commit-header", "--encoding=UTF-8", format}
+	// With a commit-graph, git's topological walk reads every commit that is newer than the graph.
+	args := []string{"-c", "core.commitGraph=false", "rev-list", "--topo-order", "--reverse", "--no-commit-header", "--encoding=UTF-8", format}
 	fields, err := r.command(append(args, selection...)...).setenv(literalPaths).fields()
 	var commits []Commit
 	for f := range slices.Chunk(fields, 8) {

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"path/filepath"
 	"sync"
 	"time"
 )
@@ -101,4 +102,10 @@ func (p *Pack) Write() error {
 		args = []string{"index-pack", "--stdin"}
 	}
 	return p.repo.command(args...).stdin(sum.Sum(pack)).run()
+}
+
+// PackLoose copies a tree's loose objects into a pack, from which git reads them several times faster.
+func (r *Repo) PackLoose(tree OID) error {
+	return r.command("pack-objects", "--quiet", "--revs", "--incremental", "--non-empty", "--window=0", filepath.Join(r.Common, "objects", "pack", "pack")).
+		stdin([]byte(tree + "\n")).run()
 }

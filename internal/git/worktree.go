@@ -119,7 +119,11 @@ func (r *Repo) Detach(commit OID) error {
 
 // Departures lists the commits that HEAD was moved away from, by a checkout, since we last moved it.
 func (r *Repo) Departures() ([]OID, error) {
-	out, err := r.reflog("HEAD", "%H %gs")
+	// A slot's reflog grows with each task, and git reads the commit of every entry that it lists.
+	out, err := r.reflog("HEAD", "%H %gs", "--max-count=8")
+	if err == nil && !strings.Contains(out+"\n", " "+arrival+"\n") {
+		out, err = r.reflog("HEAD", "%H %gs")
+	}
 	var left []OID
 	leaving := false
 	for line := range strings.SplitSeq(out, "\n") {
@@ -147,8 +151,8 @@ func (r *Repo) Stashed(branch string, tip OID) (bool, error) {
 }
 
 // reflog lists a ref's moves, newest first.
-func (r *Repo) reflog(ref, format string) (string, error) {
-	return r.command("log", "--walk-reflogs", "--no-show-signature", "--format="+format, ref, "--").text()
+func (r *Repo) reflog(ref, format string, limits ...string) (string, error) {
+	return r.command(slices.Concat([]string{"log", "--walk-reflogs", "--no-show-signature", "--format=" + format}, limits, []string{ref, "--"})...).text()
 }
 
 // Stage makes the index hold the paths as the working tree has them.

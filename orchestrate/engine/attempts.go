@@ -10,6 +10,7 @@ import (
 	"fanout/agents"
 	"fanout/internal/git"
 	"fanout/internal/proc"
+	"fanout/internal/text"
 	"fanout/merge"
 	"fanout/orchestrate/court"
 	"fanout/refs"
@@ -89,7 +90,7 @@ func (e *Engine) chooseBase(task *refs.Task) bool {
 		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
 	case len(conflicts) > 0:
 		task.Merge = &refs.Merge{Result: refs.Conflicts, Files: refs.Few(conflicts)}
-		e.become(task, refs.Blocked, refs.DepsConflict, "it cannot start, since the work that it is after conflicts in "+merge.List(conflicts))
+		e.become(task, refs.Blocked, refs.DepsConflict, "it cannot start, since the work that it is after conflicts in "+text.List(conflicts))
 	}
 	task.SeenTarget = target
 	return task.Base != ""

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"fanout/agents"
-	"fanout/merge"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -64,7 +64,7 @@ func (e *Engine) noteSaved(task *refs.Task, rescued, aside []string) {
 func (e *Engine) enqueue(task *refs.Task, outside []string) {
 	switch {
 	case !task.Released && len(outside) > 0:
-		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+merge.List(outside))
+		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+text.List(outside))
 	case !task.Released && task.Arm != nil && !task.Arm.Won:
 		e.become(task, refs.Review, refs.Contending, "held until its swarm is decided")
 	case !task.Released && task.Review && task.Changed.Count > 0:

@@ -79,11 +79,11 @@ type line struct {
 	inPlace bool
 }
 
-// ahead lists the live tasks that may be in the way: the run's own, and if it has a place free, other runs' in the checkout or on hosts.
+// ahead lists the tasks that may be in the way: the run's own, and if it has a place free, other runs' in the checkout or on hosts.
 func (l line) ahead(board refs.Board) (tasks []*refs.Task) {
 	own, places := board[l.run], 0
 	for _, task := range own.Tasks {
-		if task.Live {
+		if task.Live || task.Status == refs.Queued {
 			tasks = append(tasks, task)
 		}
 		if task.Live && takesPlace(task) {

@@ -9,19 +9,28 @@ import (
 	"fanout/refs"
 )
 
+// maxBacklog is how many tasks may wait for a merge queue that has no gate before their run starts no more.
+// Such a queue is short only of processor time, and each merge costs more the further behind it is.
+const maxBacklog = 16
+
 // room is what the live workers leave for others.
 type room struct {
 	World
 	// workers counts the live ones by run, and guests by host.
 	workers, guests map[string]int
+	// backlog counts the queued tasks that face no gate, by run.
+	backlog map[string]int
 	// refused holds the agents whose provider has turned a worker away, and why.
 	refused map[string]refs.Cause
 	inPlace []*refs.Task
 }
 
 func survey(w World) *room {
-	r := &room{World: w, workers: map[string]int{}, guests: map[string]int{}, refused: map[string]refs.Cause{}}
+	r := &room{World: w, workers: map[string]int{}, guests: map[string]int{}, backlog: map[string]int{}, refused: map[string]refs.Cause{}}
 	for _, task := range w.Open {
+		if task.Status == refs.Queued && w.Board[task.Run].SettingsOf(task).Gate == "" {
+			r.backlog[task.Run]++
+		}
 		if task.Live {
 			r.occupy(task, task.Placed)
 			if task.Cause == refs.RateLimit || task.Cause == refs.SignIn {
@@ -61,7 +70,7 @@ func (w World) OverBudget(run string) bool {
 
 // take gives the task a worker's place if there is one, and says on which other host.
 func (r *room) take(task *refs.Task) (host string, ok bool) {
-	if takesPlace(task) && r.workers[task.Run] >= r.Board[task.Run].Settings.Jobs {
+	if takesPlace(task) && (r.workers[task.Run] >= r.Board[task.Run].Settings.Jobs || r.backlog[task.Run] >= maxBacklog) {
 		return "", false
 	}
 	collides := func(other *refs.Task) bool { return other.Gem == task.Gem && !disjoint(other.Paths, task.Paths) }

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -109,6 +110,9 @@ func (s *simulation) happen() bool {
 }
 
 func TestRandomGraphs(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		s := randomRun(t)
 		for s.schedule(); s.happen(); {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"fanout/internal/text"
 )
 
 // dialogLines is how far up from the end of the screen a dialog is looked for.
@@ -20,7 +22,7 @@ var dialogLine = sync.OnceValue(func() *regexp.Regexp {
 // A line of what the worker was told is an echo.
 func Dialog(screen, told string) string {
 	lines := slices.DeleteFunc(strings.Split(screen, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
-	for _, line := range lines[max(0, len(lines)-dialogLines):] {
+	for _, line := range text.Last(lines, dialogLines) {
 		if line = strings.Trim(line, " │┃|"); dialogLine().MatchString(line) && !strings.Contains(told, line) {
 			return line
 		}
