@@ -66,7 +66,8 @@ func (t Target) writeFiles(checkout *git.Repo, m *move) error {
 		if git.Refused(err) {
 			return refusal(err, changes)
 		}
-		if m.Writing = true; err == nil {
+		m.Writing = true
+		if err == nil {
 			return nil
 		}
 	}

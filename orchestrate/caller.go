@@ -28,7 +28,8 @@ func (p *Project) Caller() (id string, isWorker bool) {
 		return "", false
 	}
 	// A gate runs the code that workers wrote.
-	if id = os.Getenv(agents.TaskVar); id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
+	id = os.Getenv(agents.TaskVar)
+	if id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
 		id = "the gate"
 	}
 	return id, id != ""

@@ -59,7 +59,8 @@ type patient struct {
 // Doctor checks whether tasks can be run from a folder. It changes nothing in the repository.
 func Doctor(ctx context.Context, dir string) (d Diagnosis) {
 	var p patient
-	if p.Project, p.unopened = Open(dir); p.unopened == nil {
+	p.Project, p.unopened = Open(dir)
+	if p.unopened == nil {
 		defer p.Close()
 		p.chosen, p.unread = p.Settings()
 	} else {

@@ -114,7 +114,8 @@ func (p *Project) findGem(name, projects string) (gems.Gem, error) {
 
 func openSite(gem gems.Gem, above ...settings.Layer) *site {
 	s := &site{gem: gem}
-	if s.Project, s.broken = openGem(gem.Path); s.broken == nil {
+	s.Project, s.broken = openGem(gem.Path)
+	if s.broken == nil {
 		s.settings, s.broken = s.Settings(above...)
 	}
 	return s

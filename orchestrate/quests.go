@@ -77,7 +77,8 @@ func (p *Project) Gauntlet(goal, name string, with []string, flags settings.Laye
 	if err == nil && len(profile.Members) == len(with) {
 		profile, err = p.Library().Profile("gauntlet.json", name, slices.Concat(court.GauntletCrew, with))
 	}
-	if goal = cmp.Or(strings.TrimSpace(goal), profile.Goal); err == nil && goal == "" {
+	goal = cmp.Or(strings.TrimSpace(goal), profile.Goal)
+	if err == nil && goal == "" {
 		err = errors.New(`a gauntlet needs a goal: git fanout gauntlet "GOAL"`)
 	}
 	if err != nil {

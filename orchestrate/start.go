@@ -50,7 +50,8 @@ func includeWorktreeFiles(chosen *settings.Settings, root string) error {
 	}
 	var included []string
 	for line := range strings.Lines(patterns) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			included = append(included, line)
 		}
 	}
@@ -82,7 +83,8 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	if dir := hooksPath["core.hookspath"]; filepath.IsLocal(dir) && dir != "." && !strings.HasPrefix(dir, ".git/") {
 		chosen.Copy = append(chosen.Copy, "/"+filepath.Clean(dir)+"/")
 	}
-	if chosen.Target = strings.TrimPrefix(cmp.Or(chosen.Target, current), git.Heads); chosen.Target == "" {
+	chosen.Target = strings.TrimPrefix(cmp.Or(chosen.Target, current), git.Heads)
+	if chosen.Target == "" {
 		return errors.New("HEAD is detached, so there is no branch for the work to land on; switch to one, or name one with --target")
 	}
 	found, err := repo.Refs(git.Heads + chosen.Target)

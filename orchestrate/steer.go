@@ -61,7 +61,8 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	}
 	// To a worker, all tasks means all that it has started.
 	if caller := p.callingTask(); caller != nil && len(names) == 0 && request.Op != engine.Uncrown {
-		if request.Runs = p.startedBy(caller); len(request.Runs) == 0 {
+		request.Runs = p.startedBy(caller)
+		if len(request.Runs) == 0 {
 			return nil, nil
 		}
 	}
@@ -162,7 +163,8 @@ func (p *Project) Follow(ctx context.Context, watch Watch) error {
 		outlook, best := schedule.Forecast(board), schedule.Rests
 		for _, task := range followed {
 			its := outlook(task)
-			if best = max(best, its); its == schedule.NeedsPerson && watch.AnyWaiting && (task.Status == refs.Waiting || len(watch.Keys) > 0) {
+			best = max(best, its)
+			if its == schedule.NeedsPerson && watch.AnyWaiting && (task.Status == refs.Waiting || len(watch.Keys) > 0) {
 				return !frame.Busy
 			}
 		}

@@ -176,10 +176,12 @@ func (s Store) Save(run *Run, changed []*Task) error {
 		if err != nil {
 			return err
 		}
-		if run.Tip = theirs.Tip; theirs.Tip == "" {
+		run.Tip = theirs.Tip
+		if theirs.Tip == "" {
 			return s.Save(run, run.Tasks)
 		}
-		if run.Damage = theirs.Damage; len(run.Damage) > 0 {
+		run.Damage = theirs.Damage
+		if len(run.Damage) > 0 {
 			return ErrDamaged
 		}
 	}

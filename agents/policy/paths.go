@@ -56,7 +56,8 @@ func resolve(path string) (string, error) {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s leads through a loop of links", show(path))
 		}
 		if filepath.IsAbs(target) {

@@ -80,7 +80,8 @@ func (j *judge) allow(w weight, format string, args ...any) {
 // step bounds the work that loops, globs and large folders can cause.
 func (j *judge) step() error {
 	const limit = 50_000
-	if j.steps++; j.steps > limit {
+	j.steps++
+	if j.steps > limit {
 		return errors.New("the command covers too much to be checked")
 	}
 	return nil

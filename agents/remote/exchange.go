@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"fanout/agents"
-	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/refs"
@@ -109,7 +108,8 @@ func (p *proxy) follow(l *link, heard func()) error {
 			next := wish{Control: p.Control()}
 			next.Control.Stop = p.stopping.Err() != nil
 			next.Lines, _ = lines.outgoing()
-			if wished = true; conn.Send(next) != nil {
+			wished = true
+			if conn.Send(next) != nil {
 				return <-failure
 			}
 		}
@@ -178,7 +178,7 @@ func (p *proxy) collect(l *link) error {
 	}
 	// Ended here before it is forgotten there, so that a kill in between loses nothing.
 	p.state.Outcome, p.state.Phase, p.state.Needs = outcome, agents.Ended, nil
-	if err := disk.WriteJSON(p.File("state.json"), p.state); err != nil {
+	if err := p.Record(p.state); err != nil {
 		return err
 	}
 	if conn, err := l.ask(p.request(opForget)); err == nil {
@@ -211,7 +211,8 @@ func (p *proxy) takeWork(outcome *agents.Outcome, rescued []git.OID) error {
 	}
 	for _, commit := range rescued {
 		ref, err := refs.Store{Repo: p.repo}.Rescue(p.Key, commit)
-		if outcome.Rescued = append(outcome.Rescued, ref); err != nil {
+		outcome.Rescued = append(outcome.Rescued, ref)
+		if err != nil {
 			return err
 		}
 	}
@@ -254,7 +255,7 @@ func extract(dir, name string, mode int, header *tar.Header, content io.Reader) 
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}

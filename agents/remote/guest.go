@@ -172,7 +172,7 @@ func (g *guest) follow(conn *wire.Conn) error {
 		return err
 	}
 	// Closing one takes longer than a quick task does.
-	defer func() { go watcher.Close() }()
+	defer func() { go func() { _ = watcher.Close() }() }()
 	if err := errors.Join(watcher.Add(filepath.Dir(g.File("state.json"))), watcher.Add(filepath.Dir(g.Home.Quest()))); err != nil {
 		return err
 	}
@@ -243,7 +243,8 @@ func (g *guest) vacate(state *agents.State) error {
 	if err := slot.Abandon(proc.Shell{Env: g.env, Output: io.Discard}); err != nil {
 		return err
 	}
-	if outcome.Aside = append(outcome.Aside, slot.Saved.Aside...); tip != "" {
+	outcome.Aside = append(outcome.Aside, slot.Saved.Aside...)
+	if tip != "" {
 		changes, changesErr := g.repo.OwnChanges(tip, g.Task.Base, "")
 		outcome.Tip, outcome.Changed, err = tip, refs.Changes(git.Paths(changes)), errors.Join(changesErr, g.point(g.Task.Branch, tip))
 	}

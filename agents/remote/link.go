@@ -128,7 +128,8 @@ func (h Host) dial(ctx context.Context, args ...string) (*link, error) {
 	release := context.AfterFunc(ctx, func() { _ = out.Close() })
 	reader := bufio.NewReader(out)
 	err := readGreeting(reader)
-	if release(); err != nil {
+	release()
+	if err != nil {
 		hangUp()
 		return nil, h.explain(cmp.Or(ctx.Err(), err), stderr.String())
 	}

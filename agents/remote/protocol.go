@@ -47,11 +47,13 @@ var errMismatch = errors.New("version mismatch")
 func readGreeting(from *bufio.Reader) error {
 	for read := 0; read < maxNoise; {
 		line, err := from.ReadSlice('\n')
-		if read += len(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		read += len(line)
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return err
 		}
 		if _, version, found := strings.Cut(string(line), greeting); found && err == nil {
-			if version = strings.TrimSpace(version); version != Version {
+			version = strings.TrimSpace(version)
+			if version != Version {
 				return fmt.Errorf("%w: it has git-fanout %s, and this is %s", errMismatch, version, Version)
 			}
 			return nil

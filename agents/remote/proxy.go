@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"fanout/agents"
@@ -48,15 +46,16 @@ func HostsFile(home layout.Home, run string) string { return home.Run(run, "host
 // Proxy sees an order through on its host. Like a supervisor, it holds the attempt's lock, and may be started again at any point.
 func Proxy(order agents.Order) error {
 	defer proc.Inherited(0).Close()
-	p := &proxy{Order: order, state: order.State(), woken: make(chan struct{}, 1), repo: git.Reopen(order.Gem.Root, order.Gem.GitDir, order.Format)}
+	p := &proxy{Order: order, state: order.State(), repo: git.Reopen(order.Gem.Root, order.Gem.GitDir, order.Format)}
 	defer p.repo.Close()
 	p.identity = sync.OnceValues(p.repo.Identity)
 	if p.state.Phase == agents.Ended {
 		return nil
 	}
-	p.listen()
+	p.stopping, p.woken = p.Listen(&p.state)
 	hosts, err := disk.ReadJSON[map[string]Host](HostsFile(p.Home, p.Key.Run))
-	if p.host = hosts[order.Task.Placed]; err == nil {
+	p.host = hosts[order.Task.Placed]
+	if err == nil {
 		err = p.Home.MakeRuntime()
 	}
 	if err == nil {
@@ -77,35 +76,12 @@ func Proxy(order agents.Order) error {
 	return p.record()
 }
 
-func (p *proxy) listen() {
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, agents.WakeSignal, syscall.SIGTERM)
-	ctx, stop := context.WithCancel(context.Background())
-	p.stopping, p.state.Number, p.state.Process = ctx, p.Number, proc.Self()
-	if p.state.Phase == "" {
-		p.state.Phase, p.state.Session, p.state.SessionUSD, p.state.Usage = agents.Opening, p.Task.Session, p.Task.SessionUSD, p.Task.Usage
-	}
-	_ = p.record()
-	go func() {
-		defer stop()
-		for received := os.Signal(agents.WakeSignal); ; received = <-signals {
-			if received != agents.WakeSignal || p.Control().Stop {
-				stop()
-			}
-			select {
-			case p.woken <- struct{}{}:
-			default:
-			}
-		}
-	}()
-}
-
 func (p *proxy) record() error {
-	if !disk.Exists(p.File("order.json")) {
-		return errors.New("the repository is gone")
+	err := p.Record(p.state)
+	if err == nil {
+		agents.Ring(p.Home, p.Key)
 	}
-	defer agents.Ring(p.Home, p.Key)
-	return disk.WriteJSON(p.File("state.json"), p.state)
+	return err
 }
 
 func (p *proxy) announce(notice string) {

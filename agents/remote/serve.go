@@ -62,7 +62,8 @@ func Hold(job string) error {
 		links.Add(1)
 		forgotten := false
 		_ = serveLink(conn, func() { forgotten = true })
-		if links.Add(-1); forgotten {
+		links.Add(-1)
+		if forgotten {
 			signal(finished)
 		}
 		signal(unlinked)
@@ -93,7 +94,7 @@ func serveLink(conn io.ReadWriteCloser, forgotten func()) error {
 	for {
 		stream, err := session.Accept()
 		if err != nil {
-			return nil //nolint:nilerr // home has hung up
+			return nil // home has hung up
 		}
 		streams.Go(func() {
 			conn := wire.Over(stream)

@@ -47,8 +47,8 @@ func (j job) String() string {
 		return "its Slurm job is gone"
 	case "PENDING":
 		return fmt.Sprintf("its Slurm job %s is queued (%s)", j.id, j.reason)
-	case "CANCELLED": //nolint:misspell // Slurm's spelling
-		return fmt.Sprintf("its Slurm job %s was cancelled", j.id) //nolint:misspell // as Slurm has it
+	case "CANCELLED":
+		return fmt.Sprintf("its Slurm job %s was cancelled", j.id)
 	case "TIMEOUT", "DEADLINE":
 		return fmt.Sprintf("its Slurm job %s ran past its time limit", j.id)
 	}

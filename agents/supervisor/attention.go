@@ -184,10 +184,12 @@ func (h *session) carryOn() {
 
 func (h *session) heedBudget(over bool) {
 	// A worker that has reported has only its last words to say.
-	if over = over && h.converses() && h.claim == nil; over == h.overBudget {
+	over = over && h.converses() && h.claim == nil
+	if over == h.overBudget {
 		return
 	}
-	if h.overBudget = over; over {
+	h.overBudget = over
+	if over {
 		h.interrupt()
 	} else if h.claim == nil {
 		h.carryOn()

@@ -83,7 +83,8 @@ func (h *session) fellQuiet() {
 	case !h.hushed:
 		h.hushed, h.noisySince = true, time.Time{}
 		h.quiet.Reset(dialogPause)
-		if h.lookHarder(h.feed.recent()); len(h.inbox) > 0 && terminal.Dialog(h.screen.Text(), h.told) == "" {
+		h.lookHarder(h.feed.recent())
+		if len(h.inbox) > 0 && terminal.Dialog(h.screen.Text(), h.told) == "" {
 			h.deliver()
 		}
 	case h.claim == nil && h.question == nil && h.feed.recent() != "":

@@ -115,7 +115,8 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work, target git.OID) error {
 	tree, ref := s.slot.Tree(), git.Heads+s.Task.Branch
 	tip, err := s.repo.Tip(s.Task.Branch)
-	if outcome.Tip = tip; err != nil {
+	outcome.Tip = tip
+	if err != nil {
 		return err
 	}
 	if ahead, err := tree.Contains(work.Head, tip); err != nil {

@@ -33,7 +33,8 @@ func (h *session) handBack() {
 	h.Owner().End()
 	h.native = false
 	h.feed.detachAll()
-	if h.look(); h.claim != nil {
+	h.look()
+	if h.claim != nil {
 		h.end(reported(h.claim))
 		return
 	}

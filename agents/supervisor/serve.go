@@ -101,7 +101,8 @@ func (h *session) attach(conn *wire.Conn, request agents.Request) {
 	if !h.do(func() { reply, output = h.admit(request); screen = h.screen }) {
 		return
 	}
-	if _ = conn.Send(reply); reply.Error != "" {
+	_ = conn.Send(reply)
+	if reply.Error != "" {
 		return
 	}
 	go func() {

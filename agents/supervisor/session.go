@@ -185,7 +185,8 @@ func (h *session) end(outcome agents.Outcome) {
 
 // cutShort ends the attempt from outside. A report that came first still stands.
 func (h *session) cutShort(outcome agents.Outcome) {
-	if h.look(); h.claim != nil && h.Task.Command == "" {
+	h.look()
+	if h.claim != nil && h.Task.Command == "" {
 		outcome = reported(h.claim)
 	}
 	h.end(outcome)
@@ -235,7 +236,8 @@ func (h *session) look() {
 			h.ask(question)
 		}
 	})
-	if h.state.Read = read; err != nil {
+	h.state.Read = read
+	if err != nil {
 		h.note("%v", err)
 	}
 	control := h.Control()

@@ -7,10 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 	"time"
 
 	"fanout/agents"
@@ -21,8 +18,6 @@ import (
 	"fanout/refs"
 	"fanout/worktree"
 )
-
-var errStopped = errors.New("stopped")
 
 type supervisor struct {
 	agents.Order
@@ -42,12 +37,13 @@ type supervisor struct {
 func Main(order agents.Order) error {
 	defer proc.Inherited(0).Close()
 	proc.Adopt()
-	s := &supervisor{Order: order, state: order.State(), quest: quest.Log{Home: order.Gem}, woken: make(chan struct{}, 1)}
+	s := &supervisor{Order: order, state: order.State(), quest: quest.Log{Home: order.Gem}}
 	if s.state.Phase == agents.Ended {
 		return nil
 	}
 	interrupted := s.state.Phase != "" && s.state.Phase != agents.Handed
-	s.listen()
+	s.state.Read = max(s.state.Read, s.QuestOffset)
+	s.ctx, s.woken = s.Listen(&s.state)
 	if err := s.supervise(interrupted); err != nil {
 		s.state.Outcome.Status, s.state.Outcome.Cause, s.state.Outcome.Detail = refs.Failed, refs.WorkerFailed, err.Error()
 		s.state.Phase = agents.Ended
@@ -64,37 +60,9 @@ func Main(order agents.Order) error {
 	return s.record(s.state.Phase)
 }
 
-// listen must come before the state names this process, since the engine may signal it from then on.
-func (s *supervisor) listen() {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	s.ctx = ctx
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, agents.WakeSignal, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	s.state.Number, s.state.Process = s.Number, proc.Self()
-	s.state.Read = max(s.state.Read, s.QuestOffset)
-	if s.state.Phase == "" {
-		s.state.Phase, s.state.Session, s.state.SessionUSD, s.state.Usage = agents.Opening, s.Task.Session, s.Task.SessionUSD, s.Task.Usage
-	}
-	_ = s.record(s.state.Phase)
-	if s.Control().Stop {
-		cancel(errStopped)
-	}
-	go func() {
-		for received := range signals {
-			if received != agents.WakeSignal || s.Control().Stop {
-				cancel(errStopped)
-			}
-			select {
-			case s.woken <- struct{}{}:
-			default:
-			}
-		}
-	}()
-}
-
 func (s *supervisor) record(phase agents.Phase) error {
 	s.state.Phase = phase
-	return disk.WriteJSON(s.File("state.json"), s.state)
+	return s.Record(s.state)
 }
 
 // supervise goes on from the phase on record, which is past the first if an earlier supervisor was killed.

@@ -32,7 +32,8 @@ func seatNobodyFlag() cli.Flag {
 func names(values ...string) []string {
 	var all []string
 	for name := range strings.SplitSeq(strings.Join(values, ","), ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			all = append(all, name)
 		}
 	}

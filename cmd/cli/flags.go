@@ -36,7 +36,8 @@ func flagsFirst(commands []*cli.Command, args []string) []string {
 		case known < 0 && (name == "h" || name == "help"):
 			return []string{args[0], "--help"}
 		case known >= 0 && !hasValue && command.Flags[known].(cli.DocGenerationFlag).TakesValue():
-			if i++; i == len(rest) {
+			i++
+			if i == len(rest) {
 				return append(flags, rest[i-1])
 			}
 			flags = append(flags, rest[i-1], rest[i])

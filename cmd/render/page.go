@@ -75,7 +75,8 @@ const labelWidth = 12
 
 // field writes a labelled value, if there is one.
 func (p *Page) field(label, value string) {
-	if value = strings.TrimSpace(value); value != "" {
+	value = strings.TrimSpace(value)
+	if value != "" {
 		indent := "\n" + strings.Repeat(" ", labelWidth+2)
 		p.painted("  " + p.paint(faint, pad(label+":", labelWidth)) + strings.ReplaceAll(text.Safe(value), "\n", indent))
 	}

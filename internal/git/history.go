@@ -154,7 +154,8 @@ func (r *Repo) MergeTrees(ours, theirs OID) (tree OID, conflicts []string, err e
 		return OID(fields[0]), nil, nil
 	}
 	end := slices.Index(append(fields, ""), "")
-	if conflicts = fields[1:end]; len(conflicts) == 0 {
+	conflicts = fields[1:end]
+	if len(conflicts) == 0 {
 		conflicts = messagePaths(fields[min(end+1, len(fields)):])
 	}
 	return OID(fields[0]), conflicts, nil

@@ -18,7 +18,8 @@ import (
 // word takes a value that becomes one argument of another program, and so must not read as an option.
 func word(value any) (string, error) {
 	s, err := document.String(value)
-	if s = strings.TrimSpace(s); strings.HasPrefix(s, "-") {
+	s = strings.TrimSpace(s)
+	if strings.HasPrefix(s, "-") {
 		return "", fmt.Errorf("%q cannot start with a dash", s)
 	}
 	return s, err

@@ -41,7 +41,8 @@ func Line(s string, width int) string {
 	var words []string
 	for word := range strings.FieldsSeq(s) {
 		// With the spaces between them, this many words are sure to overflow.
-		if words = append(words, word); len(words)-1 > width {
+		words = append(words, word)
+		if len(words)-1 > width {
 			break
 		}
 	}

@@ -57,7 +57,8 @@ func (c *Client) Do(request Request) (reply Reply, err error) {
 	if reply.Error == "" {
 		return reply, nil
 	}
-	if err = errors.New(reply.Error); reply.BadInput {
+	err = errors.New(reply.Error)
+	if reply.BadInput {
 		err = fault.Input(err)
 	}
 	return reply, err

@@ -106,7 +106,8 @@ func (e *Engine) startStep(task *refs.Task) bool {
 			return err
 		})
 	}
-	if task.Attempts++; task.Attempts == 1 && step.Interrupted() {
+	task.Attempts++
+	if task.Attempts == 1 && step.Interrupted() {
 		e.abandonStep(task)
 		return false
 	}

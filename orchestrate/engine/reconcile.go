@@ -201,7 +201,8 @@ func (e *Engine) branchTip(task *refs.Task, known survey) (git.OID, error) {
 		return tip, nil
 	}
 	head, err := pool.Head(slot)
-	if head = cmp.Or(head, tip); head == tip || err != nil {
+	head = cmp.Or(head, tip)
+	if head == tip || err != nil {
 		return tip, err
 	}
 	checkouts, err := g.repo.Checkouts()

@@ -77,7 +77,8 @@ func (w *window) unitStarts(at int64) error {
 	stride := w.Size - w.Overlap
 	if w.units >= w.Size && (w.units-w.Size)%stride == 0 {
 		w.bounds[w.ended][1] = at
-		if w.ended++; w.ended >= w.room {
+		w.ended++
+		if w.ended >= w.room {
 			return errTooMany
 		}
 	}

@@ -44,7 +44,8 @@ func dedent(item string, indent int) string {
 	var out strings.Builder
 	for line := range strings.Lines(item) {
 		for column := 0; column < indent && line != "" && (line[0] == ' ' || line[0] == '\t'); line = line[1:] {
-			if column++; line[0] == '\t' {
+			column++
+			if line[0] == '\t' {
 				column += (tabStop - column%tabStop) % tabStop
 			}
 		}

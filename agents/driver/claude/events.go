@@ -99,7 +99,8 @@ func (p *protocol) system(subtype string, line []byte) {
 }
 
 func (p *protocol) assistant(m message) {
-	if p.failure = m.Error; m.Error != "" {
+	p.failure = m.Error
+	if m.Error != "" {
 		return
 	}
 	p.Served()

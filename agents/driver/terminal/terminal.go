@@ -99,7 +99,8 @@ func (t *Terminal) watch(output io.Writer) {
 		case <-t.typed:
 			pause, look = firstLook, time.After(firstLook)
 		case <-look:
-			if look = nil; t.allRead() {
+			look = nil
+			if t.allRead() {
 				t.events <- driver.Accepted{}
 			} else {
 				pause = min(2*pause, lastLook)
@@ -108,7 +109,8 @@ func (t *Terminal) watch(output io.Writer) {
 		case <-t.exited:
 			if look != nil || len(t.typed) > 0 {
 				// The terminal takes a moment to count the last key.
-				if time.Sleep(firstLook); t.allRead() {
+				time.Sleep(firstLook)
+				if t.allRead() {
 					t.events <- driver.Accepted{}
 				}
 			}

@@ -70,7 +70,8 @@ func (t *Terminal) paste(message string) {
 	case err == nil && mode.Lflag&unix.ICANON != 0:
 		// The terminal drops what goes past the end of its line, unless end-of-file hands that much over.
 		for ; len(message) > linePart; message = message[linePart:] {
-			if _, _ = t.master.WriteString(message[:linePart]); message[linePart-1] != '\n' {
+			_, _ = t.master.WriteString(message[:linePart])
+			if message[linePart-1] != '\n' {
 				_, _ = t.master.Write([]byte{mode.Cc[unix.VEOF]})
 			}
 		}

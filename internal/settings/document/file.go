@@ -46,7 +46,8 @@ func ReadTable(name, usual string) (Table, error) {
 	}
 	format := strings.ToLower(filepath.Ext(name))
 	if format != ".json" && format != ".toml" && format != ".yaml" && format != ".yml" {
-		if format = usual; strings.HasPrefix(strings.TrimSpace(source), "{") {
+		format = usual
+		if strings.HasPrefix(strings.TrimSpace(source), "{") {
 			format = ".json"
 		}
 	}

@@ -52,7 +52,8 @@ func (r yamlReader) read(node ast.Node) (value any, err error) {
 		r.anchors[node.Name.String()] = value
 		return value, err
 	case *ast.AliasNode:
-		if value = r.anchors[node.Value.String()]; value == nil {
+		value = r.anchors[node.Value.String()]
+		if value == nil {
 			err = At(r.place(node), fmt.Errorf("*%s names no anchor; put a value that starts with * in quotes", node.Value))
 		}
 		return value, err

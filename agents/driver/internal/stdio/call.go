@@ -21,7 +21,8 @@ func ServerTools() []string {
 // Execute describes a shell command that runs in dir, which may be empty or relative to the worktree.
 func Execute(tool, command, dir, worktree string) driver.Call {
 	call := driver.Call{Kind: driver.Execute, Tool: tool, Command: command}
-	if dir = Absolute(worktree, dir); dir != worktree {
+	dir = Absolute(worktree, dir)
+	if dir != worktree {
 		call.Dir = dir
 	}
 	return call
@@ -83,7 +84,8 @@ func (qs Questions) String() string {
 		for _, option := range q.Options {
 			labels = append(labels, option.Label)
 		}
-		if lines[i] = q.Question; len(labels) > 0 {
+		lines[i] = q.Question
+		if len(labels) > 0 {
 			lines[i] += " (" + strings.Join(labels, " / ") + ")"
 		}
 	}

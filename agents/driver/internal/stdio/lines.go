@@ -15,7 +15,8 @@ type lineWriter struct {
 
 func (w *lineWriter) Write(data []byte) (int, error) {
 	for piece := range bytes.Lines(data) {
-		if w.skipping = w.skipping || len(w.partial)+len(piece) > w.limit; w.skipping {
+		w.skipping = w.skipping || len(w.partial)+len(piece) > w.limit
+		if w.skipping {
 			w.partial = nil
 		} else {
 			w.partial = append(w.partial, piece...)
