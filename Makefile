@@ -1,5 +1,6 @@
 PREFIX     ?= /usr/local
 GORELEASER ?= goreleaser
+FUZZTIME   ?= 10s
 
 # Not every shell expands the ~ of PREFIX=~/.local.
 ROOT := $(if $(filter ~%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
@@ -16,7 +17,7 @@ ZSH    := share/zsh/site-functions/_git-fanout
 FISH   := share/fish/vendor_conf.d/git-fanout.fish
 SHARED := $(MAN) $(BASH) $(ZSH) $(FISH)
 
-.PHONY: help build demo test test-agents test-hosts soak lint bench docs share install uninstall dist
+.PHONY: help build demo test test-race test-agents test-hosts soak fuzz lint bench docs share install uninstall dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +31,9 @@ demo: build ## run a small plan in a scratch repository
 test: ## run the tests, which need only Go and git
 	go test ./...
 
+test-race: ## run the tests, and the binary that they drive, under the race detector
+	FANOUT_TEST_RACE=1 go test -race -timeout 30m ./...
+
 test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
 	fixtures/agentcli/install.sh
 	go test -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
@@ -39,6 +43,10 @@ test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
 
 soak: ## kill processes at random a thousand times, and check that nothing is lost
 	go test ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -rapid.checks 100
+
+fuzz: ## fuzz each parser that we wrote for FUZZTIME (10s)
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' agents | sed 's|/[^/]*:func | |' | while read -r package name; do \
+		go test "./$$package" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 lint: ## run golangci-lint
 	golangci-lint run

@@ -16,7 +16,8 @@ import (
 // release sends tasks to the merge queue on a person's word, with the held tasks that they are after.
 func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 	if !named {
-		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !task.Cause.Holds() })
+		// Our catching up may only just have queued the task that the person means.
+		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !task.Cause.Holds() && task.Status != refs.Queued })
 	}
 	for i := 0; named && i < len(tasks); i++ {
 		task := tasks[i]
