@@ -12,6 +12,7 @@ import (
 	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/refs"
+	"fanout/worktree"
 )
 
 // Caller returns the task under whose worker this process runs, if any. Clearing the environment does not hide it.
@@ -55,6 +56,9 @@ func (p *Project) Speaker(name string) (agents.Identity, error) {
 	} else if isWorker {
 		name = caller
 	}
+	if guest, ok := p.guestHere(); ok && (name == "" || name == guest.ID) {
+		return agents.Identity{Key: guest, Home: p.Home, Quest: p.Home.Quest()}, nil
+	}
 	var task *refs.Task
 	open, err := p.openTasks()
 	if name != "" {
@@ -78,6 +82,18 @@ func (p *Project) Speaker(name string) (agents.Identity, error) {
 		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
 	}
 	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.pool(task).Home.Quest()}, nil
+}
+
+// guestHere is the task whose worktree we are in, if another repository holds its run. That one hears our quest log.
+func (p *Project) guestHere() (refs.Key, bool) {
+	pool := p.ownPool()
+	owned, _ := pool.Owned()
+	for key, slot := range owned {
+		if slot.Stage == worktree.InUse && pool.Path(slot) == p.Repo.Dir && !p.Owns(key.Run) {
+			return key, true
+		}
+	}
+	return refs.Key{}, false
 }
 
 // Tell adds a line to the quest log in a task's name, and rings the engine.
