@@ -69,7 +69,9 @@ func (h *session) converse(whole, followup string) (err error) {
 		return err
 	}
 	h.opened, h.opening, h.cut = false, followup, false
-	return h.beginTurn(first)
+	// If this fails it has exited already, which is its next event and may earn it another start.
+	_ = h.beginTurn(first)
+	return nil
 }
 
 // maxFalseStarts is how often a preset may exit before its conversation opens.
