@@ -1,6 +1,8 @@
 PREFIX     ?= /usr/local
 GORELEASER ?= goreleaser
 FUZZTIME   ?= 10s
+# Go does not know that the tests build the binary, and would reuse their results after a change to it.
+TEST       := go test -count=1
 
 # Not every shell expands the ~ of PREFIX=~/.local.
 ROOT := $(if $(filter ~%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
@@ -29,20 +31,20 @@ demo: build ## run a small plan in a scratch repository
 	PATH="$(CURDIR)/bin:$$PATH" git fanout demo
 
 test: ## run the tests, which need only Go and git
-	go test ./...
+	$(TEST) ./...
 
 test-race: ## run the tests, and the binary that they drive, under the race detector
-	FANOUT_TEST_RACE=1 go test -race -timeout 30m ./...
+	FANOUT_TEST_RACE=1 $(TEST) -race -timeout 30m ./...
 
 test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
 	fixtures/agentcli/install.sh
-	go test -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
+	$(TEST) -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
 
 test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
-	go test -tags hosts ./fixtures/hosts
+	$(TEST) -tags hosts ./fixtures/hosts
 
 soak: ## kill processes at random a thousand times, and check that nothing is lost
-	go test ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -rapid.checks 100
+	$(TEST) ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -rapid.checks 100
 
 fuzz: ## fuzz each parser that we wrote for FUZZTIME (10s)
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' agents | sed 's|/[^/]*:func | |' | while read -r package name; do \
