@@ -38,9 +38,14 @@ func (p *Project) Caller() (id string, isWorker bool) {
 
 // callingTask is the task of this repository's under whose worker this process runs, or nil.
 func (p *Project) callingTask() *refs.Task {
-	id, isWorker := p.Caller()
+	id, _ := p.Caller()
+	return p.taskAtWork(id)
+}
+
+// taskAtWork is our live task of that id, or nil.
+func (p *Project) taskAtWork(id string) *refs.Task {
 	open, _ := p.openTasks()
-	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return isWorker && task.ID == id && task.Live }); i >= 0 {
+	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == id && task.Live }); i >= 0 {
 		return open[i]
 	}
 	return nil

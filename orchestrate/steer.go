@@ -54,13 +54,14 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 		return nil, nil
 	}
 	// A worker changes neither the environment nor the budget of any run.
-	if id, isWorker := p.Caller(); !isWorker {
+	id, isWorker := p.Caller()
+	if !isWorker {
 		request.Env = engine.Environ()
 	} else if request.Budget > 0 {
 		return nil, fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", id)
 	}
 	// To a worker, all tasks means all that it has started.
-	if caller := p.callingTask(); caller != nil && len(names) == 0 && request.Op != engine.Uncrown {
+	if caller := p.taskAtWork(id); caller != nil && len(names) == 0 && request.Op != engine.Uncrown {
 		request.Runs = p.startedBy(caller)
 		if len(request.Runs) == 0 {
 			return nil, nil

@@ -100,7 +100,7 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 		}
 		outcome.Checks = append(outcome.Checks, refs.Check{Command: command, Passed: err == nil})
 		if err != nil {
-			s.keepEvidence(mark)
+			s.keepEvidence(s.transcript.Since(mark))
 			hold(outcome, refs.Failed, refs.CheckFailed, fmt.Sprintf("check `%s` failed: %v", command, err))
 			break
 		}

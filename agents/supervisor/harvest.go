@@ -101,7 +101,7 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 	if refusal, ok := errors.AsType[*git.Error](err); ok {
 		mark := s.transcript.Mark()
 		s.note("%v", refusal)
-		s.keepEvidence(mark)
+		s.keepEvidence(s.transcript.Since(mark))
 		hold(outcome, refs.Failed, refs.Uncommitted, "git refused to commit what the worker left, by a hook or for want of a signature")
 		return nil
 	}

@@ -36,7 +36,7 @@ func (s *supervisor) open() (restored []string, err error) {
 	mark := s.transcript.Mark()
 	restored, err = s.slot.Open(s.ctx, branch, tip, &s.Settings, s.shell())
 	if errors.Is(err, worktree.ErrSetup) {
-		s.keepEvidence(mark)
+		s.keepEvidence(s.transcript.Since(mark))
 	}
 	return restored, err
 }
@@ -70,9 +70,9 @@ func (s *supervisor) catchUp() []string {
 	return conflicts
 }
 
-// keepEvidence keeps the end of what the transcript has gained since a mark.
-func (s *supervisor) keepEvidence(mark disk.Mark) {
-	if err := disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(s.transcript.Since(mark))); err != nil {
+// keepEvidence keeps the end of a failure's output.
+func (s *supervisor) keepEvidence(output []byte) {
+	if err := disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(output)); err != nil {
 		s.note("%v", err)
 	}
 }

@@ -112,9 +112,7 @@ func (h *session) keepLastWords(mark disk.Mark) {
 	if h.converses() {
 		output = unquoted(output)
 	}
-	if err := disk.Write(h.Home.Evidence(h.Key.Run, h.Key.ID), agents.Evidence(output)); err != nil {
-		h.note("%v", err)
-	}
+	h.keepEvidence(output)
 }
 
 // start starts a process for the worker, and tells it followup, after the brief if it has yet to hear that.

@@ -143,11 +143,15 @@ func helpCommand() *cli.Command {
 // inProject makes an action of one that works on the repository around us. It is given between
 // least and most arguments; a negative most is any number.
 func inProject(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
+	return openedBy(orchestrate.Open, least, most, action)
+}
+
+func openedBy(open func(dir string) (*orchestrate.Project, error), least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := countArgs(c, least, most); err != nil {
 			return err
 		}
-		project, err := orchestrate.Open(".")
+		project, err := open(".")
 		if err != nil {
 			return err
 		}

@@ -42,21 +42,13 @@ func run(c *cli.Context, project *orchestrate.Project) error {
 
 // starts is upToDate for an action that starts work, which needs no repository.
 func starts(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		if err := countArgs(c, least, most); err != nil {
-			return err
-		}
-		project, err := orchestrate.OpenToStart(".")
-		if err != nil {
-			return err
-		}
-		defer project.Close()
+	return openedBy(orchestrate.OpenToStart, least, most, func(c *cli.Context, project *orchestrate.Project) error {
 		project.CatchUp()
 		if canAsk() {
 			project.Choose = chooseGem
 		}
 		return action(c, project)
-	}
+	})
 }
 
 // launch starts a draft and has it followed, or on a dry run only shows it.

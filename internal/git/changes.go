@@ -2,7 +2,6 @@ package git
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 )
 
@@ -44,34 +43,6 @@ func (r *Repo) Changes(from, to OID) ([]Change, error) {
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
 	return changes, nil
-}
-
-// readTrees is ReadTree for many, in one exchange.
-func (r *Repo) readTrees(trees []OID) ([]map[string]Entry, error) {
-	var names []string
-	for _, tree := range trees {
-		if tree != "" {
-			names = append(names, string(tree))
-		}
-	}
-	objects, err := r.ReadAll(names)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]map[string]Entry, len(trees))
-	for i, tree := range trees {
-		if tree == "" {
-			continue
-		}
-		if objects[0].Kind != TreeKind {
-			return nil, fmt.Errorf("tree %s is missing", tree)
-		}
-		if entries[i], err = parseTree(objects[0].OID, objects[0].Data); err != nil {
-			return nil, err
-		}
-		objects = objects[1:]
-	}
-	return entries, nil
 }
 
 // differences lists the entries that differ between two versions of one folder.

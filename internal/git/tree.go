@@ -26,16 +26,33 @@ type Entry struct {
 	OID  OID
 }
 
-// ReadTree returns a tree's entries by name. The empty OID is the empty tree.
-func (r *Repo) ReadTree(tree OID) (map[string]Entry, error) {
-	if tree == "" {
-		return map[string]Entry{}, nil
+// readTrees returns each tree's entries by name, in one exchange. The empty OID is the empty tree.
+func (r *Repo) readTrees(trees []OID) ([]map[string]Entry, error) {
+	var names []string
+	for _, tree := range trees {
+		if tree != "" {
+			names = append(names, string(tree))
+		}
 	}
-	data, err := r.Read(tree)
+	objects, err := r.ReadAll(names)
 	if err != nil {
 		return nil, err
 	}
-	return parseTree(tree, data)
+	entries := make([]map[string]Entry, len(trees))
+	for i, tree := range trees {
+		if tree == "" {
+			entries[i] = map[string]Entry{}
+			continue
+		}
+		if objects[0].Kind != TreeKind {
+			return nil, fmt.Errorf("tree %s is missing", tree)
+		}
+		if entries[i], err = parseTree(objects[0].OID, objects[0].Data); err != nil {
+			return nil, err
+		}
+		objects = objects[1:]
+	}
+	return entries, nil
 }
 
 func parseTree(tree OID, data []byte) (map[string]Entry, error) {
@@ -56,24 +73,17 @@ func parseTree(tree OID, data []byte) (map[string]Entry, error) {
 // Files returns all the files under a tree by path, reading each level in one exchange.
 func (r *Repo) Files(tree OID) (map[string]Entry, error) {
 	files := map[string]Entry{}
-	for prefixes, trees := []string{""}, []string{string(tree)}; len(trees) > 0; {
-		level, err := r.ReadAll(trees)
+	for prefixes, trees := []string{""}, []OID{tree}; len(trees) > 0; {
+		level, err := r.readTrees(trees)
 		if err != nil {
 			return nil, err
 		}
 		above := prefixes
 		prefixes, trees = nil, nil
-		for i, object := range level {
-			if object.Kind != TreeKind {
-				return nil, fmt.Errorf("tree %s lacks its folder %q", tree, above[i])
-			}
-			entries, err := parseTree(object.OID, object.Data)
-			if err != nil {
-				return nil, err
-			}
+		for i, entries := range level {
 			for name, entry := range entries {
 				if entry.Mode == FolderMode {
-					prefixes, trees = append(prefixes, above[i]+name+"/"), append(trees, string(entry.OID))
+					prefixes, trees = append(prefixes, above[i]+name+"/"), append(trees, entry.OID)
 				} else {
 					files[above[i]+name] = entry
 				}
@@ -94,11 +104,11 @@ func (p *Pack) EditTree(tree OID, edits map[string]Entry) (OID, error) {
 }
 
 func (p *Pack) edit(tree OID, edits map[string]Entry) (OID, error) {
-	entries, err := p.repo.ReadTree(tree)
+	read, err := p.repo.readTrees([]OID{tree})
 	if err != nil {
 		return "", err
 	}
-	below := map[string]map[string]Entry{}
+	entries, below := read[0], map[string]map[string]Entry{}
 	for path, entry := range edits {
 		name, rest, nested := strings.Cut(path, "/")
 		if !nested {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/internal/git"
@@ -97,7 +98,7 @@ func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]wo
 		}
 		transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID))
 		if err == nil {
-			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, "FANOUT_TASK="+task.ID, "FANOUT_RUN="+task.Run), Output: transcript.File()})
+			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run), Output: transcript.File()})
 			_ = transcript.Close()
 		}
 		slot.Close()
