@@ -1,9 +1,7 @@
 package quest
 
 import (
-	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,10 +64,8 @@ func tail(file *os.File, end, count int64) []byte {
 }
 
 // Log is a gem's quest log as we read it. Anyone may write to the public file, or delete it,
-// so we read a private mirror that only grows: an offset in it holds for good.
+// so we read a private mirror. An offset counts all that was ever written, and so holds for good.
 type Log struct{ Home layout.Home }
-
-func (l Log) mirror() string { return l.Home.State("quest.jsonl") }
 
 // Create makes sure that the public file is there for other programs to append to.
 func (l Log) Create() error {
@@ -82,98 +78,50 @@ func (l Log) Create() error {
 
 // End takes in what has been written, and returns the offset at which the next line will be.
 func (l Log) End() (int64, error) {
-	mirror, err := disk.Lock(l.mirror())
+	log, err := l.open()
 	if err != nil {
 		return 0, err
 	}
-	defer mirror.Close()
-	if !disk.Exists(l.Home.Quest()) {
-		return size(mirror), nil
-	}
-	public, err := openPublic(l.Home.Quest())
-	if err != nil {
-		return 0, err
-	}
-	defer public.Close()
-	known := size(mirror)
-	if !bytes.Equal(tail(public, known, 512), tail(mirror, known, 512)) {
-		err = restore(public, mirror)
-	} else {
-		err = takeIn(public, mirror, known)
-	}
-	return size(mirror), err
-}
-
-// takeIn copies the public file's new lines to the mirror. A last line with no line break counts if it is whole.
-func takeIn(public, mirror *os.File, known int64) error {
-	end := size(public)
-	last := tail(public, end, min(end-known, maxLine))
-	last = last[bytes.LastIndexByte(last, '\n')+1:]
-	if !json.Valid(last) {
-		end -= int64(len(last))
-	}
-	_, err := io.Copy(struct{ io.Writer }{mirror}, io.NewSectionReader(public, known, end-known))
-	return err
-}
-
-// restore makes the public file whole again after it was deleted or rewritten, and keeps the lines that are new.
-func restore(public, mirror *os.File) error {
-	seen := map[[sha256.Size]byte]bool{}
-	err := eachLine(io.NewSectionReader(mirror, 0, size(mirror)), func(raw []byte, _ int64) { seen[sha256.Sum256(raw)] = true })
-	if err != nil {
-		return err
-	}
-	added := bufio.NewWriter(mirror)
-	_, _ = added.Write(lineBreakFor(mirror))
-	err = eachLine(io.NewSectionReader(public, 0, size(public)), func(raw []byte, _ int64) {
-		if !seen[sha256.Sum256(raw)] {
-			_, _ = added.Write(raw)
-			_ = added.WriteByte('\n')
-		}
-	})
-	if err := errors.Join(err, added.Flush()); err != nil {
-		return err
-	}
-	if err := public.Truncate(0); err != nil {
-		return err
-	}
-	return takeIn(mirror, public, 0)
+	return log.end(), log.file.Close()
 }
 
 // Read visits the lines from an offset on, and returns the offset to go on from.
+// That is an earlier one if a power cut took the end of the log.
 func (l Log) Read(from int64, visit func(Line)) (int64, error) {
-	end, err := l.End()
-	if err != nil || end <= from {
-		return max(from, end), err
-	}
-	mirror, err := os.Open(l.mirror())
+	log, err := l.open()
 	if err != nil {
 		return from, err
 	}
-	defer mirror.Close()
-	return end, eachLine(io.NewSectionReader(mirror, from, end-from), func(raw []byte, end int64) {
+	defer log.file.Close()
+	return log.end(), log.each(from, func(raw []byte, end int64) {
 		for _, line := range Parse(raw) {
-			line.End = from + end
+			line.End = end
 			visit(line)
 		}
 	})
 }
 
-// eachLine visits the lines that are within the limit, each with the offset past it.
-func eachLine(r *io.SectionReader, visit func(raw []byte, end int64)) error {
-	reader := bufio.NewReaderSize(r, int(min(r.Size()+1, maxLine+1)))
-	for overlong := false; ; {
-		raw, more, err := reader.ReadLine()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if !more && !overlong && len(raw) > 0 {
-			read, _ := r.Seek(0, io.SeekCurrent)
-			visit(raw, read-int64(reader.Buffered()))
-		}
-		overlong = more
+// open brings the mirror up to date, and returns it as it then is.
+func (l Log) open() (snapshot, error) {
+	mirror, err := lockMirror(l.Home.State("quest.jsonl"))
+	if err != nil {
+		return snapshot{}, err
 	}
+	defer mirror.Close()
+	if disk.Exists(l.Home.Quest()) {
+		public, err := openPublic(l.Home.Quest())
+		if err != nil {
+			return snapshot{}, err
+		}
+		// Held to the end, since that is what keeps others from a mirror that has just been replaced.
+		defer public.Close()
+		if err := update(public, mirror); err != nil {
+			return snapshot{}, err
+		}
+	}
+	file, err := os.Open(mirror.Name())
+	if err != nil {
+		return snapshot{}, err
+	}
+	return snapshotOf(file), nil
 }
