@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [agents, hosts]
+  build-tags: [agents, hosts, projects]
 
 linters:
   enable:

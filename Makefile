@@ -3,6 +3,8 @@ GORELEASER ?= goreleaser
 FUZZTIME   ?= 10s
 # Go does not know that the tests build the binary, and would reuse their results after a change to it.
 TEST       := go test -count=1
+# Root runs the projects as nobody, who may not be able to read this folder.
+PROJECT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/cache/git-fanout-test-tools,$(CURDIR)/.tools/projects)
 
 # Not every shell expands the ~ of PREFIX=~/.local.
 ROOT := $(if $(filter ~%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
@@ -19,10 +21,10 @@ ZSH    := share/zsh/site-functions/_git-fanout
 FISH   := share/fish/vendor_conf.d/git-fanout.fish
 SHARED := $(MAN) $(BASH) $(ZSH) $(FISH)
 
-.PHONY: help build demo test test-race test-agents test-hosts soak fuzz lint bench docs share install uninstall dist
+.PHONY: help build demo test test-race test-agents test-projects test-hosts soak fuzz lint bench docs share install uninstall dist
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## build bin/git-fanout
 	CGO_ENABLED=0 go build $(FLAGS) -ldflags '$(LDFLAGS)' -o bin/git-fanout ./cmd/git-fanout
@@ -39,6 +41,10 @@ test-race: ## run the tests, and the binary that they drive, under the race dete
 test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
 	fixtures/agentcli/install.sh
 	$(TEST) -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
+
+test-projects: ## install Node, Python, Go and Rust tools with micromamba, and run tasks in small real projects
+	fixtures/projects/install.sh "$(PROJECT_TOOLS)"
+	FANOUT_TEST_TOOLS="$(PROJECT_TOOLS)" $(TEST) -tags projects -timeout 20m ./fixtures/projects
 
 test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
 	$(TEST) -tags hosts ./fixtures/hosts
