@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"fanout/agents/preset"
 	"fanout/hooks"
+	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/settings"
 	"fanout/internal/text"
@@ -23,6 +25,7 @@ type Level string
 // The levels. Only a fault keeps a run from working.
 const (
 	Fine    Level = "ok"
+	Mended  Level = "mended"
 	Warning Level = "warning"
 	Fault   Level = "fault"
 )
@@ -56,12 +59,15 @@ type patient struct {
 	unopened, unread error
 }
 
-// Doctor checks whether tasks can be run from a folder. It changes nothing in the repository.
+// Doctor checks whether tasks can be run from a folder. It mends what a power cut left, and changes nothing else.
 func Doctor(ctx context.Context, dir string) (d Diagnosis) {
 	var p patient
+	var damage []Finding
 	p.Project, p.unopened = Open(dir)
 	if p.unopened == nil {
 		defer p.Close()
+		// The other checks would trip over the damage.
+		damage = p.repairDamage()
 		p.chosen, p.unread = p.Settings()
 	} else {
 		p.chosen, p.unread = settings.Load(dir)
@@ -87,6 +93,10 @@ func Doctor(ctx context.Context, dir string) (d Diagnosis) {
 			finding.Check = check.name
 			d.Findings = append(d.Findings, finding)
 		}
+	}
+	for _, finding := range damage {
+		finding.Check = "damage"
+		d.Findings = append(d.Findings, finding)
 	}
 	return d
 }
@@ -206,10 +216,18 @@ func (p patient) examineHooks() Finding {
 	switch {
 	case err != nil:
 		return ailing(Fault, err, "mend git's configuration")
-	case !hooks.Installed(site):
-		return Finding{Level: Warning, Detail: "not installed, so a commit by hand is noticed only at the next command", Remedy: "git fanout hooks install"}
+	case hooks.Installed(site):
+		return fine("installed in %s", site.Dir)
+	case !disk.Exists(p.Home.Active()) && !site.Custom && !hookInTheWay(site):
+		return fine("added while a task is unfinished")
 	}
-	return fine("installed in %s", site.Dir)
+	return Finding{Level: Warning, Detail: "not installed, so a commit by hand is noticed only at the next command", Remedy: "git fanout hooks install"}
+}
+
+// hookInTheWay reports whether there is a hook already where a run would add one of ours.
+func hookInTheWay(site hooks.Site) bool {
+	present, _ := os.ReadDir(site.Dir)
+	return slices.ContainsFunc(present, func(hook os.DirEntry) bool { return hooks.Known(hook.Name()) })
 }
 
 func (p patient) examineRecords() Finding {

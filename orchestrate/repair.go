@@ -1,0 +1,116 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+// repair mends what a power cut left in a repository. Each step can be repeated, so a repair that is cut short does no harm.
+type repair struct {
+	*Project
+	salvage  refs.Salvage
+	findings []Finding
+}
+
+// repairDamage has a finding for each thing that it mended, and for each that is left to the user.
+func (p *Project) repairDamage() []Finding {
+	r := &repair{Project: p, salvage: refs.Salvage{Store: p.store, Lost: map[git.OID]bool{}}}
+	if err := r.all(); err != nil {
+		r.findings = append(r.findings, Finding{Level: Fault, Detail: err.Error(), Remedy: "git fsck"})
+	}
+	p.Refresh()
+	if len(r.findings) == 0 {
+		return []Finding{fine("no damaged object, ref or worktree")}
+	}
+	return r.findings
+}
+
+func (r *repair) mended(format string, args ...any) {
+	r.findings = append(r.findings, Finding{Level: Mended, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (r *repair) all() error {
+	removed, err := r.Repo.RemoveDamagedObjects()
+	if err != nil {
+		return err
+	}
+	if removed > 0 {
+		r.mended("removed %s, empty or cut short", text.Count(removed, "object file"))
+	}
+	slots := r.slotEntries()
+	lookedSound := r.Repo.LooksSound()
+	if removed == 0 && !anyBlank(slots) && lookedSound {
+		return nil
+	}
+	slots, held := r.holdSlots(slots)
+	for _, slot := range held {
+		defer slot.Close()
+	}
+	trees := r.workingTrees(slots)
+	if count := r.Repo.ClearRefLocks(isOurRef); count > 0 {
+		r.mended("removed %s on refs of ours", text.Count(count, "dead lock"))
+	}
+	// Git reads every worktree's entry, so these come first.
+	if err := errors.Join(mendEach(slots, r.mendPointers), r.mendIgnores()); err != nil {
+		return err
+	}
+	// What can be made again from files may spare a ref from being put back.
+	for _, tree := range trees {
+		_ = tree.StoreAgain()
+	}
+	if err := r.mendRefs(); err != nil {
+		return err
+	}
+	err = errors.Join(r.mendAttempts(), mendEach(held, r.freeOrphan), mendEach(slots, r.mendHead), mendEach(slots, r.mendIndex))
+	// The rest needs the user's refs back, and their remedy needs the reflogs as they are.
+	if err != nil || (Diagnosis{r.findings}).Health() != Well {
+		return err
+	}
+	if err := mendEach(trees, r.mendFiles); err != nil {
+		return err
+	}
+	if err := r.Repo.PruneReflogs(); err != nil {
+		return err
+	}
+	if !r.Repo.LooksSound() {
+		return errors.New("git still misses objects, and for no ref or worktree that can be mended from here")
+	}
+	if len(r.findings) == 0 && !lookedSound {
+		r.mended("cleared away the last traces of lost objects, in reflogs and the index")
+	}
+	return nil
+}
+
+// mendEach goes on past a failure, since the others can be mended without that one.
+func mendEach[T any](all []T, mend func(T) error) (err error) {
+	for _, one := range all {
+		err = errors.Join(err, mend(one))
+	}
+	return err
+}
+
+// workingTrees lists the main checkout, the one that we were called in, and the slots.
+func (r *repair) workingTrees(slots []slotEntry) (trees []*git.Repo) {
+	candidates := []*git.Repo{r.ownPool().Repo, r.Repo}
+	for _, slot := range slots {
+		candidates = append(candidates, slot.tree)
+	}
+	seen := map[string]bool{}
+	for _, tree := range candidates {
+		if !seen[tree.GitDir] && !tree.Bare() && disk.Exists(tree.Dir) && disk.Exists(tree.GitDir) {
+			trees = append(trees, tree)
+		}
+		seen[tree.GitDir] = true
+	}
+	return trees
+}
+
+func isOurRef(ref string) bool {
+	return refs.Ours(ref) || strings.HasPrefix(ref, git.Heads+"fanout/")
+}

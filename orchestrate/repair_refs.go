@@ -1,0 +1,142 @@
+package orchestrate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/text"
+	"fanout/refs"
+)
+
+// mendRefs puts back the broken refs that are ours, or that we broke. The store's come first, since its records tell of the branches.
+func (r *repair) mendRefs() error {
+	broken, err := r.Repo.BrokenRefs()
+	if err := errors.Join(err, r.noteLosses(broken)); err != nil {
+		return err
+	}
+	for _, ref := range broken {
+		if refs.Ours(ref.Name) {
+			if err := r.mendStoreRef(ref); err != nil {
+				return err
+			}
+		}
+	}
+	if err := errors.Join(r.store.MendAlias(), r.rewindRuns()); err != nil {
+		return err
+	}
+	tasks, err := r.openTasks()
+	// A run that had finished may have gone back, and no engine starts for it without the marker.
+	if len(tasks) > 0 && err == nil {
+		err = disk.Write(r.Home.Active(), nil)
+	}
+	for _, ref := range broken {
+		if !refs.Ours(ref.Name) && err == nil {
+			err = r.mendBranch(ref, tasks)
+		}
+	}
+	return err
+}
+
+// noteLosses finds the commits that branches were at, and that are lost. The user may have put one back already.
+func (r *repair) noteLosses(broken []git.Ref) error {
+	branches, err := r.Repo.Refs(git.Heads)
+	if err != nil {
+		return err
+	}
+	var former []git.Ref
+	for _, ref := range slices.Concat(branches, broken) {
+		places := append([]git.OID{ref.OID}, r.Repo.Former(ref.Name)...)
+		for _, place := range places {
+			if place != "" {
+				former = append(former, git.Ref{Name: ref.Name, OID: place})
+			}
+		}
+	}
+	lost, err := r.Repo.BrokenAmong(former)
+	for _, ref := range lost {
+		r.salvage.Lost[ref.OID] = true
+	}
+	return err
+}
+
+func (r *repair) mendStoreRef(ref git.Ref) error {
+	if refs.IsAlias(ref.Name) {
+		r.mended("%s, which was empty, follows %s again", ref.Name, refs.NotesRef)
+		return r.Repo.DeleteRef(ref.Name)
+	}
+	best, err := r.salvage.Best(ref.Name)
+	if err != nil {
+		return err
+	}
+	return r.putBack(ref, best)
+}
+
+func (r *repair) putBack(ref git.Ref, to git.OID) error {
+	if err := r.Repo.PutBack(ref, to); err != nil {
+		return err
+	}
+	if to == "" {
+		r.mended("deleted %s, since nothing is left for it to point at", ref.Name)
+	} else {
+		r.mended("put %s back on %s, the newest that is left of it", ref.Name, to.Short())
+	}
+	return nil
+}
+
+// mendBranch puts back a task's branch, or a target that our landing broke. Any other ref is the user's to put back.
+func (r *repair) mendBranch(ref git.Ref, tasks []*refs.Task) error {
+	best, err := r.Repo.FirstWhole(r.Repo.Former(ref.Name)...)
+	task := slices.IndexFunc(tasks, func(task *refs.Task) bool { return git.Heads+task.Branch == ref.Name })
+	if task >= 0 && err == nil {
+		best, err = r.furthest(tasks[task], best)
+	}
+	if err != nil {
+		return err
+	}
+	if task >= 0 || isOurRef(ref.Name) || r.brokenByLanding(ref, best) {
+		return r.putBack(ref, best)
+	}
+	remedy := "git update-ref -d " + text.Quote(ref.Name)
+	if best != "" {
+		remedy = fmt.Sprintf("git update-ref %s %s", text.Quote(ref.Name), best)
+	}
+	if ref.OID == "" {
+		remedy = "rm " + text.Quote(r.Repo.RefFile(ref.Name)) + " && " + remedy
+	}
+	r.findings = append(r.findings, Finding{Level: Fault, Detail: "your ref " + ref.Name + " has lost its commit", Remedy: remedy + " && git fanout doctor"})
+	return nil
+}
+
+// furthest chooses between a task's record and the reflog of its branch, either of which may lack the last moves.
+func (r *repair) furthest(task *refs.Task, logged git.OID) (git.OID, error) {
+	recorded, err := r.Repo.FirstWhole(task.Tip, task.Base)
+	if recorded == "" || logged == "" || err != nil {
+		return cmp.Or(recorded, logged), err
+	}
+	if ahead, err := r.Repo.Contains(recorded, logged); ahead || err != nil {
+		return recorded, err
+	}
+	return logged, nil
+}
+
+// brokenByLanding reports whether the reflog shows our landings, and no other move, to have taken a ref from a commit to where it is.
+func (r *repair) brokenByLanding(ref git.Ref, from git.OID) bool {
+	moves := r.Repo.Moves(ref.Name)
+	if from == "" || len(moves) == 0 || ref.OID != "" && moves[0].To != ref.OID {
+		return false
+	}
+	for _, move := range moves {
+		if !strings.HasPrefix(move.Reason, "fanout: land") {
+			return false
+		}
+		if move.From == from || move.To == from {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,87 @@
+package orchestrate
+
+import (
+	"errors"
+	"os"
+
+	"fanout/agents"
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// rewindRuns takes runs back to before the work and the landings that are lost, so that those are done again.
+func (r *repair) rewindRuns() error {
+	tasks, err := r.openTasks()
+	if err != nil {
+		return err
+	}
+	for _, task := range tasks {
+		if r.isLost(task, task.Tip) {
+			r.salvage.Lost[task.Tip] = true
+		}
+	}
+	listings, err := r.list()
+	for _, listing := range listings {
+		if len(r.salvage.Lost) > 0 && r.Owns(listing.ID) {
+			err = errors.Join(err, r.rewind(listing.ID))
+		}
+	}
+	r.Refresh()
+	return err
+}
+
+func (r *repair) rewind(id string) error {
+	run, err := r.run(id)
+	if err != nil || !r.salvage.Outdated(run) {
+		return err
+	}
+	ref := git.Ref{Name: refs.RunsPrefix + id, OID: run.Tip}
+	best, err := r.salvage.Best(ref.Name)
+	if best == "" || err != nil {
+		return err
+	}
+	return r.putBack(ref, best)
+}
+
+// isLost reports whether a commit of a task's is known not to be whole.
+func (r *repair) isLost(task *refs.Task, commit git.OID) bool {
+	if commit == "" {
+		return false
+	}
+	whole, err := r.pool(task).Repo.Whole(commit)
+	return !whole && err == nil
+}
+
+// mendAttempts stops the attempts that ended in work that is lost, which the engine would else try to land.
+func (r *repair) mendAttempts() error {
+	tasks, err := r.openTasks()
+	for _, task := range tasks {
+		attempt := agents.Latest(r.Home, task)
+		if !task.Live {
+			// A record that has gone back knows nothing of the attempt that followed.
+			attempt.Number++
+		}
+		state := attempt.State()
+		switch {
+		case state.Process.Alive() || state.Phase != agents.Closing && !r.isLost(task, state.Outcome.Tip):
+		case task.Live:
+			state.Phase = agents.Ended
+			state.Outcome = agents.Outcome{Status: refs.Stopped, Detail: "a power cut took the last of its work"}
+			err = errors.Join(err, disk.WriteJSON(attempt.File("state.json"), state))
+			r.mended("stopped task %s, the last of whose work is lost; to go on: git fanout resume %[1]s", task.ID)
+		default:
+			err = errors.Join(err, os.Remove(attempt.File("state.json")))
+		}
+	}
+	return err
+}
+
+// freeOrphan gives back a slot whose run has no records left. Whoever takes or removes it saves what is in it.
+func (r *repair) freeOrphan(slot *worktree.Slot) error {
+	if run := slot.Owner.Run; run != "" && r.Owns(run) && !r.HasRun(run) {
+		return slot.Free()
+	}
+	return nil
+}
