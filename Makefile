@@ -49,8 +49,8 @@ test-projects: ## install Node, Python, Go and Rust tools with micromamba, and r
 test-hosts: ## run tasks through a real sshd and Slurm on this machine, as root
 	$(TEST) -tags hosts ./fixtures/hosts
 
-soak: ## kill processes at random a thousand times, and check that nothing is lost
-	$(TEST) ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -rapid.checks 100
+soak: ## kill processes and cut the power at random, and check that nothing is lost
+	$(TEST) ./fixtures/soak -v -timeout 60m -kills 1000 -fills 20 -cuts 100 -rapid.checks 100
 
 fuzz: ## fuzz each parser that we wrote for FUZZTIME (10s)
 	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' agents | sed 's|/[^/]*:func | |' | while read -r package name; do \
