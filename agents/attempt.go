@@ -211,6 +211,8 @@ type Outcome struct {
 	Restored []string `json:"restored,omitempty"`
 	Aside    []string `json:"aside,omitempty"`
 	Rescued  []string `json:"rescued,omitempty"`
+	// Notes say what went wrong without holding the task up.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // MaxSupervisors is how many supervisors in a row may die on one attempt before it is given up.

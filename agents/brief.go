@@ -137,7 +137,8 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 	switch {
 	case len(conflicts) > 0:
 		parts = append(parts, fmt.Sprintf("Your work conflicts with %s, which is now being merged into your worktree. "+
-			"Resolve the conflict in these files, keeping what both sides meant and leaving no marker: %s. The merge is committed for you.",
+			"Resolve the conflict in these files, keeping what both sides meant and leaving no marker: %s. "+
+			"Where a file has no markers, such as a binary or deleted one, decide with git add or git rm. The merge is committed for you.",
 			o.Settings.Target, strings.Join(conflicts, ", ")))
 	case next.Mend == refs.GateFailed:
 		parts = append(parts, fmt.Sprintf("Merged with %s, as your worktree now is, your work failed the gate `%s`. Fix that.", o.Settings.Target, o.Settings.Gate))
@@ -152,7 +153,9 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 	case o.Number > 1 && o.Task.Tip != "" && next.Message == "":
 		return CarryOn
 	}
-	if evidence != "" && next.Mend != "" {
+	if evidence != "" && (next.Mend == refs.Uncommitted || next.Mend == refs.Stranded) {
+		parts = append(parts, "Not all of it could be committed:\n\n"+evidence)
+	} else if evidence != "" && next.Mend != "" {
 		parts = append(parts, "The output ended:\n\n"+evidence)
 	}
 	if next.Message != "" {

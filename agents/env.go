@@ -8,7 +8,6 @@ import (
 	"fanout/internal/disk"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
-	"fanout/internal/settings"
 	"fanout/refs"
 )
 
@@ -71,39 +70,4 @@ func WithCommands(home layout.Home, env []string) ([]string, error) {
 		path = "/usr/local/bin:/usr/bin:/bin"
 	}
 	return proc.Setenv(env, "PATH="+bin+":"+path), nil
-}
-
-// secrets holds the env tables of a run's custom agents, by gem and agent. They stay out of the records.
-type secrets map[string]map[string]map[string]string
-
-// SaveSecrets stores the env tables of a run's custom agents where only the user can read them.
-func SaveSecrets(home layout.Home, run *refs.Run) error {
-	all := secrets{}
-	add := func(gem string, defined map[string]settings.Agent) {
-		all[gem] = map[string]map[string]string{}
-		for name, agent := range defined {
-			all[gem][name] = agent.Env
-		}
-	}
-	add("", run.Settings.Agents)
-	for name, gem := range run.Gems {
-		add(name, gem.Settings.Agents)
-	}
-	return disk.WriteJSON(home.Run(run.ID, "agent-env.json"), all)
-}
-
-// EnvTable returns the env table of an agent, as it was when a run started.
-func EnvTable(home layout.Home, run, gem, agent string) (map[string]string, error) {
-	all, err := disk.ReadJSON[secrets](home.Run(run, "agent-env.json"))
-	return all[gem][agent], err
-}
-
-// AgentEnv returns the entries of the env table of the order's agent.
-func (o Order) AgentEnv() ([]string, error) {
-	table, err := EnvTable(o.Home, o.Key.Run, o.Task.Gem, o.Task.Agent)
-	var entries []string
-	for name, value := range table {
-		entries = append(entries, name+"="+value)
-	}
-	return entries, err
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"github.com/google/renameio/v2"
+
+	"fanout/internal/disk"
 )
 
 // read returns a hook's text, which is empty for anything but a regular file.
@@ -38,7 +40,7 @@ func (f *folder) create(name string) error {
 		return err
 	}
 	draft := f.path(fmt.Sprintf(".%s.%x", name, rand.Uint64()))
-	if err := os.WriteFile(draft, []byte(content), 0o755); err != nil {
+	if err := errors.Join(os.WriteFile(draft, []byte(content), 0o755), disk.Flush(draft)); err != nil {
 		return err
 	}
 	return errors.Join(os.Link(draft, f.path(name)), os.Remove(draft))

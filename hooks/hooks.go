@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"fanout/internal/disk"
 )
 
 // names are the hooks that follow a commit. A clean merge or a rebase fires no post-commit of use.
@@ -47,12 +49,36 @@ func Offer(s Site) error {
 	return nil
 }
 
+// Withdraw removes the hooks that Offer made, since tools such as git lfs refuse to install theirs over them.
+// It leaves any that the user has added to, and all if they asked for them.
+func Withdraw(s Site) error {
+	if disk.Exists(s.asked()) {
+		return nil
+	}
+	f := open(s)
+	_, err := f.each(func(name string) (bool, error) {
+		content, _, _ := f.read(name)
+		if before, after, found := cutBlock(content); !found || before+after != header && before+after != header+folderNote {
+			return false, nil
+		}
+		return f.uninstall(name)
+	})
+	if f.ours {
+		removeIfEmpty(f.Dir)
+	}
+	return err
+}
+
+// asked is a file that exists from Install to Uninstall.
+func (s Site) asked() string { return filepath.Join(filepath.Dir(s.Marker), "hooks-installed") }
+
 // Install adds our part to every hook, and returns the files that it changed,
 // also on error. In a folder that may be under version control it only creates
 // files; the error then gives the line to add to each hook that exists.
 func Install(s Site) ([]string, error) {
 	f := open(s)
-	return f.each(f.install)
+	changed, err := f.each(f.install)
+	return changed, errors.Join(err, disk.Write(s.asked(), nil))
 }
 
 // Uninstall undoes Offer and Install, and returns the files that it changed, also on error.
@@ -62,7 +88,7 @@ func Uninstall(s Site) ([]string, error) {
 	if err != nil {
 		return changed, err
 	}
-	return changed, f.tidy()
+	return changed, errors.Join(f.tidy(), disk.Remove(s.asked()))
 }
 
 // Installed reports whether every hook calls us.
@@ -93,20 +119,9 @@ func open(s Site) *folder {
 		s.Dir = filepath.Join(s.Checkout, s.Dir)
 	}
 	_, err := os.Lstat(s.Dir)
-	s.Dir = physical(s.Dir)
-	commonDir := physical(filepath.Dir(filepath.Dir(s.Marker)))
+	s.Dir = disk.Physical(s.Dir)
+	commonDir := disk.Physical(filepath.Dir(filepath.Dir(s.Marker)))
 	return &folder{Site: s, versioned: versioned(s.Dir, commonDir), ours: errors.Is(err, fs.ErrNotExist)}
-}
-
-// physical resolves the links in as much of a path as exists.
-func physical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(physical(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // versioned reports whether dir is in a working tree and does not ignore itself, as husky's does.

@@ -3,8 +3,10 @@ package merge
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"fanout/internal/git"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -33,7 +35,7 @@ func (q *Queue) landStack(ctx context.Context, head git.OID, stack []layer) ([]R
 		return nil, err
 	} else if baseline.Failure != nil {
 		for _, innocent := range stack {
-			innocent.refuse(refs.Failure, refs.TargetRed, fmt.Sprintf("the gate is already red on the target %s, without this task: %v", q.Branch, baseline.Failure))
+			innocent.refuse(refs.Failure, refs.TargetRed, q.explainRed(baseline))
 			innocent.Output = baseline.Output
 			results = append(results, innocent.Result)
 		}
@@ -42,10 +44,23 @@ func (q *Queue) landStack(ctx context.Context, head git.OID, stack []layer) ([]R
 	if green < len(stack) {
 		culprit := stack[green].Result
 		culprit.refuse(refs.Failure, refs.GateFailed, fmt.Sprintf("the gate failed with this task merged into %s: %v", q.Branch, red.Failure))
+		culprit.Detail = strings.Join(append([]string{culprit.Detail}, red.Notes...), "; ")
 		culprit.Output = red.Output
 		results = append(results, culprit)
 	}
 	return results, nil
+}
+
+// Lacking starts the part of a detail that lists what the gate's worktree lacks.
+const Lacking = "its worktree lacks what your checkout has: "
+
+// explainRed says first what may be the worktree's fault and not the target's.
+func (q *Queue) explainRed(verdict Verdict) string {
+	detail := fmt.Sprintf("the gate is already red on the target %s, without this task: %v", q.Branch, verdict.Failure)
+	if len(verdict.Lacks) > 0 {
+		detail += "; " + Lacking + text.List(verdict.Lacks)
+	}
+	return strings.Join(append([]string{detail}, verdict.Notes...), "; ")
 }
 
 // bisect returns how many layers pass together, and the verdict on the next. It takes the target
@@ -66,9 +81,15 @@ func (q *Queue) bisect(ctx context.Context, stack []layer) (green int, red Verdi
 	return green, red, nil
 }
 
+// pass is a tree that has passed the gate of one target.
+type pass struct {
+	journal string
+	tree    git.OID
+}
+
 func (q *Queue) test(ctx context.Context, commit git.OID) (Verdict, error) {
 	tree, err := q.Repo.TreeOf(commit)
-	if _, passed := q.Green.Load(tree); passed || err != nil {
+	if _, passed := q.Green.Load(pass{q.Journal, tree}); passed || err != nil {
 		return Verdict{}, err
 	}
 	verdict, err := q.Gate(ctx, commit)
@@ -76,7 +97,7 @@ func (q *Queue) test(ctx context.Context, commit git.OID) (Verdict, error) {
 		return verdict, ctx.Err()
 	}
 	if err == nil && verdict.Failure == nil {
-		q.Green.Store(tree, true)
+		q.Green.Store(pass{q.Journal, tree}, true)
 	}
 	return verdict, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -88,7 +89,22 @@ func forward(checkout *git.Repo, from, to git.OID, asTheyAre ...string) error {
 	if err := tree.FastForward(from, to); err != nil {
 		return err
 	}
+	if err := flushFiles(checkout, from, to); err != nil {
+		return err
+	}
 	return os.Rename(draft, checkout.Index())
+}
+
+// flushFiles puts the files of a move on the disk before the index and the branch say that they are there.
+func flushFiles(checkout *git.Repo, from, to git.OID) error {
+	changes, err := checkout.Changes(from, to)
+	var files []string
+	for _, change := range changes {
+		if change.New.OID != "" {
+			files = append(files, filepath.Join(checkout.Dir, change.Path))
+		}
+	}
+	return errors.Join(err, disk.Flush(files...))
 }
 
 // draftOf is where a checkout's next index is made, while we hold the lock on its own.

@@ -85,7 +85,7 @@ func obstacles(checkout *git.Repo, changes []git.Change) error {
 	for _, change := range changes {
 		touched[change.Path], tracked = true, tracked || change.Old.OID != ""
 	}
-	files := squatters(checkout.Dir, changes)
+	files := append(squatters(checkout.Dir, changes), usedSubmodules(checkout, changes)...)
 	// With only new files there is nothing to have edited, and read-tree refuses the rest.
 	if tracked {
 		edits, err := checkout.Edited(git.Paths(changes))
@@ -99,6 +99,17 @@ func obstacles(checkout *git.Repo, changes []git.Change) error {
 		}
 	}
 	return inTheWay(files)
+}
+
+// usedSubmodules lists the submodules that the changes remove or replace, and in which the user has anything of
+// their own. To put a file in the place of one, git deletes all that is in it.
+func usedSubmodules(checkout *git.Repo, changes []git.Change) (paths []string) {
+	for _, change := range changes {
+		if change.Old.Mode == git.SubmoduleMode && change.New.Mode != git.SubmoduleMode && checkout.SubmoduleInUse(change.Path, change.Old.OID) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
 }
 
 // squatters lists the user's files where the changes would put new ones. Git overwrites those that are ignored.

@@ -36,6 +36,8 @@ type Result struct {
 	Detail string     `json:"detail,omitempty"`
 	// Landed lists the commits that it brought to the target.
 	Landed []git.OID `json:"landed,omitempty"`
+	// Submodules lists those that it moved or added, which the user's checkout does not follow by itself.
+	Submodules []string `json:"submodules,omitempty"`
 	// Undone says that the move took the task back.
 	Undone bool `json:"undone,omitempty"`
 	// Output is the gate's, if that is why it did not land.
@@ -46,6 +48,8 @@ type Result struct {
 type Verdict struct {
 	Failure error
 	Output  []byte
+	// Lacks names what the user's checkout has and the gate's worktree did not, and Notes what went wrong in making that.
+	Lacks, Notes []string
 }
 
 // Queue lands entries on one branch.
@@ -54,7 +58,7 @@ type Queue struct {
 	Strategy settings.Strategy
 	// Gate tests a commit. It is nil if there is no gate.
 	Gate func(ctx context.Context, commit git.OID) (Verdict, error)
-	// Green holds the trees that have passed it.
+	// Green holds the trees that have passed a run's gates, each with its target: another project has another gate.
 	Green *sync.Map
 }
 
@@ -156,6 +160,11 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	}
 	next.Merge.Result, next.Merge.Gated, next.tree, next.paths = refs.Success, q.Gate != nil, tree, git.Paths(changes)
 	next.Landed = []git.OID{next.Merge.Commit}
+	for _, change := range changes {
+		if change.New.Mode == git.SubmoduleMode {
+			next.Submodules = append(next.Submodules, change.Path)
+		}
+	}
 	if strategy != settings.Squash {
 		for _, commit := range commits {
 			next.Landed = append(next.Landed, commit.OID)

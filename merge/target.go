@@ -101,6 +101,9 @@ func (t Target) unfinished() bool {
 // Recover completes the move that a kill or a full disk left, if there is one, and returns its results.
 func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	left, err := disk.ReadJSON[move](t.Journal)
+	if errors.Is(err, disk.ErrDamaged) {
+		return nil, disk.Remove(t.Journal)
+	}
 	if err != nil || left.To == "" {
 		return nil, err
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // Merge sends the named tasks, or all that are held, to the merge queue. It returns them and the dependencies that go with them.
-func (p *Project) Merge(names []string) ([]refs.Key, error) {
+// One that its gate held up gets the copy and setup of the flags and of the settings as they are now.
+func (p *Project) Merge(names []string, flags settings.Layer) ([]refs.Key, error) {
 	var own []string
 	var foreign []*refs.Task
 	for _, name := range names {
@@ -28,8 +29,17 @@ func (p *Project) Merge(names []string) ([]refs.Key, error) {
 	if err != nil || len(own) == 0 && len(names) > 0 {
 		return adopted, err
 	}
-	keys, err := p.Steer(engine.Request{Op: engine.Merge}, own)
+	keys, err := p.Steer(engine.Request{Op: engine.Merge, Provision: p.provision(flags)}, own)
 	return append(adopted, keys...), err
+}
+
+func (p *Project) provision(flags settings.Layer) *engine.Provision {
+	chosen, err := p.Settings(flags)
+	if err != nil {
+		// Settings that cannot be read just now must not hold up a merge.
+		chosen = flags.Over(settings.Settings{})
+	}
+	return &engine.Provision{Copy: chosen.Copy, Setup: chosen.Setup, Replaces: flags.Has("setup")}
 }
 
 // adopt lands other clones' branches through a run of our own, under our own settings. It takes none of their commands.

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
+	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/proc"
+	"fanout/internal/text"
 	"fanout/orchestrate/engine"
 	"fanout/refs"
 	"fanout/worktree"
@@ -48,8 +51,14 @@ type Cleaning struct {
 
 // Clean removes what finished tasks have left: their output, set-aside files and branches, and all idle worktrees.
 // What it finds in a worktree is saved first, and stays until the next time.
-func (p *Project) Clean(dryRun bool) (Cleaning, error) {
-	c := &cleaner{Project: p, Cleaning: Cleaning{DryRun: dryRun, Removed: []Leftover{}, Kept: []Leftover{}}, pools: map[string]worktree.Pool{p.Home.GitDir: p.ownPool()}}
+// It spares a task's only output, and any repository that it made.
+func (p *Project) Clean(dryRun bool) (Cleaning, error) { return p.clean(dryRun, false) }
+
+// CleanAll is Clean that spares neither.
+func (p *Project) CleanAll(dryRun bool) (Cleaning, error) { return p.clean(dryRun, true) }
+
+func (p *Project) clean(dryRun, force bool) (Cleaning, error) {
+	c := &cleaner{Project: p, force: force, Cleaning: Cleaning{DryRun: dryRun, Removed: []Leftover{}, Kept: []Leftover{}}, pools: map[string]worktree.Pool{p.Home.GitDir: p.ownPool()}}
 	runs, _ := os.ReadDir(p.Home.State("runs"))
 	var err error
 	for _, run := range runs {
@@ -67,6 +76,7 @@ func (p *Project) Clean(dryRun bool) (Cleaning, error) {
 type cleaner struct {
 	*Project
 	Cleaning
+	force    bool
 	pools    map[string]worktree.Pool
 	finished []*refs.Task
 }
@@ -88,7 +98,7 @@ func (c *cleaner) cleanRun(id string) error {
 		c.pools[pool.Home.GitDir] = pool
 		if task.Status.Finished() {
 			c.finished = append(c.finished, task)
-			err = errors.Join(err, c.remove(LeftAside, pool.Home.Aside(id, task.ID), task.ID), c.remove(LeftOutput, c.Home.Task(id, task.ID), task.ID))
+			err = errors.Join(err, c.cleanTask(task, pool.Home.Aside(id, task.ID)))
 		}
 	}
 	if run.Unfinished() > 0 {
@@ -96,11 +106,39 @@ func (c *cleaner) cleanRun(id string) error {
 	}
 	// The folder itself stays, as the sign that the run is ours, and so do the settings that a retry needs.
 	for _, entry := range left {
-		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" {
+		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" || c.Home.Run(id, entry.Name()) == agents.StoredTablesFile(c.Home, id) {
 			err = errors.Join(err, c.remove(LeftOutput, c.Home.Run(id, entry.Name()), ""))
 		}
 	}
 	return errors.Join(err, c.remove(LeftOutput, c.Home.Desks(id), ""))
+}
+
+func (c *cleaner) cleanTask(task *refs.Task, aside string) error {
+	folder, why := c.Home.Task(task.Run, task.ID), whySpare(task, aside)
+	if why == "" || c.force {
+		return errors.Join(c.remove(LeftAside, aside, task.ID), c.remove(LeftOutput, folder, task.ID))
+	}
+	c.Kept = append(c.Kept, Leftover{Kind: LeftAside, Path: aside, Task: task.ID, Bytes: disk.Size(aside), Why: why + "; to remove them: git fanout clean --force"})
+	entries, _ := os.ReadDir(folder)
+	var err error
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); !strings.HasPrefix(path, aside) {
+			err = errors.Join(err, c.remove(LeftOutput, path, task.ID))
+		}
+	}
+	return err
+}
+
+// whySpare says why a finished task's set-aside files may be the only copy of its work, if they may.
+func whySpare(task *refs.Task, aside string) string {
+	switch {
+	case len(setAside(aside, nil)) == 0:
+	case worktree.HoldsWork(aside):
+		return "they hold work of task " + task.ID + " that could not land"
+	case task.Merge == nil || task.Merge.Result != refs.Success:
+		return "they are the only output of task " + task.ID + ", which landed nothing"
+	}
+	return ""
 }
 
 func (c *cleaner) remove(kind LeftoverKind, path, task string) error {
@@ -148,7 +186,20 @@ func (c *cleaner) cleanPool(pool worktree.Pool) error {
 			return err
 		})
 	}
-	return removals.Wait()
+	err = removals.Wait()
+	for _, path := range pool.Retired() {
+		leftover := Leftover{Kind: LeftWorktree, Path: path, Bytes: disk.Size(path)}
+		if c.DryRun || disk.Remove(path) != nil {
+			leftover.Why = "it is retired, since it held files that you may not remove; to be rid of it: sudo rm -rf " + text.Quote(path)
+			c.Kept = append(c.Kept, leftover)
+		} else {
+			c.Removed = append(c.Removed, leftover)
+		}
+	}
+	if !c.DryRun {
+		pool.Tidy(records)
+	}
+	return err
 }
 
 // stillNeeded says why a slot must stay, if it must, and where its work is safe besides.

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/orchestrate/gems"
 	"fanout/orchestrate/plan"
 	"fanout/refs"
+	"fanout/worktree/toolchain"
 )
 
 // Draft is a run that has been validated, and of which nothing exists yet.
@@ -159,6 +162,7 @@ func (p *Project) draft(chosen settings.Settings, specs []refs.Spec, sites map[s
 			return nil, fault.Input(where.broken)
 		}
 		d.Run.Settings = where.settings
+		d.noteFolder(p.Repo.Dir)
 	}
 	d.noteUnpoliced(specs...)
 	return d, errors.Join(p.place(d), p.linkEarlier(d.Run))
@@ -224,10 +228,29 @@ func (d *Draft) fit(where *site, tasks []*refs.Task, insisted bool) error {
 		d.Notices = append(d.Notices, "shared tasks merge nothing, so the gate does not see their work; give them checks")
 	}
 	if slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !task.InPlace() }) {
+		d.noteInstall(where, tasks)
 		return d.inspect(where.Repo, &where.settings)
 	}
 	where.settings.Target = ""
 	return nil
+}
+
+// noteInstall names the install that the worktrees get when the user has set none.
+func (d *Draft) noteInstall(where *site, tasks []*refs.Task) {
+	if !where.settings.GuessesSetup() || !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !task.InPlace() && !task.ReadOnly }) {
+		return
+	}
+	if install := toolchain.Propose(where.Repo.Dir).Setup; len(install) > 0 {
+		d.Notices = append(d.Notices, fmt.Sprintf("each worktree is prepared with `%s`; name another command with setup, or none with setup = []", strings.Join(install, " && ")))
+	}
+}
+
+// noteFolder says so if the command was typed below the top of the checkout.
+func (d *Draft) noteFolder(top string) {
+	here, _ := realPath(".")
+	if below, err := filepath.Rel(top, here); err == nil && below != "." && filepath.IsLocal(below) {
+		d.Notices = append(d.Notices, fmt.Sprintf("tasks, checks and the gate run at the top of the repository, not in %s", below))
+	}
 }
 
 // fitPlain is fit for a folder that is no repository. It has no branches, so all work is done in place.

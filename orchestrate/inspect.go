@@ -19,6 +19,7 @@ import (
 	"fanout/merge"
 	"fanout/orchestrate/engine"
 	"fanout/refs"
+	"fanout/worktree"
 )
 
 func (p *Project) merger(task *refs.Task) *merge.Merger {
@@ -85,8 +86,14 @@ func (p *Project) Messages() ([]quest.Line, error) {
 
 // Diff writes a task's own change, with what it has not yet committed, and returns the files in it.
 func (p *Project) Diff(w io.Writer, task *refs.Task, stat bool) ([]string, error) {
-	repo := p.pool(task).Repo
-	from, to, err := p.span(task)
+	pool := p.pool(task)
+	repo, discard, err := pool.Repo.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer discard()
+	pool.Repo = repo
+	from, to, err := p.span(task, pool)
 	if err != nil || from == to {
 		return []string{}, err
 	}
@@ -98,15 +105,15 @@ func (p *Project) Diff(w io.Writer, task *refs.Task, stat bool) ([]string, error
 }
 
 // span is the two commits between which a task's own change lies.
-func (p *Project) span(task *refs.Task) (from, to git.OID, err error) {
-	repo := p.pool(task).Repo
+func (p *Project) span(task *refs.Task, pool worktree.Pool) (from, to git.OID, err error) {
+	repo := pool.Repo
 	if merged := task.Merge; task.Status.Finished() && merged != nil && merged.Commit != "" && !merged.Elsewhere {
 		return merged.Commit + "^1", merged.Commit, nil
 	}
 	if task.InPlace() {
 		return "", "", fault.Inputf("task %s works in the checkout itself; see its changes with: git diff", task.ID)
 	}
-	if to, err = p.latest(task); to == "" || err != nil {
+	if to, err = p.latest(task, pool); to == "" || err != nil {
 		return "", "", err
 	}
 	target, _ := repo.Tip(p.target(task))
@@ -118,8 +125,7 @@ func (p *Project) span(task *refs.Task) (from, to git.OID, err error) {
 }
 
 // latest is a commit of all of a task's work as it is this moment.
-func (p *Project) latest(task *refs.Task) (git.OID, error) {
-	pool := p.pool(task)
+func (p *Project) latest(task *refs.Task, pool worktree.Pool) (git.OID, error) {
 	if task.Status == refs.Dropped && len(task.Rescued) > 0 {
 		return pool.Repo.Resolve(task.Rescued[len(task.Rescued)-1])
 	}
@@ -204,7 +210,7 @@ func (p *Project) reopen(task *refs.Task) (string, error) {
 	defer slot.Close()
 	env := proc.Setenv(engine.CallerEnv(), agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run)
 	shell := proc.Shell{Env: env, Output: os.Stderr}
-	if _, err := slot.Open(context.Background(), task.Branch, tip, recipe, shell); err != nil {
+	if _, err := slot.Open(context.Background(), worktree.Tenant{Branch: task.Branch, Tip: tip}, recipe, shell); err != nil {
 		return "", err
 	}
 	return slot.Path(), pool.Visit(slot.Number)

@@ -37,9 +37,7 @@ func (p *Project) inherited() (*settings.Settings, error) {
 	}
 	base.Agents = maps.Clone(base.Agents)
 	for name, agent := range base.Agents {
-		if agent.Env, err = agents.EnvTable(p.Home, from.ID, "", name); err != nil {
-			return nil, err
-		}
+		agent.Env, agent.EnvFrom = agents.StoredEnv(p.Home, from.ID, "", name)
 		base.Agents[name] = agent
 	}
 	return &base, nil

@@ -46,7 +46,8 @@ type blip struct {
 // Conflicts predicts which unfinished tasks would conflict, with their target or with each other. It takes no lock in
 // any worktree. If ctx ends first, it returns what it has found.
 func (p *Project) Conflicts(ctx context.Context) ([]Clash, error) {
-	blips, err := p.sweep(ctx)
+	blips, discard, err := p.sweep(ctx)
+	defer discard()
 	if err != nil {
 		return nil, err
 	}
@@ -98,16 +99,28 @@ func workers() *errgroup.Group {
 }
 
 // sweep finds the paths that each unfinished task touches. One that cannot be read just now is left out.
-func (p *Project) sweep(ctx context.Context) ([]*blip, error) {
+// The objects that looking makes are kept out of the repository, until discard.
+func (p *Project) sweep(ctx context.Context) (_ []*blip, discard func(), _ error) {
+	var discards []func()
+	discard = func() {
+		for _, each := range discards {
+			each()
+		}
+	}
 	open, err := p.openTasks()
 	blips, looks := make([]*blip, len(open)), workers()
 	mergers, slots := map[string]*merge.Merger{}, map[string]map[refs.Key]worktree.Record{}
 	for i, task := range open {
 		pool := p.pool(task)
 		if gem := pool.Home.GitDir; mergers[gem] == nil {
-			mergers[gem] = p.merger(task)
+			scratch, done, err := pool.Repo.Scratch()
+			if err != nil {
+				continue
+			}
+			mergers[gem], discards = merge.NewMerger(scratch, pool.Home), append(discards, done)
 			slots[gem], _ = pool.Owned()
 		}
+		pool.Repo = mergers[pool.Home.GitDir].Repo
 		tip, _ := pool.Repo.Tip(task.Branch)
 		target, _ := pool.Repo.Tip(p.target(task))
 		if tip == "" || target == "" || task.Base == "" {
@@ -122,7 +135,7 @@ func (p *Project) sweep(ctx context.Context) ([]*blip, error) {
 		})
 	}
 	_ = looks.Wait()
-	return slices.DeleteFunc(blips, func(one *blip) bool { return one == nil }), err
+	return slices.DeleteFunc(blips, func(one *blip) bool { return one == nil }), discard, err
 }
 
 func (b *blip) look(pool worktree.Pool, record worktree.Record, tip git.OID) (err error) {

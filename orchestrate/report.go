@@ -66,6 +66,8 @@ type TaskReport struct {
 
 	SetAside []string `json:"set_aside,omitempty"`
 	Rescued  []string `json:"rescued,omitempty"`
+	// Notes say what went wrong without holding the task up.
+	Notes []string `json:"notes,omitempty"`
 	// Next is the command that moves a task which is not moving.
 	Next string `json:"next,omitempty"`
 
@@ -179,7 +181,7 @@ func Describe(task *refs.Task) TaskReport {
 	t := TaskReport{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
 		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.Placed, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
-		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
+		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Notes: task.Notes, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
 	if task.Held() {
 		t.Detail = "waits for the stages"

@@ -64,9 +64,7 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	var checks errgroup.Group
 	var identity error
 	var edited bool
-	var hooksPath map[string]string
 	checks.Go(git.CheckVersion)
-	checks.Go(func() (err error) { hooksPath, err = repo.Config(`^core\.hookspath$`); return err })
 	checks.Go(func() error { identity = repo.CheckIdentity(); return nil })
 	checks.Go(func() error {
 		if !repo.Bare() {
@@ -78,10 +76,6 @@ func (d *Draft) inspect(repo *git.Repo, chosen *settings.Settings) error {
 	current, err := repo.Branch()
 	if err := errors.Join(checks.Wait(), err); err != nil {
 		return err
-	}
-	// A hook manager such as husky keeps its hooks in an ignored folder, without which they would not run in a worktree.
-	if dir := hooksPath["core.hookspath"]; filepath.IsLocal(dir) && dir != "." && !strings.HasPrefix(dir, ".git/") {
-		chosen.Copy = append(chosen.Copy, "/"+filepath.Clean(dir)+"/")
 	}
 	chosen.Target = strings.TrimPrefix(cmp.Or(chosen.Target, current), git.Heads)
 	if chosen.Target == "" {
@@ -154,20 +148,16 @@ func (p *Project) Start(draft *Draft) error {
 	if err == nil && draft.prepare != nil {
 		err = draft.prepare()
 	}
-	if err := errors.Join(err, agents.SaveSecrets(p.Home, run), p.saveHosts(run)); err != nil {
+	if err := errors.Join(err, agents.SaveEnvSources(p.Home, run), p.saveHosts(run)); err != nil {
 		return errors.Join(err, disk.Remove(p.Home.Run(run.ID)))
 	}
-	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ()}); err != nil {
+	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ(), Tables: agents.TablesOf(run)}); err != nil {
 		if fault.IsInput(err) {
 			_ = disk.Remove(p.Home.Run(run.ID))
 		}
 		return err
 	}
 	p.Refresh()
-	// The hooks only hurry things, so a run does not fail for want of them.
-	if site, err := p.HookSite(); err == nil && !p.Plain() && run.Pipeline == nil {
-		_ = hooks.Offer(site)
-	}
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/orchestrate/engine"
@@ -31,13 +30,9 @@ func (p *Project) CatchUp() {
 	p.Refresh()
 }
 
-// Poke is CatchUp for a hook or a person's report. It offers a person's environment to runs that lost theirs, and waits for nothing.
+// Poke is CatchUp for a hook or a person's report. It waits for nothing.
 func (p *Project) Poke() error {
-	request := engine.Request{Op: engine.Sync}
-	if _, inWorker := agents.Self(); !inWorker {
-		request.Env = engine.Environ()
-	}
-	_, err := p.engine.Do(request)
+	_, err := p.engine.Do(engine.Request{Op: engine.Sync})
 	return err
 }
 
@@ -57,7 +52,7 @@ func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key
 	id, isWorker := p.Caller()
 	if !isWorker {
 		request.Env = engine.Environ()
-	} else if request.Budget > 0 {
+	} else if request.Provision = nil; request.Budget > 0 {
 		return nil, fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", id)
 	}
 	// To a worker, all tasks means all that it has started.

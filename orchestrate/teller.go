@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/text"
+	"fanout/merge"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 	"fanout/worktree"
@@ -29,7 +32,12 @@ func (p *Project) newTeller() teller {
 
 func (t teller) tell(task *refs.Task) TaskReport {
 	report := Describe(task)
-	report.SetAside = setAside(t.pool(task).Home.Aside(task.Run, task.ID), task.Aside)
+	aside := t.pool(task).Home.Aside(task.Run, task.ID)
+	if report.SetAside = setAside(aside, task.Aside); len(report.SetAside) > 0 {
+		if size := disk.Size(aside); size > largeAside {
+			report.add(fmt.Sprintf("%s of its files are set aside, until: git fanout clean", humanize.Bytes(uint64(size))))
+		}
+	}
 	switch {
 	case task.Status.Finished():
 	case !t.Owns(task.Run):
@@ -40,6 +48,9 @@ func (t teller) tell(task *refs.Task) TaskReport {
 	}
 	return report
 }
+
+// largeAside is the size from which a task's set-aside files are worth a word in its status.
+const largeAside = 20 << 20
 
 // setAside lists the files in a task's folder, and ends a long list with the folder itself. The record may
 // lack what a killed process moved there, and only tells us which folders were moved whole.
@@ -116,6 +127,11 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 				report.Detail += ": " + text.Line(need.Text, 200)
 			}
 		}
+	case task.Cause == refs.Stranded:
+		// Its detail has the first of the paths.
+		if all, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
+			report.Output = string(all)
+		}
 	case task.Status == refs.Failed || task.Status == refs.Blocked:
 		output, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID))
 		lines := strings.Split(string(output), "\n")
@@ -142,8 +158,12 @@ func nextCommand(task *refs.Task, target string) string {
 		return "land or mend its dependencies, then: git fanout retry " + id
 	case task.Cause == refs.DirtyTarget:
 		return "commit or move your changes, then: git fanout merge " + id
+	case task.Cause == refs.TargetRed && strings.Contains(task.Detail, merge.Lacking):
+		return fmt.Sprintf("if the gate needs any of that, commit it, or: git fanout merge %s --copy PATH (or --setup COMMAND); if not, mend %s, then: git fanout merge %[1]s", id, target)
 	case task.Cause == refs.TargetRed:
 		return "mend " + target + ", then: git fanout merge " + id
+	case task.Cause == refs.Stranded:
+		return fmt.Sprintf(`git fanout retry %s, or do that in "$(git fanout path %[1]s)"; git fanout merge %[1]s then lands what it can, and sets the rest aside`, id)
 	case task.Cause == refs.MergeFailed:
 		return "git fanout merge " + id
 	case task.Cause == refs.SaidBlocked:

@@ -63,6 +63,7 @@ const (
 	SaidBlocked  Cause = "said-blocked"
 	Unreported   Cause = "unreported"
 	Uncommitted  Cause = "uncommitted"
+	Stranded     Cause = "stranded"
 	CheckFailed  Cause = "check"
 	GateFailed   Cause = "gate"
 	TargetRed    Cause = "target-red"
@@ -149,8 +150,10 @@ type Task struct {
 	Changed Changed  `json:"changed,omitzero"`
 	Aside   []string `json:"set_aside,omitempty"`
 	Rescued []string `json:"rescued,omitempty"`
-	Merge   *Merge   `json:"merge,omitempty"`
-	Usage   Usage    `json:"usage,omitzero"`
+	// Notes say what went wrong in its last attempt, or its landing, without holding it up.
+	Notes []string `json:"notes,omitempty"`
+	Merge *Merge   `json:"merge,omitempty"`
+	Usage Usage    `json:"usage,omitzero"`
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
@@ -206,7 +209,7 @@ type Changed struct {
 const maxListed = 50
 
 // Few is the part of a list of files that a record holds.
-func Few(files []string) []string { return files[:min(len(files), maxListed)] }
+func Few[T any](files []T) []T { return files[:min(len(files), maxListed)] }
 
 // Changes makes the Changed of a list of files.
 func Changes(files []string) Changed { return Changed{len(files), Few(files)} }

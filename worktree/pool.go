@@ -35,9 +35,10 @@ type Record struct {
 	Number int `json:"number"`
 	// Place is relative if it is inside the checkout, so that a moved or copied repository uses its own.
 	Place string `json:"place"`
-	// Admin names its folder among git's worktrees, and is set once all its files are there.
+	// Admin names its folder among git's worktrees, and Inode tells that folder from a copy of it.
 	Admin string `json:"admin,omitempty"`
-	// Shape sums up the sparse-checkout settings that it was made with.
+	Inode uint64 `json:"inode,omitempty"`
+	// Shape sums up the settings that its files were written under.
 	Shape string `json:"shape,omitempty"`
 	Port  int    `json:"port,omitempty"`
 
@@ -46,6 +47,20 @@ type Record struct {
 	Last  refs.Key `json:"last,omitzero"`
 	Stage Stage    `json:"stage,omitempty"`
 	Keep  []string `json:"keep,omitempty"`
+	Copy  []string `json:"copy,omitempty"`
+	// Start is the commit that was checked out for the last owner. Branch is theirs, and Target where it lands.
+	Start  git.OID `json:"start,omitempty"`
+	Branch string  `json:"branch,omitempty"`
+	Target string  `json:"target,omitempty"`
+	// Submodules holds the commit at which each submodule was filled, by path.
+	Submodules map[string]git.OID `json:"submodules,omitempty"`
+	// HooksPath is the checkout's core.hooksPath, as it then was.
+	HooksPath string `json:"hooks_path,omitempty"`
+	// Written is the instant after that checkout, and Vacated the one after the owner left, by the file system's clock.
+	Written instant `json:"written,omitempty"`
+	Vacated instant `json:"vacated,omitempty"`
+	// Boot names the life of the machine in which the slot was last opened.
+	Boot string `json:"boot,omitempty"`
 	// Sealed is the commit that holds all the owner's work, from when its checks begin until a worker is back.
 	Sealed git.OID `json:"sealed,omitempty"`
 	// Teardown is owed from the moment that setup begins.
@@ -97,10 +112,11 @@ func (p Pool) List() ([]Record, error) {
 	}
 	var records []Record
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".json" {
+		number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".json"))
+		if err != nil {
 			continue
 		}
-		record, err := disk.ReadJSON[Record](p.Home.State("slots", entry.Name()))
+		record, err := p.read(number)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +150,8 @@ func (p Pool) Visited(number int) bool { return disk.Exists(p.file(number, "visi
 func (p Pool) Occupied() func(Record) bool {
 	dirs := proc.WorkingDirs()
 	return func(record Record) bool {
-		inside := p.Path(record) + "/"
-		return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(dir+"/", inside) })
+		path := p.Path(record)
+		return slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(dir, path) })
 	}
 }
 
@@ -164,23 +180,25 @@ func (p Pool) hold(number int, lock func(string) (*os.File, error)) (*Slot, erro
 		return nil, err
 	}
 	slot := &Slot{pool: p, lock: file}
-	if slot.Record, err = disk.ReadJSON[Record](p.file(number, "json")); err != nil {
+	if slot.Record, err = p.read(number); err != nil {
 		slot.Close()
 		return nil, err
 	}
 	return slot, nil
 }
 
-// Claim returns owner's slot, which is a free or new one under dir if it has none.
+// Claim returns owner's slot. If it has none, that is a free or new one under dir, the setting worktree_dir.
 func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
+	occupied := p.Occupied()
+	p.removeOutdated(owner, occupied)
 	if slot, err := p.Find(owner); slot != nil || err != nil {
 		return slot, err
 	}
-	records, err := p.List()
-	if err != nil {
+	records, listErr := p.List()
+	folder, err := p.folder(dir)
+	if err := errors.Join(err, listErr); err != nil {
 		return nil, err
 	}
-	folder, occupied := p.folder(dir), p.Occupied()
 	// Its old slot has its caches, and the paths that its conversation remembers.
 	if old := slices.IndexFunc(records, func(r Record) bool { return r.Last == owner }); old > 0 {
 		records[0], records[old] = records[old], records[0]
@@ -188,7 +206,7 @@ func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 	taken := map[int]bool{}
 	for _, record := range records {
 		taken[record.Number] = true
-		if record.Owner != (refs.Key{}) || filepath.Dir(record.Place) != folder || p.Visited(record.Number) || occupied(record) {
+		if !record.suits(owner, folder) || p.Visited(record.Number) || occupied(record) {
 			continue
 		}
 		if slot, err := p.take(owner, record); slot != nil || err != nil {
@@ -196,12 +214,38 @@ func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 		}
 	}
 	for number := 1; ; number++ {
-		fresh := Record{Number: number, Place: filepath.Join(folder, strconv.Itoa(number))}
-		if taken[number] || disk.Exists(p.Path(fresh)) {
+		if taken[number] {
 			continue
 		}
-		if slot, err := p.take(owner, fresh); slot != nil || err != nil {
+		if slot, err := p.take(owner, Record{Number: number, Place: p.vacantPlace(folder, number)}); slot != nil || err != nil {
 			return slot, err
+		}
+	}
+}
+
+// suits reports whether a slot is free for owner. Caches that a worker has had never reach a gate.
+func (r Record) suits(owner refs.Key, folder string) bool {
+	// A repository that was moved has a new name for its folder, and still uses the slots in the old one.
+	sameDir := filepath.Dir(filepath.Dir(r.Place)) == filepath.Dir(folder)
+	sameKind := len(r.Keep) == 0 || (r.Last.Run == Gates) == (owner.Run == Gates)
+	return r.Owner == (refs.Key{}) && sameDir && sameKind && !r.outdated()
+}
+
+// removeOutdated removes the outdated slots that hold no work. It leaves to clean any that it cannot.
+func (p Pool) removeOutdated(owner refs.Key, occupied func(Record) bool) {
+	unneeded := func(r Record) bool {
+		return r.outdated() && r.Stage != InUse && (r.Owner == refs.Key{} || r.Owner == owner) && !p.Visited(r.Number) && !occupied(r)
+	}
+	records, _ := p.List()
+	for _, record := range records {
+		if !unneeded(record) {
+			continue
+		}
+		if slot, err := p.TryHold(record.Number); err == nil {
+			if unneeded(slot.Record) {
+				_ = slot.Remove()
+			}
+			slot.Close()
 		}
 	}
 }
@@ -228,18 +272,4 @@ func (p Pool) take(owner refs.Key, wanted Record) (*Slot, error) {
 		return nil, err
 	}
 	return slot, nil
-}
-
-// folder is where slots go for a worktree_dir. Outside the checkout, other repositories may use it too.
-func (p Pool) folder(dir string) string {
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(p.Home.Root, dir)
-	}
-	if inside, err := filepath.Rel(p.Home.Root, dir); err == nil && filepath.IsLocal(inside) {
-		return filepath.Join(inside, "slots")
-	}
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	return filepath.Join(dir, filepath.Base(p.Home.Root)+"-"+layout.Digest(p.Home.GitDir))
 }

@@ -5,36 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
+	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/otiai10/copy"
-
 	"fanout/internal/disk"
-	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
+	"fanout/worktree/toolchain"
 )
-
-// stamp tells whether a file has been changed since we provisioned it.
-type stamp struct {
-	Size     int64 `json:"size"`
-	Modified int64 `json:"modified"`
-	// Copied files come from the user's checkout, and never land, changed or not.
-	Copied bool `json:"copied,omitempty"`
-}
-
-// given holds all that we provisioned, by path. A cache is one entry, ending in a slash.
-type given map[string]stamp
 
 // ErrSetup marks the failure of one of the user's setup commands.
 var ErrSetup = errors.New("setup")
+
+const (
+	// installLimit bounds an install that nobody asked for.
+	installLimit = 15 * time.Minute
+	// teardownLimit bounds each teardown command, since stop lets them finish and the merge queue waits for them.
+	teardownLimit = 5 * time.Minute
+)
 
 // services owns what setup starts, which runs on until teardown.
 func (s *Slot) services() proc.Owner { return proc.Owner("slot-" + layout.Digest(s.Path())) }
@@ -42,160 +32,131 @@ func (s *Slot) services() proc.Owner { return proc.Owner("slot-" + layout.Digest
 func (s *Slot) run(ctx context.Context, shell proc.Shell, command string) error {
 	shell.Owner, shell.Dir, shell.Env = s.services(), s.Path(), s.Env(shell.Env)
 	_, _ = fmt.Fprintf(shell.Output, "$ %s\n", command)
-	if err := shell.Run(ctx, command); err != nil {
+	if err := shell.RunLeavingServices(ctx, command); err != nil {
 		return fmt.Errorf("`%s`: %w", command, err)
 	}
 	return nil
 }
 
-// Provision copies files into a Scratch slot and runs setup there. It notes all that this, or a checkout hook, made.
-func (s *Slot) Provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell) error {
+// provision gives a slot that has just been checked out all that its commit lacks, and notes what that is.
+func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell, mayGuess bool) error {
 	s.Teardown = recipe.Teardown
-	if err := disk.Remove(s.pool.file(s.Number, "given")); err != nil {
+	if err := errors.Join(disk.Remove(s.inventoryFile()), s.rememberHooks()); err != nil {
 		return err
 	}
-	if len(recipe.Copy)+len(recipe.Setup)+len(recipe.Keep) == 0 && !s.Tree().HasHook("post-checkout") {
-		return nil
-	}
-	if err := s.save(); err != nil {
-		return err
-	}
-	copied, err := s.copyIn(recipe.Copy)
+	s.makeVenv(shell.Env)
+	copies := inventory{}
+	hooks, config, err := s.furnish(recipe.Copy, copies, shell.Env)
 	if err != nil {
 		return fmt.Errorf("copy files into the worktree: %w", err)
 	}
-	for _, command := range recipe.Setup {
-		if err := s.run(ctx, shell, command); err != nil {
-			return fmt.Errorf("%w %w", ErrSetup, err)
+	var guessed []string
+	if mayGuess && recipe.GuessesSetup() {
+		guessed = toolchain.Propose(s.Path()).Setup
+	}
+	hooked := disk.Exists(filepath.Join(hooks, "post-checkout"))
+	runs := hooked || len(recipe.Setup)+len(guessed) > 0
+	if runs || len(s.Teardown) > 0 {
+		if err := s.save(); err != nil {
+			return err
 		}
 	}
-	return s.takeInventory(copied)
-}
-
-// takeInventory notes all that the slot holds beyond its commit as ours.
-func (s *Slot) takeInventory(copied map[string]bool) error {
-	status, err := s.Tree().Survey()
-	if err != nil {
+	if hooked {
+		s.Hooked().RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+	}
+	if err := errors.Join(s.setUp(ctx, shell, recipe.Setup, config), s.install(ctx, shell, guessed)); err != nil {
 		return err
 	}
-	kept := git.Matcher(s.Keep)
-	made := append(status.Untracked, slices.DeleteFunc(status.Ignored, func(name string) bool { return kept(name) && !copied[name] })...)
-	for _, edit := range status.Edits {
-		made = append(made, edit.Path)
+	s.makeInnerVenvs(s.checkoutVenvs(), shell.Env)
+	if !runs && len(copies)+len(recipe.Copy)+len(recipe.Keep) == 0 {
+		return nil
 	}
-	inventory := given{}
-	for _, top := range made {
-		if cache := s.cacheAround(top); cache != "" {
-			inventory[cache] = stamp{}
-			continue
-		}
-		err := s.walk(top, func(name string) {
-			found := s.stamp(name)
-			found.Copied = copied[name]
-			inventory[name] = found
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return disk.WriteJSON(s.pool.file(s.Number, "given"), inventory)
+	return s.takeInventory(copies)
 }
 
-func (s *Slot) copyIn(patterns []string) (map[string]bool, error) {
-	if len(patterns) == 0 || s.pool.Repo.Bare() {
-		return nil, nil
+// furnish brings over what the checkout has beside its commit. It returns the worktree's hooks folder and its own git config.
+func (s *Slot) furnish(patterns []string, copies inventory, env []string) (hooks string, config map[string]string, err error) {
+	if err := s.carryGoWork(copies, env); err != nil {
+		return "", nil, err
 	}
-	names, err := s.pool.Repo.Untracked(patterns)
-	copied := map[string]bool{}
-	for _, name := range names {
-		// A folder here is another repository, and a file that is there already is tracked or kept.
-		if to := filepath.Join(s.Path(), name); !strings.HasSuffix(name, "/") && !disk.Exists(to) {
-			if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), copy.Copy(filepath.Join(s.pool.Repo.Dir, name), to)); err != nil {
-				return nil, err
+	if hooks, config, err = s.placeHooks(copies); err != nil {
+		return "", nil, err
+	}
+	venvs, err := s.copyIn(patterns, copies, true)
+	s.makeInnerVenvs(venvs, env)
+	return hooks, config, errors.Join(err, s.Tree().Configure(config))
+}
+
+// setUp runs the user's setup. What it sets in git's config holds in this worktree alone.
+func (s *Slot) setUp(ctx context.Context, shell proc.Shell, commands []string, config map[string]string) error {
+	if len(commands) == 0 {
+		return nil
+	}
+	return s.shielded(func() error {
+		for _, command := range commands {
+			if err := s.run(ctx, shell, command); err != nil {
+				return fmt.Errorf("%w %w", ErrSetup, err)
 			}
-			copied[name] = true
 		}
-	}
-	return copied, err
+		set, err := s.Tree().SetBehindShield()
+		maps.Copy(config, set)
+		return errors.Join(err, s.Tree().Configure(config))
+	})
 }
 
-// teardownLimit bounds each teardown command, since stop lets them finish and the merge queue waits for them.
-const teardownLimit = 5 * time.Minute
-
-// TearDown runs the teardown that is owed, and ends what setup started. A failure stops none of it.
-func (s *Slot) TearDown(shell proc.Shell) (err error) {
-	if len(s.Teardown) == 0 && !disk.Exists(s.pool.file(s.Number, "given")) && s.Stage != Scratch {
+// install runs the install that we guessed. Since nobody asked for it, the task goes on if it fails.
+func (s *Slot) install(ctx context.Context, shell proc.Shell, commands []string) error {
+	if len(commands) == 0 {
 		return nil
 	}
-	shell.Timeout = min(cmp.Or(shell.Timeout, teardownLimit), teardownLimit)
-	for _, command := range s.Teardown {
-		if failure := s.run(context.Background(), shell, command); failure != nil {
-			err = errors.Join(err, fmt.Errorf("teardown %w", failure))
-		}
-	}
-	s.services().End()
-	s.Teardown = nil
-	return err
-}
-
-func (s *Slot) stamp(name string) stamp {
-	info, err := os.Lstat(filepath.Join(s.Path(), name))
-	if err != nil {
-		return stamp{Size: -1}
-	}
-	return stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
-}
-
-// untouched reports whether a path is as we provisioned it.
-func (s *Slot) untouched(inventory given, name string) bool {
-	if was, ok := inventory[name]; ok {
-		was.Copied = false
-		return was == s.stamp(name)
-	}
-	for dir := path.Dir(strings.TrimSuffix(name, "/")); dir != "." && len(inventory) > 0; dir = path.Dir(dir) {
-		if _, ok := inventory[dir+"/"]; ok {
-			return true
-		}
-	}
-	return false
-}
-
-// walk visits the files at or under a path that git listed, but for those in caches.
-func (s *Slot) walk(top string, visit func(name string)) error {
-	if !strings.HasSuffix(top, "/") {
-		visit(top)
-		return nil
-	}
-	root := s.Path()
-	return filepath.WalkDir(filepath.Join(root, top), func(full string, entry fs.DirEntry, err error) error {
-		switch name := strings.TrimPrefix(full, root+"/"); {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return err
-		case entry.IsDir() && s.isCache(name):
-			return filepath.SkipDir
-		case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:
-			visit(name)
+	shell.Timeout = min(cmp.Or(shell.Timeout, installLimit), installLimit)
+	// These only print advice, and each waits on the network for it.
+	shell.Env = proc.Setenv(shell.Env, "npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false")
+	return s.shielded(func() error {
+		for _, command := range commands {
+			if err := s.run(ctx, shell, command); ctx.Err() != nil {
+				return ctx.Err()
+			} else if err != nil {
+				s.note("the install %v; we went on without it. Name another with setup, or none with setup = []", err)
+			}
 		}
 		return nil
 	})
 }
 
-// isCache reports whether a folder holds only what a tool can make again.
-func (s *Slot) isCache(dir string) bool {
-	switch path.Base(dir) {
-	case "node_modules", "__pycache__", ".gradle", ".tox":
-		return true
+// shielded runs commands that may install hooks or set config, and keeps both from the user's.
+func (s *Slot) shielded(commands func() error) error {
+	if err := s.Tree().Shield(); err != nil {
+		return fmt.Errorf("give the worktree hooks of its own: %w", err)
 	}
-	return disk.Exists(filepath.Join(s.Path(), dir, "CACHEDIR.TAG")) || disk.Exists(filepath.Join(s.Path(), dir, "pyvenv.cfg"))
+	err := commands()
+	return errors.Join(err, s.Tree().Unshield())
 }
 
-// cacheAround is the outermost cache that a path is in, ending in a slash, or "".
-func (s *Slot) cacheAround(name string) string {
-	for i := range len(name) {
-		if name[i] == '/' && s.isCache(name[:i]) {
-			return name[:i+1]
-		}
+// TearDown runs the teardown that is owed, and ends what setup started. A failure stops none of it.
+func (s *Slot) TearDown(shell proc.Shell) (err error) {
+	if s.Admin == "" || s.Stage == Idle && len(s.Teardown) == 0 || s.foreign() {
+		return nil
 	}
-	return ""
+	defer s.restoreShared()
+	if len(s.Teardown) > 0 {
+		shell.Timeout = min(cmp.Or(shell.Timeout, teardownLimit), teardownLimit)
+		err = errors.Join(s.restoreCopies(), s.shielded(func() (err error) {
+			for _, command := range s.Teardown {
+				if failure := s.run(context.Background(), shell, command); failure != nil {
+					err = errors.Join(err, fmt.Errorf("teardown %w", failure))
+				}
+			}
+			return err
+		}))
+	}
+	if len(s.Teardown) > 0 || s.Stage == Scratch || disk.Exists(s.inventoryFile()) {
+		s.services().End()
+	}
+	// A kill may have left it shielded.
+	if s.Stage == Scratch && disk.Exists(s.Tree().GitDir) {
+		err = errors.Join(err, s.Tree().Unshield())
+	}
+	s.Teardown = nil
+	return err
 }

@@ -1,8 +1,8 @@
 package worktree
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -17,6 +17,8 @@ type Saved struct {
 	Refs []string `json:"refs,omitempty"`
 	// Aside are the files that were moved to their task's folder, relative to it.
 	Aside []string `json:"aside,omitempty"`
+	// Notes say what went wrong in the worktree without holding its task up.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Evacuate saves all that is in the slot and is not ours, after which it may be wiped.
@@ -26,35 +28,34 @@ func (s *Slot) Evacuate() error {
 		return nil
 	case !s.Intact():
 		return s.salvage()
+	case s.Stage == Idle && len(s.scan(s.Vacated, s.kept())) == 0:
+		return nil
 	}
-	work, err := s.Survey()
+	work, err := s.Collect()
 	if err != nil {
 		// What cannot be looked at counts as work.
 		return s.salvage()
 	}
-	submodules, err := s.Tree().SubmodulesWithWork()
-	if err := errors.Join(err, s.Rescue(work)); err != nil {
+	if err := s.Rescue(work); err != nil {
 		return err
 	}
-	if len(submodules) > 0 {
-		if err := s.moveAside(filepath.Join(s.Tree().GitDir, "modules"), "submodule-repositories"); err != nil {
-			return err
-		}
-	}
-	return s.setAside(append(work.Private, submodules...))
+	return s.setAside(work)
 }
 
 // salvage saves a worktree that git cannot read: its last commit, and its files as they are.
 func (s *Slot) salvage() error {
-	head, err := s.pool.Head(s.Record)
-	if err == nil && head != "" {
-		err = s.RescueStranded(head)
-	}
-	pointsElsewhere := filepath.IsAbs(s.Place) && !slices.Contains([]string{"", s.Tree().GitDir}, git.AdminDirOf(s.Path()))
-	if err != nil || pointsElsewhere || !disk.Exists(s.Path()) {
+	if _, err := s.withholdFromBranch(s.withholder(Work{inventory: s.inventory()})); err != nil {
 		return err
 	}
-	return s.moveAside(s.Path(), "worktree")
+	head, err := s.pool.Head(s.Record)
+	if err == nil {
+		err = s.RescueStranded(head)
+	}
+	if err != nil || s.foreign() || !disk.Exists(s.Path()) {
+		return err
+	}
+	s.removeCopies()
+	return errors.Join(s.markUnlanded(), s.moveAside(s.Path(), "worktree"))
 }
 
 // Rescue keeps the slot's commits and loose work under refs.
@@ -81,7 +82,12 @@ func (s *Slot) RescueStranded(commit git.OID) error {
 	return s.keep(commit)
 }
 
+// keep is the only way from a slot to a rescue ref, and so sees that none reaches a copied file.
 func (s *Slot) keep(commit git.OID) error {
+	commit, err := s.withholder(Work{inventory: s.inventory()}).rewrite(commit)
+	if err != nil {
+		return err
+	}
 	ref, err := refs.Store{Repo: s.pool.Repo}.Rescue(s.author(), commit)
 	if err == nil && !slices.Contains(s.Saved.Refs, ref) {
 		s.Saved.Refs = append(s.Saved.Refs, ref)
@@ -91,31 +97,5 @@ func (s *Slot) keep(commit git.OID) error {
 
 // author is the task that the slot's contents are put down to.
 func (s *Slot) author() refs.Key {
-	if s.Last == (refs.Key{}) {
-		return s.Owner
-	}
-	return s.Last
-}
-
-// AsideDir is where the files in Saved.Aside are.
-func (s *Slot) AsideDir() string { return s.pool.Home.Aside(s.author().Run, s.author().ID) }
-
-func (s *Slot) setAside(names []string) error {
-	for _, name := range names {
-		if from := filepath.Join(s.Path(), name); disk.Exists(from) {
-			if err := s.moveAside(from, name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Slot) moveAside(from, name string) error {
-	free := name
-	for n := 2; disk.Exists(filepath.Join(s.AsideDir(), free)); n++ {
-		free = fmt.Sprintf("%s.%d", name, n)
-	}
-	s.Saved.Aside = append(s.Saved.Aside, free)
-	return disk.Move(from, filepath.Join(s.AsideDir(), free))
+	return cmp.Or(s.Last, s.Owner, refs.Key{Run: "unknown", ID: filepath.Base(s.Place)})
 }

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
-	"fanout/internal/layout"
-	"fanout/internal/proc"
 	"fanout/refs"
 )
 
@@ -36,17 +36,20 @@ func (s *Slot) Tree() *git.Repo { return s.pool.Tree(s.Record) }
 // Visited reports whether a person was sent into the slot.
 func (s *Slot) Visited() bool { return s.pool.Visited(s.Number) }
 
-// Env returns env with what tells a command about its slot.
-func (s *Slot) Env(env []string) []string {
-	return proc.Setenv(env, "FANOUT_SLOT="+strconv.Itoa(s.Number), "FANOUT_PORT="+strconv.Itoa(s.Port), "FANOUT_ROOT="+s.pool.Home.Root)
-}
-
 func (s *Slot) save() error { return disk.WriteJSON(s.pool.file(s.Number, "json"), s.Record) }
 
 func (s *Slot) enter(stage Stage) error {
 	s.Stage = stage
 	return s.save()
 }
+
+// note adds to what the report says of the slot's owner.
+func (s *Slot) note(format string, args ...any) {
+	s.Saved.Notes = append(s.Saved.Notes, fmt.Sprintf(format, args...))
+}
+
+// in is the full path of a file in the worktree.
+func (s *Slot) in(name string) string { return filepath.Join(s.Path(), name) }
 
 // Intact reports whether the worktree is there, and mends the pointers between it and the repository.
 func (s *Slot) Intact() bool {
@@ -58,153 +61,100 @@ func (s *Slot) Intact() bool {
 		return true
 	}
 	// The repository was moved or copied, or the worker replaced .git.
-	pointer := filepath.Join(tree.Dir, ".git")
-	if info, err := os.Lstat(pointer); filepath.IsAbs(s.Place) && err == nil || err == nil && info.IsDir() {
+	if info, err := os.Lstat(s.in(".git")); err == nil && info.IsDir() {
 		return false
 	}
-	return errors.Join(
-		os.WriteFile(pointer, []byte("gitdir: "+tree.GitDir+"\n"), 0o666),
-		os.WriteFile(filepath.Join(tree.GitDir, "gitdir"), []byte(pointer+"\n"), 0o666)) == nil
+	if s.foreign() && (s.Stage != InUse || s.duplicate() != nil) {
+		return false
+	}
+	return errors.Join(s.Tree().Reconnect(), s.retieSubmodules()) == nil
 }
 
-// Checkout makes the slot a new worktree in all but its kept caches: on a branch, or else at a commit.
-// It is then Scratch.
-func (s *Slot) Checkout(branch string, commit git.OID, keep []string) error {
-	if !s.Intact() || !s.likeNew() || s.reuse(branch, commit, keep) != nil {
-		// A second try is for a git that was killed with the worktree half made.
-		if s.rebuild(branch, commit) != nil {
-			if err := s.rebuild(branch, commit); err != nil {
-				return err
-			}
-		}
+// foreign reports whether the worktree is that of another repository, of which this one is a copy.
+// The original may have been moved since, which only the inode of git's entry tells from our being moved.
+func (s *Slot) foreign() bool {
+	entry := git.AdminDirOf(s.Path())
+	if !filepath.IsAbs(s.Place) || disk.Within(entry, s.pool.Repo.Common) || !disk.Exists(s.Place) {
+		return false
 	}
-	s.Keep, s.Last, s.Sealed = keep, s.Owner, ""
-	if err := s.reservePorts(); err != nil {
-		return err
-	}
-	return s.enter(Scratch)
+	return disk.Exists(filepath.Join(entry, "commondir")) && entry != "" || s.Inode != 0 && s.inode() != 0 && s.Inode != s.inode()
 }
 
-// reuse points the worktree elsewhere, having saved and wiped whatever is in it.
-func (s *Slot) reuse(branch string, commit git.OID, keep []string) error {
-	// The usual case is told by two quick looks, the second of which does the work too.
-	if extras, err := s.Tree().Extras(keep); err == nil && len(extras) == 0 && s.Stage == Idle {
-		if edited, err := s.Tree().Switch(branch, commit); err == nil && !edited {
-			return nil
-		}
-	}
-	if err := s.Evacuate(); err != nil {
-		return err
-	}
-	s.Keep = keep
-	if err := errors.Join(s.enter(Scratch), s.wipe()); err != nil {
-		return err
-	}
-	_, err := s.Tree().Switch(branch, commit)
-	return err
+func (s *Slot) inode() uint64 {
+	var stat unix.Stat_t
+	_ = unix.Stat(s.Tree().GitDir, &stat)
+	return stat.Ino
 }
 
-func (s *Slot) rebuild(branch string, commit git.OID) error {
-	if err := s.demolish(); err != nil {
-		return err
-	}
-	if err := s.build(commit); err != nil {
-		return err
-	}
-	_, err := s.Tree().Switch(branch, commit)
-	return err
+// leaveForeign gives the slot a place of its own, with nothing there yet.
+func (s *Slot) leaveForeign() {
+	s.Place = s.pool.vacantPlace(filepath.Join(filepath.Dir(filepath.Dir(s.Place)), s.pool.name()), s.Number)
 }
 
-// likeNew reports whether git's own files for the slot are such that it can be reused.
-func (s *Slot) likeNew() bool {
-	tree := s.Tree()
-	return s.Shape == s.shape() && tree.Operation() == "" &&
-		!disk.Exists(filepath.Join(tree.GitDir, "modules")) && !disk.Exists(tree.Index()+".lock")
-}
-
-// shape covers the per-worktree settings, which a new worktree copies from the checkout.
-func (s *Slot) shape() string {
-	var all []byte
-	for _, dir := range []string{s.pool.Repo.GitDir, s.Tree().GitDir} {
-		for _, name := range []string{"config.worktree", "info/sparse-checkout"} {
-			data, _ := os.ReadFile(filepath.Join(dir, name))
-			all = append(append(all, data...), 0)
-		}
+// duplicate gives a copied repository its own copy of the work in the original's slot.
+func (s *Slot) duplicate() error {
+	original := s.Record
+	s.leaveForeign()
+	err := s.makeFolder()
+	if err == nil {
+		// The inventory goes by time stamps, those of links too.
+		err = exec.Command("cp", "-pPR", "--", original.Place, s.Place).Run()
 	}
-	return layout.Digest(string(all))
+	if err != nil {
+		_ = disk.Remove(s.Place)
+		s.Record = original
+		return err
+	}
+	s.Inode = s.inode()
+	return errors.Join(s.Tree().Reconnect(), s.save(), s.Link())
 }
 
 func (s *Slot) lockReason() string { return fmt.Sprintf("git fanout slot %d", s.Number) }
 
-func (s *Slot) build(commit git.OID) error {
-	if err := disk.MakeIgnored(filepath.Dir(s.Path())); err != nil {
-		return err
+// entries lists the slot's entries among git's worktrees, which are known by the reason for their lock.
+func (s *Slot) entries() (found []string) {
+	worktrees := filepath.Join(s.pool.Repo.Common, "worktrees")
+	all, _ := os.ReadDir(worktrees)
+	for _, entry := range all {
+		dir := filepath.Join(worktrees, entry.Name())
+		if reason, _ := os.ReadFile(filepath.Join(dir, "locked")); string(reason) == s.lockReason()+"\n" || entry.Name() == s.Admin {
+			found = append(found, dir)
+		}
 	}
-	// Git reads the other worktrees' entries as it adds one, and fails on one half made.
-	adding, err := disk.Lock(s.pool.Home.State("slots", "adding"))
-	if err != nil {
-		return err
-	}
-	err = s.pool.Repo.AddWorktree(s.Path(), commit, s.lockReason())
-	if err := errors.Join(err, adding.Close()); err != nil {
-		return err
-	}
-	gitDir := git.AdminDirOf(s.Path())
-	if err := s.pool.Repo.In(s.Path(), gitDir).Reset(); err != nil {
-		return err
-	}
-	s.Admin = filepath.Base(gitDir)
-	s.Shape = s.shape()
-	return s.enter(Scratch)
-}
-
-// wipe throws away all but the commit and the kept caches.
-func (s *Slot) wipe() error {
-	tree := s.Tree()
-	if err := errors.Join(tree.Unhide(), tree.Reset()); err != nil {
-		return err
-	}
-	if tree.Clean(s.Keep) == nil {
-		return nil
-	}
-	// Git cannot empty a read-only folder.
-	extras, err := tree.Extras(s.Keep)
-	for _, extra := range extras {
-		err = errors.Join(err, disk.Remove(filepath.Join(tree.Dir, extra)))
-	}
-	return err
+	return found
 }
 
 // demolish saves what is in the worktree, whole or broken, and removes it and git's entry for it.
 func (s *Slot) demolish() error {
-	if err := s.Evacuate(); err != nil {
+	if err := s.Evacuate(); err != nil && !errors.Is(err, errUnmovable) {
 		return err
 	}
-	// In a copy of a repository, a slot outside the checkout is still the original's.
-	foreign := filepath.IsAbs(s.Place) && filepath.Dir(s.Place) != s.pool.folder(filepath.Dir(filepath.Dir(s.Place)))
-	doomed := s.Path()
-	if foreign {
-		s.Place = filepath.Join(s.pool.folder(filepath.Dir(filepath.Dir(s.Place))), strconv.Itoa(s.Number))
-		doomed = ""
+	return s.raze()
+}
+
+// raze removes the worktree and git's entry for it, and saves nothing.
+func (s *Slot) raze() error {
+	if s.foreign() {
+		s.leaveForeign()
 	}
-	s.Admin = ""
+	entries := s.entries()
+	s.unlink()
+	s.Admin, s.Inode, s.Submodules = "", 0, nil
 	if err := s.enter(Idle); err != nil {
 		return err
 	}
-	// A half-made entry is known by the reason for its lock, which git writes first.
-	worktrees := filepath.Join(s.pool.Repo.Common, "worktrees")
-	entries, _ := os.ReadDir(worktrees)
 	for _, entry := range entries {
-		admin := filepath.Join(worktrees, entry.Name())
-		if reason, _ := os.ReadFile(filepath.Join(admin, "locked")); string(reason) == s.lockReason()+"\n" {
-			// Moved out first, so that no git meets it half removed.
-			rubble := s.pool.file(s.Number, "rubble")
-			if err := errors.Join(disk.Remove(rubble), os.Rename(admin, rubble), disk.Remove(rubble)); err != nil {
-				return err
-			}
+		// Moved out first, so that no git meets it half removed.
+		rubble := s.pool.file(s.Number, "rubble")
+		if err := errors.Join(disk.Remove(rubble), os.Rename(entry, rubble), disk.Remove(rubble)); err != nil {
+			return err
 		}
 	}
-	return disk.Remove(doomed)
+	err := errors.Join(disk.Remove(s.Path()), disk.Remove(s.venv()))
+	if disk.Resists(err) {
+		return s.retire(err)
+	}
+	return err
 }
 
 // Remove takes the slot out of the pool, having saved what is in it.
@@ -212,37 +162,12 @@ func (s *Slot) Remove() error {
 	if err := s.demolish(); err != nil {
 		return err
 	}
-	s.unlink()
 	for _, kind := range []string{"given", "visited", "json"} {
 		if err := disk.Remove(s.pool.file(s.Number, kind)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Link makes the owner's way into the worktree.
-func (s *Slot) Link() error {
-	link := s.pool.Home.Link(s.Owner.ID)
-	if err := disk.MakeIgnored(filepath.Dir(link)); err != nil {
-		return err
-	}
-	_ = os.Remove(link)
-	return os.Symlink(s.linkTarget(), link)
-}
-
-func (s *Slot) linkTarget() string {
-	if filepath.IsAbs(s.Place) {
-		return s.Place
-	}
-	return filepath.Join("..", "..", s.Place)
-}
-
-func (s *Slot) unlink() {
-	link := s.pool.Home.Link(s.Last.ID)
-	if target, _ := os.Readlink(link); target == s.linkTarget() {
-		_ = os.Remove(link)
-	}
 }
 
 // Free gives up the owner's claim on a slot that is Idle.

@@ -4,37 +4,77 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"strings"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
+	"fanout/worktree/python"
 )
 
-// Open makes the slot ready for its owner: on a branch, or with none at its commit tip. A slot that
-// is in use stays as its owner left it. Otherwise it is provisioned, and gets back the ignored files
-// that were set aside, whose names are returned.
-func (s *Slot) Open(ctx context.Context, branch string, tip git.OID, recipe *settings.Settings, shell proc.Shell) (restored []string, err error) {
+// Tenant says what a slot is opened for.
+type Tenant struct {
+	// Branch is the owner's, and Tip its commit. With Detached, only the commit is checked out.
+	Branch   string
+	Tip      git.OID
+	Detached bool
+	// ReadOnly spares it the install that we would guess.
+	ReadOnly bool
+}
+
+func (t Tenant) checkedOut() string {
+	if t.Detached {
+		return ""
+	}
+	return t.Branch
+}
+
+// Open makes the slot ready for its owner. A slot that is in use stays as its owner left it. Otherwise it is
+// provisioned, and gets back the ignored files that were set aside, whose names are returned.
+// Here and wherever a slot is given a shell, that has the user's own environment.
+func (s *Slot) Open(ctx context.Context, tenant Tenant, recipe *settings.Settings, shell proc.Shell) (restored []string, err error) {
 	if s.Stage == InUse && s.Intact() {
-		if branch != "" && s.Sealed != "" {
-			err = s.Unseal()
-		}
-		return nil, errors.Join(err, s.rejoin(branch, tip), s.Link())
+		return nil, s.reopen(tenant, shell)
 	}
-	_ = s.TearDown(shell)
-	if err := s.Checkout(branch, tip, recipe.Keep); err != nil {
-		return nil, fmt.Errorf("make its worktree: %w", err)
-	}
-	if err := s.Provision(ctx, recipe, shell); err != nil {
+	if err := s.Prepare(ctx, tenant, recipe, shell); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.enter(InUse), s.Link()); err != nil {
 		return nil, err
 	}
 	return s.restoreAside()
+}
+
+// Prepare makes the slot a new, provisioned worktree in all but its kept caches. It is then Scratch.
+func (s *Slot) Prepare(ctx context.Context, tenant Tenant, recipe *settings.Settings, shell proc.Shell) error {
+	_ = s.TearDown(shell)
+	if err := s.checkout(tenant, recipe); err != nil {
+		return fmt.Errorf("make its worktree: %w", err)
+	}
+	return s.provision(ctx, recipe, shell, !tenant.ReadOnly)
+}
+
+func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {
+	if err := errors.Join(s.makeFolder(), s.RepairAfterCrash(), s.restoreCopies()); err != nil {
+		return err
+	}
+	if !python.IsVenv(s.venv()) {
+		s.makeVenv(shell.Env)
+	}
+	if !tenant.Detached {
+		if err := s.Unseal(); err != nil {
+			return err
+		}
+	}
+	return errors.Join(s.rejoin(tenant.checkedOut(), tenant.Tip), s.Link())
+}
+
+// Park leaves a slot to wait for its owner's next attempt, with no secret of ours in it meanwhile.
+func (s *Slot) Park() {
+	if s.Stage == InUse && !s.Visited() && !s.foreign() {
+		s.removeCopies()
+		s.restoreShared()
+	}
 }
 
 // rejoin brings a worktree that has let go of its branch back to it, unless it has gone a way of its own.
@@ -51,27 +91,7 @@ func (s *Slot) rejoin(branch string, tip git.OID) error {
 	if behind, err := tree.Contains(tip, head); !behind {
 		return err
 	}
-	_, err = tree.Switch(branch, tip)
-	return err
-}
-
-func (s *Slot) restoreAside() (restored []string, err error) {
-	aside := s.AsideDir()
-	var names []string
-	_ = filepath.WalkDir(aside, func(from string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			names = append(names, strings.TrimPrefix(from, aside+"/"))
-		}
-		return nil
-	})
-	// A file that is not ignored would land.
-	ignored, err := s.Tree().Ignored(names)
-	for _, name := range ignored {
-		if to := filepath.Join(s.Path(), name); !disk.Exists(to) && disk.Move(filepath.Join(aside, name), to) == nil {
-			restored = append(restored, name)
-		}
-	}
-	return restored, err
+	return s.Hooked().Switch(branch, tip)
 }
 
 // Vacate ends a tenancy whose work, as surveyed, is committed or rescued: it runs teardown, sets
@@ -80,36 +100,52 @@ func (s *Slot) restoreAside() (restored []string, err error) {
 func (s *Slot) Vacate(work Work, ranSince bool, shell proc.Shell) (warning, err error) {
 	ranSince = ranSince || len(s.Teardown) > 0
 	warning = s.TearDown(shell)
-	if err := s.setAside(work.Private); err != nil {
-		return warning, err
+	err = s.setAside(work)
+	if err == nil {
+		err = s.letGo(ranSince || work.littered)
 	}
+	if errors.Is(err, errUnmovable) || disk.Resists(err) {
+		err = s.raze()
+	}
+	return warning, err
+}
+
+func (s *Slot) letGo(wipe bool) error {
 	head, err := s.pool.Head(s.Record)
 	if err == nil {
 		err = s.Tree().Detach(head)
 	}
 	if err != nil {
-		return warning, err
+		return err
 	}
 	// A person may be editing there still, so what is left stays until clean saves it.
 	if s.Visited() {
-		return warning, s.enter(Left)
+		s.removeCopies()
+		return s.enter(Left)
 	}
-	if ranSince || len(work.inventory)+len(work.Private)+len(work.Ignored) > 0 {
+	if wipe {
 		if err := errors.Join(s.enter(Scratch), s.wipe()); err != nil {
-			return warning, err
+			return err
 		}
 	}
-	return warning, s.enter(Idle)
+	// Whatever has appeared in a slot that was idle already is still a stray.
+	if s.Stage != Idle {
+		s.Vacated = s.nextInstant()
+	}
+	return s.enter(Idle)
 }
 
 // Abandon ends a tenancy in any state, saving whatever there is, and frees the slot.
 func (s *Slot) Abandon(shell proc.Shell) error {
-	if !s.Intact() || !s.likeNew() && !s.Visited() {
+	if !s.Intact() || !s.reusable() && !s.Visited() {
 		_ = s.TearDown(shell)
 		return s.Remove()
 	}
 	if s.Stage != Idle {
-		if err := s.Evacuate(); err != nil {
+		if err := s.Evacuate(); errors.Is(err, errUnmovable) {
+			_ = s.TearDown(shell)
+			return s.Remove()
+		} else if err != nil {
 			return err
 		}
 	}

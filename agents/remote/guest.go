@@ -232,7 +232,8 @@ func (g *guest) vacate(state *agents.State) error {
 	defer slot.Close()
 	outcome, tip := &state.Outcome, git.OID("")
 	if slot.Stage == worktree.InUse && slot.Intact() && g.Task.Branch != "" && slot.Tree().Operation() == "" {
-		work, err := slot.Survey()
+		work, err := slot.Collect()
+		outcome.Tip, _ = g.repo.Tip(g.Task.Branch)
 		if err == nil && work.Head == outcome.Tip {
 			tip, err = slot.Snapshot(work)
 		}

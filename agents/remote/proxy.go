@@ -193,7 +193,7 @@ func (p *proxy) request(what op) request {
 	here, _ := os.Hostname()
 	r := request{Op: what, Dir: p.host.Dir, Name: filepath.Base(p.Gem.Root) + "-" + layout.Digest(here+p.Gem.GitDir), Order: p.Order}
 	// What is copied into worktrees at home is the user's own ignored files, and stays there.
-	r.Order.Settings.Copy, r.Order.Settings.WorktreeDir, r.Order.Settings.Notify = nil, ".crystl", ""
+	r.Order.Settings.Copy, r.Order.Settings.WorktreeDir, r.Order.Settings.Notify = nil, "./.crystl", ""
 	for _, name := range p.host.Env {
 		if value, set := os.LookupEnv(name); set {
 			r.Env = append(r.Env, name+"="+value)

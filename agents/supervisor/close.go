@@ -10,8 +10,8 @@ import (
 )
 
 // close finds out what a worker really left, corrects the outcome by it, and puts the worktree away.
-// It may be begun again at any point.
-func (s *supervisor) close(outcome *agents.Outcome) (err error) {
+// It may be begun again at any point, as it is when an earlier supervisor was interrupted.
+func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error) {
 	s.Owner().End()
 	if s.Task.InPlace() {
 		s.judge(outcome)
@@ -25,10 +25,24 @@ func (s *supervisor) close(outcome *agents.Outcome) (err error) {
 	if outcome.Tip, err = s.repo.Tip(s.Task.Branch); err != nil {
 		return err
 	}
-	if inUse := s.slot != nil && s.slot.Stage == worktree.InUse; inUse && !s.slot.Intact() {
+	inUse := s.slot != nil && s.slot.Stage == worktree.InUse
+	// A record that had to be worked out again, or that an earlier release wrote, lacks these.
+	if inUse && s.slot.Start == "" {
+		s.slot.Start, s.slot.Branch, s.slot.Target = s.Task.Base, s.Task.Branch, s.Settings.Target
+	}
+	switch {
+	case inUse && !s.slot.Intact():
 		hold(outcome, refs.Blocked, refs.Uncommitted, "its worktree was deleted or broken, with whatever was not committed")
-		return s.slot.Abandon(s.shell())
-	} else if !inUse {
+		if err := s.abandon(); err != nil {
+			return err
+		}
+		outcome.Tip, err = s.repo.Tip(s.Task.Branch)
+		return err
+	case inUse && interrupted && s.slot.Crashed() && s.slot.Sealed == "" && !s.Task.ByPerson() && s.Task.Next.Step == refs.Work:
+		// Its report may have outlasted the files that it is about.
+		hold(outcome, refs.Stopped, "", "the machine went down before its work was committed")
+		outcome.Next.Message = afterCrash
+	case !inUse:
 		if outcome.Status == refs.Queued && s.ctx.Err() != nil {
 			s.stopClosing(outcome)
 		}
@@ -55,11 +69,13 @@ func (s *supervisor) close(outcome *agents.Outcome) (err error) {
 	return s.putAway(outcome, work, s.judge(outcome))
 }
 
+const afterCrash = "The machine went down as you worked, so the files that you wrote last may be empty or missing. Check them, and carry on with the task."
+
 func (s *supervisor) abandon() error {
 	if s.slot == nil {
 		return nil
 	}
-	return s.slot.Abandon(s.shell())
+	return s.slot.Abandon(s.userShell())
 }
 
 // hold overrules a claim of done, and leaves any other outcome as it is.
@@ -88,7 +104,6 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 	}
 	defer s.Owner().End()
 	shell := s.shell()
-	shell.Output = s.transcript
 	outcome.Checks = nil
 	for _, command := range s.Task.Checks {
 		mark := s.transcript.Mark()
@@ -112,7 +127,8 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 // the worktree unless it holds more than that, or someone will come back to it.
 func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checked bool) error {
 	slot := s.slot
-	if len(work.Loose) > 0 || slot.Tree().Operation() != "" || work.Head != outcome.Tip || outcome.Cause == refs.Uncommitted {
+	stranded := len(work.Stranded) > 0 && outcome.Status != refs.Queued
+	if len(work.Loose) > 0 || stranded || slot.Tree().Operation() != "" || work.Head != outcome.Tip || outcome.Cause == refs.Uncommitted {
 		return slot.Rescue(work)
 	}
 	if outcome.Status == refs.Stopped && s.Task.ByPerson() {
@@ -121,7 +137,7 @@ func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checke
 	if slot.Visited() || outcome.Status == refs.Stopped {
 		return slot.Tree().Detach(work.Head)
 	}
-	warning, err := slot.Vacate(work, checked, s.shell())
+	warning, err := slot.Vacate(work, checked, s.userShell())
 	if warning != nil {
 		s.note("%v", warning)
 	}

@@ -3,8 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"fanout/agents"
 	"fanout/internal/git"
@@ -20,31 +19,33 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 	if !s.slot.Visited() {
 		s.slot.Tree().ClearOwnLocks(s.Task.Branch)
 	}
-	if err := s.slot.Unseal(); err != nil {
+	if err := errors.Join(s.slot.RepairAfterCrash(), s.slot.Unseal()); err != nil {
 		return work, err
 	}
-	if outcome.Tip, err = s.branchTip(); err != nil {
+	if _, err = s.branchTip(); err != nil {
 		return work, err
 	}
-	if work, err = s.slot.Survey(); err != nil {
+	if work, err = s.slot.Collect(); err != nil {
 		return work, err
 	}
-	if obstacle, err := s.obstacle(work); err != nil {
+	if outcome.Tip, err = s.repo.Tip(s.Task.Branch); err != nil {
 		return work, err
-	} else if obstacle != "" {
-		hold(outcome, refs.Blocked, refs.Uncommitted, obstacle)
+	}
+	if cause, obstacle := s.obstacle(work); obstacle != "" {
+		hold(outcome, refs.Blocked, cause, obstacle)
 		return work, nil
 	}
 	if outcome.Status == refs.Queued {
 		if err := s.commit(outcome, &work); err != nil {
 			return work, err
 		}
+		s.holdStranded(outcome, work)
 	}
 	target, err := s.repo.Tip(s.Settings.Target)
 	if err != nil {
 		return work, err
 	}
-	if err := s.gather(outcome, &work, target); err != nil {
+	if err := s.gather(outcome, &work); err != nil {
 		return work, err
 	}
 	changes, err := s.repo.OwnChanges(outcome.Tip, s.Task.Base, target)
@@ -63,26 +64,37 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 }
 
 // obstacle says why the worktree cannot be committed as it is, if it cannot.
-func (s *supervisor) obstacle(work worktree.Work) (string, error) {
-	tree := s.slot.Tree()
-	if operation := tree.Operation(); operation != "" && operation != "merge" {
-		return fmt.Sprintf("the worker left a %s half done", operation), nil
+func (s *supervisor) obstacle(work worktree.Work) (refs.Cause, string) {
+	if operation := s.slot.Tree().Operation(); operation != "" && operation != "merge" {
+		return refs.Uncommitted, fmt.Sprintf("the worker left a %s half done", operation)
 	}
 	if work.Head == "" {
-		return "the worker left its worktree on a branch with no commit", nil
+		return refs.Uncommitted, "the worker left its worktree on a branch with no commit"
 	}
-	for _, edit := range work.Edits {
-		if edit.Unmerged {
-			if file, _ := os.ReadFile(filepath.Join(tree.Dir, edit.Path)); git.CountMarkers(file) > 0 {
-				return "the worker left conflict markers in " + edit.Path, nil
-			}
-		}
+	switch marked, undecided := s.slot.Unresolved(work); {
+	case len(marked) > 0:
+		return refs.Uncommitted, "the worker left conflict markers in " + text.List(marked)
+	case len(undecided) > 0:
+		return refs.Conflicted, "it still conflicts in " + text.List(undecided) + ", where there are no markers and nobody has decided; git add or git rm does that"
 	}
-	submodules, err := tree.SubmodulesWithWork()
-	if len(submodules) > 0 {
-		return "the worker changed submodule " + submodules[0] + ", and that exists only in its worktree", nil
+	return "", ""
+}
+
+// holdStranded blocks a task that made what cannot land, unless a person has accepted it without that.
+func (s *supervisor) holdStranded(outcome *agents.Outcome, work worktree.Work) {
+	if len(work.Stranded) == 0 || outcome.Status != refs.Queued || s.Task.Next.Step == refs.Accept {
+		return
 	}
-	return "", err
+	var reasons []string
+	for _, stranded := range refs.Few(work.Stranded) {
+		reasons = append(reasons, stranded.String())
+	}
+	s.keepEvidence([]byte(strings.Join(reasons, "\n")))
+	detail := reasons[0]
+	if more := len(work.Stranded) - 1; more > 0 {
+		detail += fmt.Sprintf(" (and %d more)", more)
+	}
+	hold(outcome, refs.Blocked, refs.Stranded, detail)
 }
 
 func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error {
@@ -97,7 +109,7 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 	if outcome.Claim != nil && outcome.Claim.Summary != "" {
 		message = text.Line(outcome.Claim.Summary, 72)
 	}
-	head, err := s.slot.Commit(*work, message+"\n\nFanout-Task: "+s.Key.ID)
+	after, err := s.slot.Commit(*work, message+"\n\nFanout-Task: "+s.Key.ID)
 	if refusal, ok := errors.AsType[*git.Error](err); ok {
 		mark := s.transcript.Mark()
 		s.note("%v", refusal)
@@ -106,13 +118,13 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 		return nil
 	}
 	if err == nil {
-		work.Head, work.Loose = head, nil
+		*work = after
 	}
 	return err
 }
 
 // gather makes the branch hold what the worktree's HEAD does, wherever the worker took that.
-func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work, target git.OID) error {
+func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work) error {
 	tree, ref := s.slot.Tree(), git.Heads+s.Task.Branch
 	tip, err := s.repo.Tip(s.Task.Branch)
 	outcome.Tip = tip
@@ -126,30 +138,16 @@ func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work, target
 			hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its branch, and the two have gone different ways")
 			return err
 		}
-		if _, err := tree.Switch("", tip); err != nil {
+		if err := s.slot.Hooked().Switch("", tip); err != nil {
 			return err
 		}
 		work.Head = tip
 	}
-	stripped, err := s.slot.Strip(*work, work.Head, s.Task.Base, target)
-	if err != nil {
-		return err
+	outcome.Tip = work.Head
+	if work.Head == tip {
+		return nil
 	}
-	if stripped != tip {
-		if err := s.repo.UpdateRefs("fanout: gather", git.Update{Ref: ref, Old: tip, New: stripped}); err != nil {
-			return err
-		}
-	}
-	if stripped != work.Head {
-		if work.Branch != s.Task.Branch {
-			err = tree.Detach(stripped)
-		}
-		if err == nil && len(work.Loose) == 0 {
-			err = tree.Unstage()
-		}
-	}
-	outcome.Tip, work.Head = stripped, stripped
-	return err
+	return s.repo.UpdateRefs("fanout: gather", git.Update{Ref: ref, Old: tip, New: work.Head})
 }
 
 // rescueDepartures saves commits that the worker made off its branch and then walked away from.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"fanout/agents"
@@ -15,6 +16,7 @@ import (
 	"fanout/internal/disk"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 )
 
 // maxArgument is a little under the longest argument that Linux will pass.
@@ -47,10 +49,11 @@ func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 	if err != nil {
 		return driver.Launch{}, err
 	}
-	own, err := s.AgentEnv()
+	own, err := s.AgentEnv(s.tables)
 	// With nobody at the terminal, a pager or an editor would wait for ever.
 	env := proc.Setenv(preset.Scrub(s.shell().Env), "PWD="+s.dir(), agents.PromptVar+"="+s.promptFile(),
 		"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true")
+	env = s.withAgentOnPath(env)
 	return driver.Launch{
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
 		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.confined(), Session: s.state.Session,
@@ -58,6 +61,22 @@ func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 		Scratch: strings.TrimSuffix(s.promptFile(), "/prompt.md"), Stderr: stderr,
 		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },
 	}, err
+}
+
+// withAgentOnPath keeps the agent's own program within reach, if the user has it in a folder of their checkout.
+func (s *supervisor) withAgentOnPath(env []string) []string {
+	program := s.Task.Agent
+	if custom, ok := s.Settings.Agents[program]; ok {
+		program = custom.Command[0]
+	}
+	theirs, notTheirs := proc.LookPath(s.env, program)
+	if _, missing := proc.LookPath(env, program); missing == nil || notTheirs != nil || s.Task.Command != "" {
+		return env
+	}
+	bin := filepath.Join(filepath.Dir(s.promptFile()), "bin")
+	_ = disk.WriteTransient(filepath.Join(bin, program), []byte("#!/bin/sh\nexec "+text.Quote(theirs)+` "$@"`+"\n"))
+	_ = os.Chmod(filepath.Join(bin, program), 0o700)
+	return proc.Setenv(env, "PATH="+proc.Getenv(env, "PATH")+":"+bin)
 }
 
 // startAgent starts an agent that speaks a protocol, on the task's conversation if it has one.
@@ -96,7 +115,7 @@ func (s *supervisor) startCommand(prompt string, output io.Writer) (*terminal.Te
 	switch script := launch.Scratch + "/script"; {
 	case len(s.Task.Command) > maxArgument:
 		launch.Command = []string{proc.Sh, script}
-		err = disk.Write(script, []byte(s.Task.Command))
+		err = disk.WriteTransient(script, []byte(s.Task.Command))
 	case s.Task.Command != "":
 		launch.Command = []string{proc.Sh, "-c", "--", s.Task.Command}
 	default:

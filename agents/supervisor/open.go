@@ -29,12 +29,10 @@ func (s *supervisor) open() (restored []string, err error) {
 		}
 	}
 	// Only a worker needs the branch itself, which a person may have checked out as they mend it.
-	branch := s.Task.Branch
-	if s.Task.Next.Step != refs.Work || s.state.Phase != agents.Opening {
-		branch = ""
-	}
+	detached := s.Task.Next.Step != refs.Work || s.state.Phase != agents.Opening
+	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly}
 	mark := s.transcript.Mark()
-	restored, err = s.slot.Open(s.ctx, branch, tip, &s.Settings, s.shell())
+	restored, err = s.slot.Open(s.ctx, tenant, &s.Settings, s.userShell())
 	if errors.Is(err, worktree.ErrSetup) {
 		s.keepEvidence(s.transcript.Since(mark))
 	}
@@ -63,7 +61,7 @@ func (s *supervisor) catchUp() []string {
 	if mend := s.Task.Next.Mend; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
 		return nil
 	}
-	conflicts, err := s.slot.Tree().Merge(s.Settings.Target)
+	conflicts, err := s.slot.Hooked().Merge(s.Settings.Target)
 	if err != nil {
 		s.note("%v", err)
 	}

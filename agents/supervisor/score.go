@@ -10,7 +10,6 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/disk"
-	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -26,9 +25,9 @@ func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
 	}
 	defer s.Owner().End()
 	printed, shell := &disk.Tail{Limit: 4 << 10}, s.shell()
-	shell.Output = io.MultiWriter(s.transcript, printed)
+	shell.Output, shell.Errors = io.MultiWriter(s.transcript, printed), s.transcript
 	_, _ = fmt.Fprintf(s.transcript, "$ %s\n", s.Task.Score)
-	if err := shell.Run(s.ctx, "exec 2>>"+text.Quote(s.transcript.File().Name())+"\n"+s.Task.Score); s.ctx.Err() != nil {
+	if err := shell.Run(s.ctx, s.Task.Score); s.ctx.Err() != nil {
 		s.stopClosing(outcome)
 		return true
 	} else if err != nil {

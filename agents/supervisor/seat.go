@@ -20,9 +20,10 @@ func (h *session) freshen() {
 	if err != nil || len(work.Loose) > 0 || work.Branch != h.Task.Branch || tree.Operation() != "" {
 		return
 	}
-	if _, err = tree.Switch("", target); err == nil && h.Task.Branch != "" {
+	tree = h.slot.Hooked()
+	if err = tree.Switch("", target); err == nil && h.Task.Branch != "" {
 		if err = h.repo.UpdateRefs("fanout: catch up", git.Update{Ref: git.Heads + h.Task.Branch, Old: head, New: target}); err == nil {
-			_, err = tree.Switch(h.Task.Branch, target)
+			err = tree.Switch(h.Task.Branch, target)
 		}
 	}
 	if err != nil {

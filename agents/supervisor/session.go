@@ -122,7 +122,7 @@ func (h *session) start(followup string) {
 		whole += "\n## Since then\n\n" + followup + "\n"
 	}
 	h.told += whole
-	err := disk.Write(h.promptFile(), []byte(whole))
+	err := disk.WriteTransient(h.promptFile(), []byte(whole))
 	switch {
 	case err != nil:
 	case h.converses():

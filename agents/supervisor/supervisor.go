@@ -26,18 +26,20 @@ type supervisor struct {
 	ctx   context.Context //nolint:containedctx // it is the life of this process
 	woken chan struct{}
 
-	repo       *git.Repo
-	quest      quest.Log
-	slot       *worktree.Slot
+	repo  *git.Repo
+	quest quest.Log
+	slot  *worktree.Slot
+	// env is the user's environment with the task's identity, and tables are the env tables of the run's agents.
 	env        []string
+	tables     agents.EnvTables
 	transcript *disk.Log
 }
 
 // Main sees an order through. It holds the attempt's lock as its first inherited file.
-func Main(order agents.Order) error {
+func Main(order agents.Order, tables agents.EnvTables) error {
 	defer proc.Inherited(0).Close()
 	proc.Adopt()
-	s := &supervisor{Order: order, state: order.State(), quest: quest.Log{Home: order.Gem}}
+	s := &supervisor{Order: order, tables: tables, state: order.State(), quest: quest.Log{Home: order.Gem}}
 	if s.state.Phase == agents.Ended {
 		return nil
 	}
@@ -52,7 +54,9 @@ func Main(order agents.Order) error {
 		return errors.New("the repository is gone")
 	}
 	if s.slot != nil {
-		s.state.Outcome.Aside, s.state.Outcome.Rescued = s.slot.Saved.Aside, s.slot.Saved.Refs
+		s.slot.Park()
+		saved := s.slot.Saved
+		s.state.Outcome.Aside, s.state.Outcome.Rescued, s.state.Outcome.Notes = saved.Aside, saved.Refs, saved.Notes
 		s.slot.Close()
 	}
 	s.state.Needs = nil
@@ -93,7 +97,7 @@ func (s *supervisor) supervise(interrupted bool) (err error) {
 	if err := s.record(agents.Closing); err != nil {
 		return err
 	}
-	err = s.close(outcome)
+	err = s.close(outcome, interrupted)
 	s.state.Phase = agents.Ended
 	return err
 }
@@ -186,9 +190,14 @@ func (s *supervisor) dir() string {
 	return s.slot.Path()
 }
 
+// userShell runs commands under the user's own environment, which a slot makes its own.
+func (s *supervisor) userShell() proc.Shell {
+	return proc.Shell{Owner: s.Owner(), Dir: s.dir(), Env: s.env, Output: s.transcript, Timeout: time.Duration(s.Task.Timeout)}
+}
+
 // shell runs commands for the task, as its worker's.
 func (s *supervisor) shell() proc.Shell {
-	shell := proc.Shell{Owner: s.Owner(), Dir: s.dir(), Env: s.env, Output: s.transcript.File(), Timeout: time.Duration(s.Task.Timeout)}
+	shell := s.userShell()
 	if s.slot != nil {
 		shell.Env = s.slot.Env(s.env)
 	}

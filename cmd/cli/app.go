@@ -14,8 +14,10 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/fault"
+	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/orchestrate"
+	"fanout/orchestrate/engine"
 )
 
 // exit is an error that only sets the exit code: the result has said all that there is to say.
@@ -41,6 +43,10 @@ func Main(args []string) int {
 		debug.SetGCPercent(400)
 		app := newApp()
 		err = app.Run(append(args[:1:1], flagsFirst(app.Commands, args[1:])...))
+		// A worker's command may just have called for the engine that needs them.
+		if !proc.Owned() {
+			engine.ForgetEnvironments()
+		}
 	}
 	if code, ok := errors.AsType[exit](err); ok || err == nil {
 		return int(code)
@@ -74,7 +80,8 @@ func newApp() *cli.App {
 		}
 		app.Commands = append(app.Commands, group.commands...)
 	}
-	app.Commands = append(app.Commands, helpCommand())
+	// With a help command of our own, the parser leaves the flag to us too.
+	app.Commands, app.Flags = append(app.Commands, helpCommand()), []cli.Flag{cli.HelpFlag}
 	app.HideHelpCommand = true
 	app.OnUsageError, app.Action = usageError, unknownCommand(app.Commands)
 	finish(app.Commands)

@@ -15,6 +15,7 @@ import (
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/layout"
+	"fanout/internal/proc"
 	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
 )
@@ -25,6 +26,8 @@ func internal(args []string) (bool, error) {
 	switch {
 	case len(args) == 2 && args[0] == agents.SuperviseCommand:
 		return true, supervise(args[1])
+	case len(args) == 2 && args[0] == proc.LogCommand:
+		return true, proc.KeepLogging(args[1])
 	case len(args) > 0 && args[0] == remote.ServeCommand:
 		return true, remote.Serve(strings.Join(args[1:], ""))
 	case len(args) == 2 && args[0] == remote.HoldCommand:
@@ -51,10 +54,11 @@ func supervise(orderFile string) error {
 	if err != nil || order.Number == 0 {
 		return errors.Join(err, errors.New("no order to supervise"))
 	}
+	tables := agents.TakeTables()
 	if order.Task.Placed != "" {
 		return remote.Proxy(order)
 	}
-	return supervisor.Main(order)
+	return supervisor.Main(order, tables)
 }
 
 func hook() error {

@@ -17,9 +17,10 @@ import (
 func steerCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "merge", Usage: "land held tasks, or the named ones with all that they need", ArgsUsage: "[TASK...]",
-		Description: "With no task, it takes those held for a review or by a dirty checkout. Any other must be named, and still faces the gate.",
-		Flags:       []cli.Flag{detachFlag(), jsonFlag()},
-		Action:      inProject(0, -1, merge),
+		Description: "With no task, it takes those held for a review or by a dirty checkout. Any other must be named, and still faces the gate.\n" +
+			"Where the gate was red, --copy and --setup give its worktree what it lacked.",
+		Flags:  append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("copy", "setup")...),
+		Action: inProject(0, -1, merge),
 	}, {
 		Name: "stop", Usage: "stop workers, resumably", ArgsUsage: "[TASK...]",
 		Flags:  []cli.Flag{jsonFlag()},
@@ -49,9 +50,14 @@ func steerCommands() []*cli.Command {
 		}),
 	}, {
 		Name: "clean", Usage: "remove idle worktrees, and what finished tasks have left",
-		Flags: []cli.Flag{boolFlag("dry-run", "show what would go, with its size"), jsonFlag()},
+		Description: "It spares a task's only output, and any repository that it made.",
+		Flags:       []cli.Flag{boolFlag("dry-run", "show what would go, with its size"), boolFlag("force", "remove those too"), jsonFlag()},
 		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			cleaning, err := project.Clean(c.Bool("dry-run"))
+			clean := project.Clean
+			if c.Bool("force") {
+				clean = project.CleanAll
+			}
+			cleaning, err := clean(c.Bool("dry-run"))
 			return errors.Join(result(c, cleaning, func(page *render.Page) { page.Cleaning(cleaning) }), err)
 		}),
 	}}
@@ -106,12 +112,16 @@ func moves(c *cli.Context, project *orchestrate.Project, named bool, request fun
 }
 
 func merge(c *cli.Context, project *orchestrate.Project) error {
+	flags, err := flagLayer(c)
+	if err != nil {
+		return err
+	}
 	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
 		named, err := project.Keys(c.Args().Slice())
 		if err != nil {
 			return nil, err
 		}
-		keys, err := project.Merge(c.Args().Slice())
+		keys, err := project.Merge(c.Args().Slice(), flags)
 		var needed []string
 		for _, key := range keys {
 			if len(named) > 0 && !slices.ContainsFunc(named, func(asked refs.Key) bool { return asked.ID == key.ID }) {

@@ -11,6 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"fanout/internal/settings"
 	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
 	"fanout/refs"
@@ -110,7 +111,7 @@ func (m *model) act(key string, task *orchestrate.TaskReport) tea.Cmd {
 		}}
 	case "m":
 		return request(task, "sent to the merge queue", func(project *orchestrate.Project, task *refs.Task) error {
-			_, err := project.Merge([]string{task.Key().String()})
+			_, err := project.Merge([]string{task.Key().String()}, settings.Layer{})
 			return err
 		})
 	case "r":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"fanout/internal/settings"
 	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
 	"fanout/refs"
@@ -50,7 +51,7 @@ func (s server) send(c call, in sendInput) (any, error) {
 }
 
 func (s server) merge(c call, in mergeInput) (any, error) {
-	keys, err := c.Merge(in.Tasks)
+	keys, err := c.Merge(in.Tasks, settings.Layer{})
 	if err != nil || len(keys) == 0 {
 		return c.actedOn(keys, err)
 	}

@@ -137,6 +137,7 @@ func (p *Page) task(task orchestrate.TaskReport, gate string) {
 	p.field("claimed", claimed(task.Claim))
 	p.field("checked", strings.Join(checked(task, gate), "\n"))
 	p.field("output", task.Output)
+	p.field("note", strings.Join(task.Notes, "\n"))
 	p.field("spent", Usage(task.Usage))
 	if !task.Status.Finished() && !task.Started.IsZero() {
 		p.field("branch", task.Branch)

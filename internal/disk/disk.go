@@ -1,4 +1,4 @@
-// Package disk holds the file operations that must survive a kill at any instant.
+// Package disk holds the file operations that must survive a kill or a power cut at any instant.
 package disk
 
 import (
@@ -8,13 +8,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/otiai10/copy"
+	"golang.org/x/sync/errgroup"
 )
 
 // Write replaces a file in one step, making its folder if need be. Only the user can read it.
-func Write(path string, data []byte) error {
+// After a power cut it is the old file or the new one.
+func Write(path string, data []byte) error { return write(path, data, 0o600, true) }
+
+// WriteShared is Write of a file that other users of the repository must be able to read.
+func WriteShared(path string, data []byte) error { return write(path, data, 0o644, true) }
+
+// WriteTransient is Write of a file that nobody will want after a power cut, and so is not flushed.
+func WriteTransient(path string, data []byte) error { return write(path, data, 0o600, false) }
+
+func write(path string, data []byte, mode fs.FileMode, flush bool) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -22,8 +33,10 @@ func Write(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Close()); err == nil {
+	if _, err = draft.Write(data); err == nil && flush {
+		err = draft.Sync()
+	}
+	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {
@@ -41,6 +54,9 @@ func WriteJSON(path string, value any) error {
 	return Write(path, data)
 }
 
+// ErrDamaged marks a file that is there, and is not what WriteJSON wrote.
+var ErrDamaged = errors.New("it is damaged")
+
 // ReadJSON reads a file that WriteJSON wrote. A missing file is the zero value.
 func ReadJSON[T any](path string) (T, error) {
 	var value T
@@ -48,11 +64,11 @@ func ReadJSON[T any](path string) (T, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
 	}
-	if err == nil {
-		err = json.Unmarshal(data, &value)
+	if err == nil && json.Unmarshal(data, &value) != nil {
+		err = ErrDamaged
 	}
 	if err != nil {
-		return value, fmt.Errorf("read %s: %w", path, err)
+		return *new(T), fmt.Errorf("read %s: %w", path, err)
 	}
 	return value, nil
 }
@@ -72,10 +88,54 @@ func Move(from, to string) error {
 	if !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	if err := copy.Copy(from, to); err != nil {
+	if err := copy.Copy(from, to, copy.Options{Sync: true}); err != nil {
 		return err
 	}
 	return Remove(from)
+}
+
+// Flush waits until the regular files and folders among the paths are on the disk.
+// It asks for many at once, so that the file system can serve them with one commit.
+func Flush(paths ...string) error {
+	var flushes errgroup.Group
+	flushes.SetLimit(32)
+	for _, path := range paths {
+		flushes.Go(func() error {
+			if info, err := os.Lstat(path); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
+				return flush(path)
+			}
+			return nil
+		})
+	}
+	return flushes.Wait()
+}
+
+func flush(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}
+
+// Resists reports whether an error is a file's refusal to be moved or removed, which a second try would meet again.
+func Resists(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS)
+}
+
+// Within reports whether a path is a folder or lies under it. Both are absolute and clean.
+func Within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+// Physical resolves the links in as much of a path as exists.
+func Physical(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Physical(parent), filepath.Base(path))
+	}
+	return path
 }
 
 // Remove removes a tree, read-only folders such as Go's module cache included.
@@ -111,8 +171,5 @@ func MakeIgnored(dir string) error {
 	if info, err := os.Stat(ignore); err == nil && info.Size() > 0 {
 		return nil
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(ignore, []byte("*\n"), 0o666)
+	return WriteShared(ignore, []byte("*\n"))
 }

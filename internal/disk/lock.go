@@ -16,6 +16,9 @@ var ErrLocked = errors.New("locked by another process")
 // this process and by every child that inherited it. So it never outlives its holders.
 func Lock(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX) }
 
+// Share is Lock for a lock that any number may hold together, and that keeps Lock and TryLock out.
+func Share(path string) (*os.File, error) { return lock(path, syscall.LOCK_SH) }
+
 // TryLock is Lock without the wait.
 func TryLock(path string) (*os.File, error) { return lock(path, syscall.LOCK_EX|syscall.LOCK_NB) }
 

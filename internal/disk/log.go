@@ -16,7 +16,6 @@ type Log struct {
 	mu   sync.Mutex
 	path string
 	file *os.File
-	size int64
 }
 
 // OpenLog opens the log at path for appending.
@@ -30,22 +29,21 @@ func OpenLog(path string) (*Log, error) {
 
 func (l *Log) open() (err error) {
 	l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
-	if err == nil {
-		l.size, err = l.file.Seek(0, io.SeekEnd)
-	}
 	return err
 }
 
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.size >= logPart {
+	if full, err := l.file.Stat(); err == nil && full.Size() >= logPart {
+		// Another process that writes to this log may have started the new file already.
+		if current, err := os.Stat(l.path); err == nil && os.SameFile(full, current) {
+			_ = os.Rename(l.path, l.path+".old")
+		}
 		_ = l.file.Close()
-		_ = os.Rename(l.path, l.path+".old")
 		_ = l.open()
 	}
-	n, _ := l.file.Write(p)
-	l.size += int64(n)
+	_, _ = l.file.Write(p)
 	return len(p), nil
 }
 
@@ -76,7 +74,7 @@ func (l *Log) Since(mark Mark) []byte {
 	return data[:n]
 }
 
-// File is the open file itself, for a child whose own children may outlive this process.
+// File is the open file itself, for a crash report. What is written to it is not capped.
 func (l *Log) File() *os.File { return l.file }
 
 // Close closes the log.

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"fanout/internal/proc"
 )
 
 var program = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
@@ -44,11 +46,12 @@ func exitCode(err error) int {
 func Killed(err error) bool { return exitCode(err) == -1 }
 
 type command struct {
-	dir   string
-	args  []string
-	env   []string
-	input []byte
-	files []*os.File
+	dir    string
+	config []string
+	args   []string
+	env    []string
+	input  []byte
+	files  []*os.File
 	// locks are those that it may take in the writer's repository, and would leave if it were killed.
 	writer *Repo
 	locks  []string
@@ -57,14 +60,38 @@ type command struct {
 // command prepares git to run in the repository. It takes no optional lock, so a read
 // never makes someone else's commit fail.
 func (r *Repo) command(args ...string) *command {
-	c := &command{dir: r.Dir, args: args, env: r.env}
+	c := &command{dir: r.Dir, config: durable, args: args, env: r.env}
 	if r.GitDir != "" {
 		c.setenv("GIT_DIR=" + r.GitDir)
 	}
 	if r.Dir != r.Common {
 		c.setenv("GIT_WORK_TREE=" + r.Dir)
 	}
+	if r.objects != nil && r.objects.scratch != "" {
+		c.config = []string{"core.fsync", "none", "core.looseCompression", "0", "lfs.storage", r.objects.scratch}
+		c.setenv("GIT_OBJECT_DIRECTORY=" + r.objects.scratch)
+	}
 	return c.setenv("GIT_OPTIONAL_LOCKS=0")
+}
+
+// By default git flushes no loose object, ref or index, and one that a power cut leaves empty breaks
+// the user's pull and gc. These settings flush each before it takes its name, many objects at a time.
+const (
+	flushWhat = "added,reference"
+	flushHow  = "batch"
+)
+
+var durable = []string{"core.fsync", flushWhat, "core.fsyncMethod", flushHow}
+
+// withConfig returns env with settings, given as keys and values in turn, as git -c passes them on.
+func withConfig(env []string, settings ...string) []string {
+	const name = "GIT_CONFIG_PARAMETERS"
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	all := proc.Getenv(env, name)
+	for pair := range slices.Chunk(settings, 2) {
+		all += " " + quote(pair[0]) + "=" + quote(pair[1])
+	}
+	return proc.Setenv(env, name+"="+strings.TrimSpace(all))
 }
 
 func (c *command) setenv(entries ...string) *command {
@@ -79,7 +106,7 @@ func (c *command) stdin(input []byte) *command {
 
 func (c *command) prepare() *exec.Cmd {
 	path, err := program()
-	return &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: c.env, ExtraFiles: c.files}
+	return &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: withConfig(c.env, c.config...), ExtraFiles: c.files}
 }
 
 // output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.

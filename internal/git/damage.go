@@ -31,7 +31,7 @@ func (r *Repo) RemoveDamagedObjects() (count int, err error) {
 }
 
 func (r *Repo) isOID(text string) bool {
-	return len(text) == len(r.orZero("")) && strings.Trim(text, "0123456789abcdef") == ""
+	return len(text) == len(r.OrZero("")) && strings.Trim(text, "0123456789abcdef") == ""
 }
 
 func isDamaged(path string) bool {

@@ -116,7 +116,7 @@ func (r *Repo) TakeBack(paths []string, expendable map[string]bool) error {
 	for _, path := range paths {
 		entry, kept := committed[path]
 		if !kept {
-			entry = Entry{Mode: "0", OID: r.orZero("")}
+			entry = Entry{Mode: "0", OID: r.OrZero("")}
 		}
 		entries = append(entries, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.OID, path))
 		if expendable[path] && kept {

@@ -130,7 +130,7 @@ func (r *Repo) Moves(ref string) (moves []Move) {
 	}
 	log, _ := os.ReadFile(filepath.Join(dir, "logs", ref))
 	named := func(text string) OID {
-		if OID(text) == r.orZero("") {
+		if OID(text) == r.OrZero("") {
 			return ""
 		}
 		return OID(text)

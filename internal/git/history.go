@@ -112,7 +112,9 @@ type NewCommit struct {
 	Message string
 	// Author is the committer when zero.
 	Author Person
-	Sign   bool
+	// Date, if set, is the committer's, so that the same commit can be made again.
+	Date string
+	Sign bool
 }
 
 // Signs reports whether the user has asked for commits to be signed, which commit-tree does not look up.
@@ -133,6 +135,9 @@ func (r *Repo) CommitTree(commit NewCommit) (OID, error) {
 	c := r.command(args...).stdin(commitMessage(commit.Message))
 	if author := commit.Author; author.Name != "" {
 		c.setenv("GIT_AUTHOR_NAME="+author.Name, "GIT_AUTHOR_EMAIL="+author.Email, "GIT_AUTHOR_DATE="+author.Date)
+	}
+	if commit.Date != "" {
+		c.setenv("GIT_COMMITTER_DATE=" + commit.Date)
 	}
 	return c.oid()
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"fanout/internal/disk"
 )
 
@@ -85,7 +87,8 @@ func (r *Repo) ClearDeadLocks() {
 	for _, entry := range intents {
 		path := filepath.Join(r.intentsDir(), entry.Name())
 		recorded, err := os.Stat(path)
-		if err != nil || recorded.Size() == 0 {
+		// An intent is empty for an instant before it is locked, or for good after a power cut.
+		if err != nil || recorded.Size() == 0 && !outlasts(path, recorded) {
 			continue
 		}
 		file, err := disk.TryLock(path)
@@ -93,13 +96,26 @@ func (r *Repo) ClearDeadLocks() {
 			continue
 		}
 		names, _ := os.ReadFile(path)
-		for lock := range strings.SplitSeq(string(names), "\x00") {
+		locks := strings.Split(string(names), "\x00")
+		if locks[0] == "" && len(names) != 1 {
+			locks = r.allLocks()
+		}
+		for _, lock := range locks {
 			if isAbandoned(lock, recorded.ModTime()) {
 				_ = os.Remove(lock)
 			}
 		}
 		intent{file}.close(false)
 	}
+}
+
+// allLocks lists the locks that are held, of the kinds that an intent can name. The user's own index is not among them.
+func (r *Repo) allLocks() (locks []string) {
+	names, _ := doublestar.Glob(os.DirFS(r.Common), "{HEAD.lock,packed-refs.{lock,new},{refs/**,reftable,worktrees/*,worktrees/*/reftable}/*.lock}")
+	for _, name := range names {
+		locks = append(locks, filepath.Join(r.Common, name))
+	}
+	return locks
 }
 
 // ClearOwnLocks removes the locks on this working tree and a branch that only its worker used, and who is now dead.

@@ -33,6 +33,8 @@ type Object struct {
 type objectReader struct {
 	common string
 	format Format
+	// scratch, if set, is the folder that takes new objects in place of the repository's own.
+	scratch string
 
 	mu  sync.Mutex
 	cmd *exec.Cmd
@@ -131,7 +133,7 @@ func (o *objectReader) exchange(questions string, count int, withData bool) ([]O
 }
 
 func (o *objectReader) start() error {
-	repo := Repo{Dir: o.common, GitDir: o.common, Common: o.common, env: Environ()}
+	repo := Repo{Dir: o.common, GitDir: o.common, Common: o.common, env: Environ(), objects: o}
 	cmd := repo.command("-c", "core.warnAmbiguousRefs=false", "cat-file", "--batch-command", "--buffer").prepare()
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

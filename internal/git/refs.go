@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"fanout/internal/disk"
 )
 
 // Heads is the prefix of a branch's ref.
@@ -53,7 +56,13 @@ func (r *Repo) Head() (OID, error) { return r.command("rev-parse", "--verify", "
 func (r *Repo) Tip(branch string) (OID, error) { return r.Resolve(Heads + branch) }
 
 // Alias makes name a symbolic ref to target.
-func (r *Repo) Alias(name, target string) error { return r.command("symbolic-ref", name, target).run() }
+func (r *Repo) Alias(name, target string) error {
+	if disk.Exists(filepath.Join(r.Common, "reftable")) {
+		return r.command("symbolic-ref", name, target).run()
+	}
+	// Git does not flush such a file, whatever its settings, and an empty one fails the user's fetch and gc.
+	return disk.WriteShared(filepath.Join(r.Common, name), []byte("ref: "+target+"\n"))
+}
 
 // Update moves a ref from Old to New. An empty Old creates it, and an empty New deletes it.
 type Update struct {
@@ -135,7 +144,7 @@ func (r *Repo) transact(reason string, updates []Update, whileLocked func() erro
 	}
 	script := "start\n"
 	for _, update := range updates {
-		script += fmt.Sprintf("update %s %s %s\n", update.Ref, r.orZero(update.New), r.orZero(update.Old))
+		script += fmt.Sprintf("update %s %s %s\n", update.Ref, r.OrZero(update.New), r.OrZero(update.Old))
 	}
 	_, _ = io.WriteString(in, script+"prepare\n")
 	// Without "commit", the end of its input makes git give up and unlock.
@@ -151,7 +160,8 @@ func (r *Repo) transact(reason string, updates []Update, whileLocked func() erro
 	return c.explain(cmd.Wait(), &stderr)
 }
 
-func (r *Repo) orZero(oid OID) OID {
+// OrZero spells the empty OID as git does.
+func (r *Repo) OrZero(oid OID) OID {
 	if oid == "" {
 		return OID(strings.Repeat("00", r.newHash().Size()))
 	}

@@ -4,10 +4,12 @@ package git
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"fanout/internal/disk"
 	"fanout/internal/proc"
@@ -56,6 +58,7 @@ func open(dir string, env []string) (*Repo, error) {
 		}
 		return nil, fmt.Errorf("find the repository: %w", err)
 	}
+	lines[2] = behindShield(lines[2])
 	return Reopen(lines[2], lines[2], Format(lines[0])).In(lines[len(lines)-1], lines[1]), nil
 }
 
@@ -95,6 +98,9 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	other.env = env
 	return &other
 }
+
+// Env is the environment in which git runs.
+func (r *Repo) Env() []string { return r.env }
 
 // OwnedBy is the same repository with the owner's mark on the git processes that it starts.
 func (r *Repo) OwnedBy(owner proc.Owner) *Repo { return r.WithEnv(owner.Mark(r.env)) }
@@ -148,14 +154,32 @@ func CheckVersion() error {
 }
 
 // Config returns the settings whose lower-case names match a regular expression.
-func (r *Repo) Config(pattern string) (map[string]string, error) {
-	fields, err := r.command("config", "-z", "--get-regexp", pattern).fields()
+func (r *Repo) Config(pattern string) (map[string]string, error) { return r.config(pattern) }
+
+// ConfigOf is Config of one file alone.
+func (r *Repo) ConfigOf(file, pattern string) (map[string]string, error) {
+	return r.config(pattern, "--file", file)
+}
+
+// SetConfig sets a key in one file, or unsets it for an empty value.
+func (r *Repo) SetConfig(file, key, value string) error {
+	if value == "" {
+		return r.command("config", "--file", file, "--unset-all", "--", key).run()
+	}
+	return errors.Join(r.command("config", "--file", file, "--replace-all", "--", key, value).run(), disk.Flush(file))
+}
+
+func (r *Repo) config(pattern string, source ...string) (map[string]string, error) {
+	fields, err := r.command(slices.Concat([]string{"config", "-z"}, source, []string{"--get-regexp", pattern})...).fields()
 	if err != nil && exitCode(err) != 1 {
 		return nil, err
 	}
 	values := map[string]string{}
 	for _, field := range fields {
-		key, value, _ := strings.Cut(field, "\n")
+		key, value, hasValue := strings.Cut(field, "\n")
+		if !hasValue {
+			value = "true"
+		}
 		values[key] = value
 	}
 	return values, nil
@@ -176,10 +200,13 @@ func (r *Repo) HooksDir() (string, error) {
 	return r.command("rev-parse", "--path-format=absolute", "--git-path", "hooks").text()
 }
 
-// HasHook reports whether this working tree has a hook file of that name.
-func (r *Repo) HasHook(name string) bool {
-	dir, err := r.HooksDir()
-	return err == nil && disk.Exists(filepath.Join(dir, name))
+// RunHook runs one of the project's hooks, with its output on w. Like git after a checkout, it takes no notice of a failure.
+func (r *Repo) RunHook(w io.Writer, name string, args ...string) {
+	// The hook finds the repository as any command in the working tree would.
+	c := (&Repo{env: r.env}).command(append([]string{"-C", r.Dir, "hook", "run", "--ignore-missing", name, "--"}, args...)...)
+	cmd := c.setenv(QuietHooks + "=1").prepare()
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w, w, 200*time.Millisecond
+	_ = cmd.Run()
 }
 
 // Seed makes a folder a repository of its own, with an identity, and commits all that is in it.

@@ -28,16 +28,22 @@ type Status struct {
 type Edit struct {
 	Path                                  string
 	Staged, Unstaged, Unmerged, Submodule bool
+	// Committed and Indexed are what HEAD and the index hold. For an unmerged path they are our side and theirs.
+	Committed, Indexed Entry
+	// Mode is the file's in the working tree, and is empty if it is not there.
+	Mode Mode
 }
 
 // Survey returns the status of the whole working tree, whatever the user has told git to hide.
-// It refreshes the index, so it is for a worktree in which nobody else is at work.
+// It does not look inside submodules. It refreshes the index, so it is for a worktree in which nobody else is at work.
 func (r *Repo) Survey() (Status, error) {
-	return parseStatus(r.writing(statusArgs("--untracked-files=all", "--ignored=matching")...).setenv("GIT_OPTIONAL_LOCKS=1"))
+	return parseStatus(r.writing(statusArgs("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")...).setenv("GIT_OPTIONAL_LOCKS=1"))
 }
 
 // Peek is Survey without ignored files, and takes no lock.
-func (r *Repo) Peek() (Status, error) { return parseStatus(r.status("--untracked-files=all")) }
+func (r *Repo) Peek() (Status, error) {
+	return parseStatus(r.status("--untracked-files=all", "--ignore-submodules=dirty"))
+}
 
 // Edited lists the tracked files with changes, staged or not: at least those among paths, or all for nil.
 func (r *Repo) Edited(paths []string) ([]Edit, error) {
@@ -73,30 +79,49 @@ func parseStatus(c *command) (Status, error) {
 			status.Untracked = append(status.Untracked, rest)
 		case "!":
 			status.Ignored = append(status.Ignored, rest)
-		case "1", "u":
-			fields := strings.SplitN(rest, " ", map[string]int{"1": 8, "u": 10}[kind])
+		case "1":
+			f := strings.SplitN(rest, " ", 8)
 			status.Edits = append(status.Edits, Edit{
-				Path: fields[len(fields)-1], Staged: rest[0] != '.', Unstaged: rest[1] != '.',
-				Unmerged: kind == "u", Submodule: fields[1][0] == 'S',
+				Path: f[7], Staged: rest[0] != '.', Unstaged: rest[1] != '.', Submodule: f[1][0] == 'S',
+				Committed: entry(f[2], f[5]), Indexed: entry(f[3], f[6]), Mode: entry(f[4], "").Mode,
+			})
+		case "u":
+			f := strings.SplitN(rest, " ", 10)
+			status.Edits = append(status.Edits, Edit{
+				Path: f[9], Staged: true, Unstaged: true, Unmerged: true, Submodule: f[1][0] == 'S',
+				Committed: entry(f[3], f[7]), Indexed: entry(f[4], f[8]), Mode: entry(f[5], "").Mode,
 			})
 		}
 	}
 	return status, err
 }
 
-// Unhide makes git look again at the files that it was told to assume unchanged or to skip.
-// Files that a sparse checkout leaves out stay as they are.
-func (r *Repo) Unhide() error {
-	lines, err := r.command("ls-files", "-z", "-v", "--sparse").output()
+func entry(mode, oid string) Entry {
+	if mode == "000000" {
+		return Entry{}
+	}
+	return Entry{Mode(mode), OID(oid)}
+}
+
+// Unhide makes git look again at the files that it was told to assume unchanged or to skip. Files that a
+// sparse checkout leaves out stay as they are. Having read the index, it also returns the submodules in it.
+func (r *Repo) Unhide() (submodules map[string]OID, err error) {
+	lines, err := r.command("ls-files", "-z", "-v", "--stage", "--sparse").output()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var hidden []string
+	submodules = map[string]OID{}
 	for line := range strings.SplitSeq(string(lines), "\x00") {
-		if len(line) > 2 && line[0] != 'H' && line[0] != 'M' && !strings.HasSuffix(line, "/") {
-			if path := line[2:]; line[0] == 'h' || disk.Exists(filepath.Join(r.Dir, path)) {
-				hidden = append(hidden, path)
-			}
+		about, path, found := strings.Cut(line, "\t")
+		if !found || strings.HasSuffix(path, "/") {
+			continue
+		}
+		if strings.HasPrefix(about[2:], string(SubmoduleMode)) {
+			submodules[path] = OID(strings.Fields(about)[2])
+		}
+		if tag := about[0]; tag == 'h' || tag != 'H' && tag != 'M' && disk.Exists(filepath.Join(r.Dir, path)) {
+			hidden = append(hidden, path)
 		}
 	}
 	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
@@ -104,7 +129,7 @@ func (r *Repo) Unhide() error {
 			err = r.writing("update-index", flag, "-z", "--stdin").stdin(nulTerminated(hidden)).run()
 		}
 	}
-	return err
+	return submodules, err
 }
 
 // Operation names what git is in the middle of here, such as "rebase", or is empty.
@@ -170,7 +195,7 @@ func (r *Repo) Ignored(paths []string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	ignored, err := r.command("check-ignore", "-z", "--stdin").stdin(nulTerminated(paths)).fields()
+	ignored, err := r.command("check-ignore", "--no-index", "-z", "--stdin").stdin(nulTerminated(paths)).fields()
 	if exitCode(err) == 1 {
 		return nil, nil
 	}

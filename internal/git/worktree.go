@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -65,12 +66,6 @@ func AdminDirOf(dir string) string {
 	return absolute(dir, gitDir)
 }
 
-// AddWorktree registers a locked worktree at commit, with no files yet.
-func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) error {
-	return despiteOthers(r.command("worktree", "add", "--quiet", "--detach", "--no-checkout",
-		"--lock", "--reason", lockReason, "--", dir, string(commit)).run)
-}
-
 // Reset makes the index and the tracked files those of HEAD.
 func (r *Repo) Reset() error {
 	return r.writing("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD").run()
@@ -79,26 +74,42 @@ func (r *Repo) Reset() error {
 // Unstage makes the index that of HEAD.
 func (r *Repo) Unstage() error { return r.writing("read-tree", "--reset", "HEAD").run() }
 
-// Switch checks out a branch, or else a commit, running the project's post-checkout hook.
-// It reports whether edits came along.
-func (r *Repo) Switch(branch string, commit OID) (edited bool, err error) {
-	args := []string{"switch", "--no-recurse-submodules", "--no-overwrite-ignore", "--no-guess", "--", branch}
+// SetIndex makes the index hold the given entries, and not those that are zero. It touches no file.
+func (r *Repo) SetIndex(entries map[string]Entry) error {
+	var lines []string
+	for path, entry := range entries {
+		lines = append(lines, fmt.Sprintf("%s %s\t%s", cmp.Or(entry.Mode, "0"), r.OrZero(entry.OID), path))
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return r.writing("update-index", "-z", "--index-info").stdin(nulTerminated(lines)).run()
+}
+
+// Switch checks out a branch, or else a commit, keeps any edits, and runs the project's post-checkout hook.
+func (r *Repo) Switch(branch string, commit OID) error {
+	return r.switchTo(branch, commit, "switch", "--no-overwrite-ignore")
+}
+
+// ForceSwitch is Switch that writes anew each tracked file that is edited or missing, and runs no hook.
+func (r *Repo) ForceSwitch(branch string, commit OID) error {
+	return r.switchTo(branch, commit, "-c", "core.hooksPath="+os.DevNull, "-c", "checkout.workers=0", "switch", "--discard-changes")
+}
+
+func (r *Repo) switchTo(branch string, commit OID, command ...string) error {
+	where := []string{"--no-guess", "--", branch}
 	if branch == "" {
-		args = append(args[:3], "--detach", string(commit))
+		where = []string{"--detach", string(commit)}
 	}
 	// Departures needs the reflog, which git keeps up once there is one.
-	c := r.writing(append([]string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}, args...)...).
-		setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1")
-	err = despiteOthers(func() error {
-		listing, err := c.text()
-		edited = strings.Contains(listing, "\t")
-		return err
-	})
+	config := []string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}
+	c := r.writing(slices.Concat(config, command, []string{"--quiet", "--no-recurse-submodules"}, where)...)
+	err := despiteOthers(c.setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1").run)
 	// Git passes on the hook's exit status, after a switch that it has made all the same.
-	if code := exitCode(err); code > 0 && code != fatal && r.isAt(branch, commit) {
-		return edited, nil
+	if code := exitCode(err); code > 0 && code != fatal && !slices.Contains(command, "--discard-changes") && r.isAt(branch, commit) {
+		return nil
 	}
-	return edited, err
+	return err
 }
 
 func (r *Repo) isAt(branch string, commit OID) bool {
@@ -214,13 +225,30 @@ func (r *Repo) WithDraftIndex(draft string) (*Repo, error) {
 	return drafting, nil
 }
 
-// SubmodulesWithWork lists the submodules that hold edits, or commits that their remotes lack.
-func (r *Repo) SubmodulesWithWork() ([]string, error) {
-	if !disk.Exists(filepath.Join(r.GitDir, "modules")) {
-		return nil, nil
+// Rewrite writes some files anew, as the index has them.
+func (r *Repo) Rewrite(paths []string) error {
+	if len(paths) == 0 {
+		return nil
 	}
-	const probe = `test -z "$(git status --porcelain -uall; git rev-list -1 HEAD --branches --not --remotes --tags)" || printf '%s\0' "$displaypath"`
-	return r.command("submodule", "--quiet", "foreach", "--recursive", probe).fields()
+	return r.writing("checkout-index", "--force", "--index", "-z", "--stdin").stdin(nulTerminated(paths)).run()
+}
+
+// AsCheckedOut returns the bytes that git would write for a blob at a path.
+func (r *Repo) AsCheckedOut(path string, blob OID) ([]byte, error) {
+	return r.command("cat-file", "--filters", "--path="+path, string(blob)).output()
+}
+
+// HashFile is the blob that a file would be staged as.
+func (r *Repo) HashFile(path string) (OID, error) { return r.command("hash-object", "--", path).oid() }
+
+// FollowBranch tells a rebase that is half done here that the branch which it will move has been rewritten.
+func (r *Repo) FollowBranch(from, to OID) (err error) {
+	for _, name := range []string{"rebase-merge/orig-head", "rebase-apply/orig-head"} {
+		if was, _ := os.ReadFile(filepath.Join(r.GitDir, name)); strings.TrimSpace(string(was)) == string(from) {
+			err = disk.WriteShared(filepath.Join(r.GitDir, name), []byte(to+"\n"))
+		}
+	}
+	return err
 }
 
 // Merge merges a branch into this working tree, and returns the files that it leaves in conflict.

@@ -2,6 +2,7 @@
 package layout
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -76,7 +77,14 @@ func UserRuntime() string {
 
 // MakeRuntime makes the runtime folder, and refuses one that another user could read or has planted.
 func (h Home) MakeRuntime() error {
-	dir := UserRuntime()
+	if err := MakePrivate(UserRuntime(), "FANOUT_RUNTIME_DIR"); err != nil {
+		return err
+	}
+	return os.MkdirAll(h.Runtime(), 0o700)
+}
+
+// MakePrivate makes a folder in a place where all users can write. The setting is the one that would move it.
+func MakePrivate(dir, setting string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -86,9 +94,18 @@ func (h Home) MakeRuntime() error {
 	}
 	owner, ok := info.Sys().(*syscall.Stat_t)
 	if !ok || !info.IsDir() || int(owner.Uid) != os.Getuid() || info.Mode().Perm()&0o077 != 0 {
-		return fmt.Errorf("%s is not a folder private to you; remove it, or set FANOUT_RUNTIME_DIR to one that is", dir)
+		return fmt.Errorf("%s is not a folder private to you; remove it, or set %s to one that is", dir, setting)
 	}
-	return os.MkdirAll(h.Runtime(), 0o700)
+	return nil
+}
+
+// Boot is a name that changes whenever the machine goes down, and with it whatever was not flushed.
+// Not every system names its boots, but those that do not clear the runtime folder.
+func (h Home) Boot() string {
+	system, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	_ = os.Symlink(rand.Text(), h.Runtime("boot"))
+	ours, _ := os.Readlink(h.Runtime("boot"))
+	return Digest(string(system) + ours)
 }
 
 // Digest is a short, stable name for any text.

@@ -25,6 +25,9 @@ type Owner string
 // Mark returns env with the owner's mark.
 func (o Owner) Mark(env []string) []string { return Setenv(env, markName+"="+string(o)) }
 
+// Owned reports whether one of our own processes started this one, at any remove.
+func Owned() bool { return os.Getenv(markName) != "" }
+
 func ownerOf(pid int) Owner {
 	for entry := range bytes.SplitSeq(environment(pid), []byte{0}) {
 		if mark, ok := bytes.CutPrefix(entry, []byte(markName+"=")); ok {

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type Shell struct {
 	Dir    string
 	Env    []string
 	Output io.Writer
+	// Errors, if set, takes the standard error in place of Output.
+	Errors io.Writer
 	// Timeout bounds each command; zero is no bound.
 	Timeout time.Duration
 }
@@ -34,7 +37,7 @@ func (s Shell) Run(ctx context.Context, command string) error {
 	}
 	cmd := exec.CommandContext(ctx, Sh, "-c", command)
 	cmd.Dir, cmd.Env = s.Dir, s.Owner.Mark(Setenv(s.Env, "PWD="+s.Dir))
-	cmd.Stdout, cmd.Stderr = s.Output, s.Output
+	cmd.Stdout, cmd.Stderr = s.Output, cmp.Or(s.Errors, s.Output)
 	cmd.Cancel = func() error { s.Owner.End(); return nil }
 	// A child left in the background keeps the output open, and must not keep us waiting.
 	cmd.WaitDelay = 200 * time.Millisecond

@@ -3,6 +3,10 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"fanout/internal/settings/document"
@@ -48,6 +52,7 @@ func parseAgent(value any) (Agent, error) {
 			agent.Command, err = arguments(value)
 		case "env":
 			agent.Env, err = environment(value)
+			agent.EnvFrom = EnvSource{File: regularFile(table.Place.File), Names: slices.Sorted(maps.Keys(agent.Env))}
 		case "protocol":
 			agent.Protocol, err = document.Choice(value, PTY, ACP)
 		case "done":
@@ -63,6 +68,37 @@ func parseAgent(value any) (Agent, error) {
 		err = errors.New(`needs a command, such as ["my-agent", "{prompt}"]`)
 	}
 	return agent, err
+}
+
+// EnvSource names the variables of an agent's env table, and the file that holds them, if one does.
+type EnvSource struct {
+	File  string   `json:"file,omitempty"`
+	Names []string `json:"names,omitempty"`
+}
+
+// Read returns the table of an agent as the file has it now, which may be not at all.
+func (s EnvSource) Read(agent string) (env map[string]string) {
+	if s.File == "" {
+		return nil
+	}
+	table, _ := document.ReadTable(s.File, ".toml")
+	for _, field := range table.Fields {
+		if document.Fold(field.Name) == agentsKey {
+			agents, _ := parseAgents(field.Value)
+			env = agents[agent].Env
+		}
+	}
+	return env
+}
+
+// regularFile is the full path of a file that can be read again, or "".
+func regularFile(name string) string {
+	path, _ := filepath.Abs(name)
+	path, _ = filepath.EvalSymlinks(path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
 }
 
 // arguments takes no lone string: splitting one would make a shell of us.

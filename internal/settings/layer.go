@@ -112,6 +112,9 @@ func (l *Layer) Over(s Settings) Settings {
 			d.store(&s, parsed)
 		}
 	}
+	if l.Has("setup") {
+		s.NoSetup = len(s.Setup) == 0
+	}
 	if len(l.agents) > 0 {
 		agents := map[string]Agent{}
 		maps.Copy(agents, s.Agents)

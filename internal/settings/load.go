@@ -36,7 +36,6 @@ func defaults() Settings {
 		Isolation:   Isolated,
 		Approval:    Smart,
 		Strategy:    Merge,
-		WorktreeDir: ".crystl",
 		ProjectsDir: inHome("Projects"),
 		Silence:     Duration(10 * time.Minute),
 	}

@@ -42,7 +42,7 @@ func load(t *testing.T, user, project string, flags ...string) (settings.Setting
 func defaults() settings.Settings {
 	return settings.Settings{
 		Jobs: 4, Isolation: settings.Isolated, Approval: settings.Smart, Strategy: settings.Merge,
-		WorktreeDir: ".crystl", ProjectsDir: "/home/me/Projects", Silence: settings.Duration(10 * time.Minute),
+		ProjectsDir: "/home/me/Projects", Silence: settings.Duration(10 * time.Minute),
 	}
 }
 
@@ -70,6 +70,9 @@ func TestLayers(t *testing.T) {
 		"mine":   {Command: []string{"new"}, Protocol: settings.PTY},
 		"claude": {Command: []string{"wrapped", ""}, Protocol: settings.ACP, Env: map[string]string{"Key": "v"}},
 	}
+	claude := want.Agents["claude"]
+	claude.EnvFrom = settings.EnvSource{File: filepath.Join(settings.UserDir(), "config.toml"), Names: []string{"Key"}}
+	want.Agents["claude"] = claude
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v, %v\nwant %+v", got, err, want)
 	}

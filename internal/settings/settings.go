@@ -58,20 +58,22 @@ const (
 
 // Settings are a run's settings with every layer applied. They are frozen into the run's record.
 type Settings struct {
-	Agent       string           `json:"agent,omitempty"`
-	Model       string           `json:"model,omitempty"`
-	Effort      string           `json:"effort,omitempty"`
-	Jobs        int              `json:"jobs"`
-	Target      string           `json:"target,omitempty"`
-	Isolation   Isolation        `json:"isolation"`
-	Approval    Approval         `json:"approval"`
-	Allow       []string         `json:"allow,omitempty"`
-	Gate        string           `json:"gate,omitempty"`
-	GateTimeout Duration         `json:"gate_timeout,omitempty"`
-	Strategy    Strategy         `json:"strategy"`
-	Review      bool             `json:"review,omitempty"`
-	Rework      int              `json:"rework,omitempty"`
-	Setup       []string         `json:"setup,omitempty"`
+	Agent       string    `json:"agent,omitempty"`
+	Model       string    `json:"model,omitempty"`
+	Effort      string    `json:"effort,omitempty"`
+	Jobs        int       `json:"jobs"`
+	Target      string    `json:"target,omitempty"`
+	Isolation   Isolation `json:"isolation"`
+	Approval    Approval  `json:"approval"`
+	Allow       []string  `json:"allow,omitempty"`
+	Gate        string    `json:"gate,omitempty"`
+	GateTimeout Duration  `json:"gate_timeout,omitempty"`
+	Strategy    Strategy  `json:"strategy"`
+	Review      bool      `json:"review,omitempty"`
+	Rework      int       `json:"rework,omitempty"`
+	Setup       []string  `json:"setup,omitempty"`
+	// NoSetup is setup = [], which is not the same as leaving it unset.
+	NoSetup     bool             `json:"no_setup,omitempty"`
 	Teardown    []string         `json:"teardown,omitempty"`
 	Copy        []string         `json:"copy,omitempty"`
 	Keep        []string         `json:"keep,omitempty"`
@@ -89,12 +91,17 @@ type Settings struct {
 	LocalJobs int `json:"local_jobs,omitempty"`
 }
 
+// GuessesSetup reports whether each worktree gets the install that the project's files suggest.
+func (s *Settings) GuessesSetup() bool { return len(s.Setup) == 0 && !s.NoSetup }
+
 // Agent is an [agents.NAME] table.
 type Agent struct {
 	Command []string `json:"command"`
 	// Env may hold keys, so it never goes into a record.
-	Env      map[string]string `json:"-"`
-	Protocol Protocol          `json:"protocol,omitempty"`
+	Env map[string]string `json:"-"`
+	// EnvFrom says where Env can be had again.
+	EnvFrom  EnvSource `json:"-"`
+	Protocol Protocol  `json:"protocol,omitempty"`
 	// DoneOnExit is done = "exit": a clean exit stands for the report.
 	DoneOnExit bool `json:"done_on_exit,omitempty"`
 }

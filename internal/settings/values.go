@@ -80,6 +80,15 @@ func folder(value any) (string, error) {
 	return ExpandHome(dir)
 }
 
+// worktreeFolder spells .crystl apart from the default of the same name, which records of version 1 may hold.
+func worktreeFolder(value any) (string, error) {
+	dir, err := folder(value)
+	if dir == ".crystl" {
+		dir = "./.crystl"
+	}
+	return dir, err
+}
+
 // ExpandHome replaces a leading "~/" with the user's home folder.
 func ExpandHome(file string) (string, error) {
 	if file != "~" && !strings.HasPrefix(file, "~/") {

@@ -24,6 +24,8 @@ type attempt struct {
 	// watched says that a goroutine is waiting on its supervisor. A person's task has none for most of its life.
 	watched bool
 	process proc.ID
+	// orphan says that its supervisor had died as its worker ran, and so the next one only has to close it.
+	orphan bool
 	// reported is the end of the quest log when it last held a report of this task.
 	reported int64
 	// seen is the branch as it was last searched for a trailer.
@@ -150,8 +152,14 @@ func (e *Engine) adopt(task *refs.Task) {
 	state := order.State()
 	live := e.track(task, max(order.QuestOffset, state.Read))
 	e.absorb(live, state)
+	live.orphan = state.Phase == agents.Working && !state.Process.Alive()
 	if state.Phase != agents.Handed || live.Control().Stop {
-		e.wake(live)
+		// As an effect, it comes after the first request, which may supply the environment.
+		e.effects = append(e.effects, func() {
+			if e.attempts[live.Key] == live {
+				e.wake(live)
+			}
+		})
 	}
 }
 
@@ -191,7 +199,8 @@ func (e *Engine) supervise(live *attempt) {
 	for deaths, again := 0, true; again; deaths++ {
 		state := live.State()
 		e.mu.Lock()
-		env, stranded := e.env(live.Key.Run), e.stranded(live, state)
+		env := proc.Setenv(e.env(live.Key.Run), e.runs[live.Key.Run].tables.Var())
+		stranded := e.stranded(live, state)
 		e.mu.Unlock()
 		if stranded {
 			_ = live.Steer(func(control *agents.Control) { control.Stop = true })

@@ -65,6 +65,9 @@ func (c *Client) Do(request Request) (reply Reply, err error) {
 }
 
 func (c *Client) exchange(request Request, answer any) error {
+	if _, inWorker := agents.Self(); !inWorker && !proc.Owned() {
+		request.Offer = Environ()
+	}
 	for range maxRestarts {
 		if c.conn == nil {
 			if err := c.connect(); err != nil {

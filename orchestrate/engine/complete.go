@@ -61,7 +61,13 @@ func (e *Engine) complete(landed []landedTask) {
 		if kept[each.Branch] {
 			detail += "; " + each.Branch + " is kept, being checked out or further on"
 		}
-		e.noteSaved(each.Task, saved[each.Key()].Refs, saved[each.Key()].Aside)
+		e.noteSaved(each.Task, saved[each.Key()])
+		if each.Merge.Result == refs.NothingToMerge && len(each.Aside) > 0 {
+			detail += "; all that it made is ignored by git, and is set aside"
+		}
+		if moved := each.result.Submodules; len(moved) > 0 {
+			detail += "; it moved submodule " + text.List(moved) + ", so before your next commit run: git submodule update --init --recursive"
+		}
 		e.become(each.Task, refs.Completed, "", detail)
 	}
 	// What has landed may be what mends the gate.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"fanout/hooks"
 	"fanout/internal/disk"
 	"fanout/internal/layout"
 	"fanout/internal/settings"
@@ -65,6 +66,8 @@ type Engine struct {
 	errands int
 	// notifying and settling count what a follower should stay for, although no task shows it.
 	notifying, settling int
+	// asked says that a request has come, or that none will.
+	asked bool
 	// active mirrors the file that the hooks test for.
 	called, active, orphaned, toldBusy bool
 }
@@ -169,6 +172,10 @@ func (e *Engine) step() {
 		e.trouble = errors.New("the repository is gone")
 		return
 	}
+	// Whoever started this engine may be about to supply an environment.
+	if !e.asked {
+		return
+	}
 	e.plan()
 	if len(e.changed) > 0 && !e.urgent && len(e.effects) == 0 {
 		e.writeAfter(routinePause)
@@ -260,10 +267,11 @@ func (e *Engine) write() (written []*refs.Task, err error) {
 		for _, task := range tasks {
 			delete(e.changed, task)
 		}
-		e.forgetEnvIfDone(id)
+		e.storeEnv(id)
 	}
 	if e.active && err == nil && len(e.open) == 0 {
 		e.active = disk.Remove(e.home.Active()) != nil
+		logged(hooks.Withdraw(e.hookSite()))
 	}
 	return written, err
 }

@@ -63,24 +63,23 @@ func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, 
 	defer log.Close()
 	_, _ = fmt.Fprintf(log, "fanout: gate on %s\n", commit.Short())
 	shell := proc.Shell{
-		Owner: owner, Env: g.env, Output: log.File(),
+		Owner: owner, Env: g.env, Output: log,
 		Timeout: time.Duration(cmp.Or(g.recipe.GateTimeout, g.recipe.Timeout, defaultGateTimeout)),
 	}
-	defer func() {
-		shell.Output = log.File()
-		logged(slot.Abandon(shell))
-	}()
-	_ = slot.TearDown(shell)
-	if err := slot.Checkout("", commit, g.recipe.Keep); err != nil {
-		return verdict, fmt.Errorf("make the gate's worktree: %w", err)
-	}
+	defer func() { logged(slot.Abandon(shell)) }()
 	mark := log.Mark()
-	if err = slot.Provision(ctx, g.recipe, shell); err == nil {
-		shell.Dir, shell.Env, shell.Output = slot.Path(), slot.Env(g.env), log
-		verdict.Failure = shell.Run(ctx, g.recipe.Gate)
+	if err = slot.Prepare(ctx, worktree.Tenant{Tip: commit}, g.recipe, shell); err == nil {
+		inside := shell
+		inside.Dir, inside.Env = slot.Path(), slot.Env(g.env)
+		verdict.Failure = inside.Run(ctx, g.recipe.Gate)
 		owner.End()
 	} else if errors.Is(err, worktree.ErrSetup) {
 		verdict.Failure, err = err, nil
+	} else {
+		err = fmt.Errorf("prepare the gate: %w", err)
+	}
+	if verdict.Failure != nil {
+		verdict.Lacks, verdict.Notes = slot.Lacks(), slot.Saved.Notes
 	}
 	verdict.Output = log.Since(mark)
 	return verdict, err

@@ -149,5 +149,17 @@ func (e *Engine) afterDeletion() {
 			e.watchQuest(g)
 		}
 	}
+	e.relink()
 	e.hear()
+}
+
+// relink makes the ways into the worktrees again, after git clean or the like.
+func (e *Engine) relink() {
+	linked := map[*gem]bool{}
+	for _, task := range e.open {
+		if g := e.gemOf(task); !linked[g] && task.Attempts > 0 && !task.InPlace() && g.exists() {
+			linked[g] = true
+			logged(g.pool(nil).Relink())
+		}
+	}
 }

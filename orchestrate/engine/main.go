@@ -37,6 +37,14 @@ func Main(home layout.Home) error {
 		return err
 	}
 	defer repo.Close()
+	if output, err := disk.OpenLog(logFile(home)); err == nil {
+		log.SetOutput(output)
+	}
+	environments, err := disk.Share(envLock(envDir(home)))
+	if err != nil {
+		return err
+	}
+	defer environments.Close()
 	e := &Engine{
 		home: home, store: refs.Store{Repo: repo}, listener: listener, kicks: make(chan struct{}, 1),
 		board: refs.Board{}, runs: map[string]*runState{}, gems: map[string]*gem{}, changed: map[*refs.Task]bool{},
@@ -51,22 +59,23 @@ func Main(home layout.Home) error {
 		return err
 	}
 	go wire.Serve(listener, e.serve)
-	time.AfterFunc(firstCallWait, func() { e.update(func() { e.called = true }) })
+	time.AfterFunc(firstCallWait, func() { e.update(func() { e.called, e.asked = true, true }) })
 	dismiss := make(chan func(), 1)
-	go func() { dismiss <- startWatchdog(home) }()
+	go func() { dismiss <- startWatchdog(home, environments) }()
 	e.loop()
+	logged(os.RemoveAll(envDir(home)))
 	(<-dismiss)()
 	return nil
 }
 
 // startWatchdog leaves a shell that has another engine started if this one is killed, which it sees as the end
 // of its input. After a crash it reads the stack trace instead, and stays quiet rather than repeat the crash.
-func startWatchdog(home layout.Home) (dismiss func()) {
+func startWatchdog(home layout.Home, environments *os.File) (dismiss func()) {
 	program, err := os.Executable()
 	reader, writer, pipeErr := os.Pipe()
 	if err = errors.Join(err, pipeErr); err == nil {
 		cmd := exec.Command(proc.Sh, "-c", `read -r line || exec "$@"`, "sh", program, agents.WakeCommand, home.GitDir, home.Root)
-		cmd.Stdin = reader
+		cmd.Stdin, cmd.ExtraFiles = reader, []*os.File{environments}
 		err = errors.Join(proc.Start(cmd), reader.Close(), debug.SetCrashOutput(writer, debug.CrashOptions{}))
 		if err == nil {
 			return func() { _, _ = io.WriteString(writer, "\n"); _ = cmd.Wait() }

@@ -6,6 +6,7 @@ import (
 	"fanout/agents"
 	"fanout/internal/text"
 	"fanout/refs"
+	"fanout/worktree"
 )
 
 // conclude records an attempt's outcome.
@@ -28,7 +29,8 @@ func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
 		task.Tip, task.Changed = outcome.Tip, outcome.Changed
 	}
 	task.Aside = slices.DeleteFunc(task.Aside, func(name string) bool { return slices.Contains(outcome.Restored, name) })
-	e.noteSaved(task, outcome.Rescued, outcome.Aside)
+	task.Notes = nil
+	e.noteSaved(task, worktree.Saved{Refs: outcome.Rescued, Aside: outcome.Aside, Notes: outcome.Notes})
 	if task.Arm != nil {
 		task.Arm.Score = outcome.Score
 	}
@@ -50,13 +52,14 @@ func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
 	}
 }
 
-func (e *Engine) noteSaved(task *refs.Task, rescued, aside []string) {
-	for _, ref := range rescued {
+func (e *Engine) noteSaved(task *refs.Task, saved worktree.Saved) {
+	for _, ref := range saved.Refs {
 		if !slices.Contains(task.Rescued, ref) {
 			task.Rescued = append(task.Rescued, ref)
 		}
 	}
-	task.Aside = refs.Few(append(task.Aside, aside...))
+	task.Aside = refs.Few(append(task.Aside, saved.Aside...))
+	task.Notes = refs.Few(append(task.Notes, saved.Notes...))
 	e.touch(task)
 }
 

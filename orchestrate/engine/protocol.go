@@ -38,6 +38,11 @@ type Request struct {
 	Runs []string   `json:"runs,omitempty"`
 	// Env is the caller's environment, NUL-separated, for the runs that it acts on.
 	Env []byte `json:"env,omitempty"`
+	// Offer is a person's environment, for any run that has none. The client sets it.
+	Offer  []byte           `json:"offer,omitempty"`
+	Tables agents.EnvTables `json:"tables,omitempty"`
+	// Provision adds to what the worktrees of the runs that it acts on are given.
+	Provision *Provision `json:"provision,omitempty"`
 
 	Run   *refs.Run    `json:"run,omitempty"`
 	Tasks []*refs.Task `json:"tasks,omitempty"`
@@ -47,6 +52,14 @@ type Request struct {
 	Text   string  `json:"text,omitempty"`
 	Fresh  bool    `json:"fresh,omitempty"`
 	Budget float64 `json:"budget,omitempty"`
+}
+
+// Provision is what a person gives a run whose gate lacks something.
+type Provision struct {
+	Copy []string `json:"copy,omitempty"`
+	// Setup is for a run that has none, unless Replaces says that it takes the place of the run's own.
+	Setup    []string `json:"setup,omitempty"`
+	Replaces bool     `json:"replaces,omitempty"`
 }
 
 // Reply is the engine's answer.

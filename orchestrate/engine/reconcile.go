@@ -21,13 +21,14 @@ func (e *Engine) sync() (moved []refs.Key) {
 	for key, live := range e.attempts {
 		state := live.State()
 		e.absorb(live, state)
-		if state.Phase == agents.Ended || state.Phase == agents.Working && !state.Process.Alive() || e.stranded(live, state) {
+		if live.orphan || state.Phase == agents.Ended || state.Phase == agents.Working && !state.Process.Alive() || e.stranded(live, state) {
 			orphans = append(orphans, key)
 		}
 		if state.From != "" && (state.Phase == agents.Handed || state.Phase == agents.Working) {
 			e.findTrailer(live, state.From)
 		}
 	}
+	e.relink()
 	e.hear()
 	for key, live := range e.attempts {
 		if live.task.ByPerson() && live.watched {

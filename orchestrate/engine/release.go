@@ -56,6 +56,26 @@ func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 	return tasks, nil
 }
 
+// provide gives a gate that was red on the target what a person has since found that it lacks.
+func (e *Engine) provide(tasks []*refs.Task, request Request) {
+	for _, task := range tasks {
+		if request.Provision == nil || task.Cause != refs.TargetRed && task.Cause != refs.GateFailed || task.Gem != "" {
+			continue
+		}
+		chosen, more := &e.board[task.Run].Settings, request.Provision
+		for _, pattern := range more.Copy {
+			if !slices.Contains(chosen.Copy, pattern) {
+				chosen.Copy = append(slices.Clip(chosen.Copy), pattern)
+			}
+		}
+		if more.Replaces || len(chosen.Setup) == 0 && len(more.Setup) > 0 {
+			chosen.Setup, chosen.NoSetup = more.Setup, len(more.Setup) == 0
+		}
+		e.setEnv(task.Run, request.Env)
+		e.touch(task)
+	}
+}
+
 // undo takes landed tasks back by new commits, newest first: on each target, all of them or none.
 func (e *Engine) undo(tasks []*refs.Task, env []byte) error {
 	byTarget := map[string][]*refs.Task{}

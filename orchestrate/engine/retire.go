@@ -52,7 +52,7 @@ func (e *Engine) setAside(task *refs.Task) (err error) {
 	})
 	// The last ref is to be the one that holds the most.
 	task.Rescued = slices.DeleteFunc(task.Rescued, func(ref string) bool { return slices.Contains(saved.Refs, ref) })
-	e.noteSaved(task, saved.Refs, saved.Aside)
+	e.noteSaved(task, saved)
 	return err
 }
 
@@ -98,7 +98,7 @@ func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]wo
 		}
 		transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID))
 		if err == nil {
-			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run), Output: transcript.File()})
+			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run), Output: transcript})
 			_ = transcript.Close()
 		}
 		slot.Close()

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"strings"
 
 	"fanout/internal/fault"
@@ -17,7 +16,8 @@ func (e *Engine) retry(tasks []*refs.Task, request Request) error {
 		}
 	}
 	for _, task := range tasks {
-		if err := errors.Join(e.setEnv(task.Run, request.Env), e.loadEarlier(task)); err != nil {
+		e.setEnv(task.Run, request.Env)
+		if err := e.loadEarlier(task); err != nil {
 			return err
 		}
 		switch {
@@ -34,6 +34,7 @@ func (e *Engine) retry(tasks []*refs.Task, request Request) error {
 			e.carryOn(task)
 		}
 	}
+	e.offerHooks(tasks)
 	return nil
 }
 

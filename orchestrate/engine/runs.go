@@ -2,8 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 
 	"fanout/agents"
@@ -16,8 +14,7 @@ import (
 
 // runState is what the engine knows of one of its own runs, beyond the records.
 type runState struct {
-	// env is the environment of the command that started or last resumed the run. A reboot takes it.
-	env        []string
+	environment
 	spent      float64
 	overBudget bool
 	// green holds the trees that have passed the gate.
@@ -79,9 +76,7 @@ func (e *Engine) admit(run *refs.Run) error {
 	}
 	state := &runState{green: &sync.Map{}}
 	e.runs[run.ID] = state
-	if env, err := os.ReadFile(e.envFile(run.ID)); err == nil {
-		state.env = splitEnv(env)
-	}
+	e.loadEnv(run.ID)
 	e.root(run)
 	for _, task := range run.Tasks {
 		state.spent += task.Usage.USD + task.SpawnedUSD
@@ -128,38 +123,6 @@ func (e *Engine) own(key refs.Key) (*refs.Task, error) {
 	}
 	return run.Task(key.ID), nil
 }
-
-func (e *Engine) envFile(run string) string { return e.home.Runtime("env", run) }
-
-func splitEnv(env []byte) []string { return strings.Split(string(env), "\x00") }
-
-func (e *Engine) setEnv(run string, env []byte) error {
-	if len(env) == 0 || e.runs[run] == nil {
-		return nil
-	}
-	e.runs[run].env = splitEnv(env)
-	return disk.Write(e.envFile(run), env)
-}
-
-// env is a run's environment for work that is neither a worker nor a gate, and so can make do with ours.
-func (e *Engine) env(run string) []string {
-	if state := e.runs[run]; state != nil && state.env != nil {
-		return state.env
-	}
-	return CallerEnv()
-}
-
-// forgetEnvIfDone keeps a run's keys on disk no longer than it needs them.
-func (e *Engine) forgetEnvIfDone(run string) {
-	for _, task := range e.open {
-		if task.Run == run {
-			return
-		}
-	}
-	_ = os.Remove(e.envFile(run))
-}
-
-const lostEnv = "its run's environment went with a restart of the machine"
 
 // enforceBudgets pauses the workers of a run that has spent its budget, and lets them go when it is raised.
 func (e *Engine) enforceBudgets(world schedule.World) {

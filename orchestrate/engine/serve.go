@@ -23,6 +23,10 @@ func (e *Engine) serve(conn *wire.Conn) {
 		if conn.Receive(&request) != nil {
 			return
 		}
+		e.mu.Lock()
+		e.offerEnv(request.Offer)
+		e.asked = true
+		e.mu.Unlock()
 		switch {
 		case request.Rung != nil:
 			e.update(func() { e.rung(*request.Rung) })
@@ -59,11 +63,6 @@ func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
 	case Pipe:
 		err = e.pipe(request)
 	default:
-		for id, state := range e.runs {
-			if state.env == nil && e.board[id].Unfinished() > 0 {
-				logged(e.setEnv(id, request.Env))
-			}
-		}
 		keys = e.sync()
 		if request.Op != Sync {
 			keys, err = e.act(request)

@@ -43,6 +43,7 @@ func (e *Engine) act(request Request) ([]refs.Key, error) {
 	case Retry:
 		err = e.retry(tasks, request)
 	case Merge:
+		e.provide(tasks, request)
 		tasks, err = e.release(tasks, named)
 	case Drop:
 		err = e.drop(tasks)
@@ -125,9 +126,7 @@ func (e *Engine) resume(tasks []*refs.Task, named bool, request Request) ([]*ref
 	for _, task := range tasks {
 		if !renewed[task.Run] {
 			renewed[task.Run] = true
-			if err := e.setEnv(task.Run, request.Env); err != nil {
-				return nil, err
-			}
+			e.setEnv(task.Run, request.Env)
 			if request.Budget > 0 {
 				e.board[task.Run].Settings.Budget = request.Budget
 				e.touch(task)

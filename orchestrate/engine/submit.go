@@ -2,10 +2,14 @@ package engine
 
 import (
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"fanout/agents/quest"
+	"fanout/hooks"
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/refs"
@@ -45,8 +49,35 @@ func (e *Engine) submit(request Request) error {
 	// A worker's own environment is what its agent has made of its run's.
 	if run.Lineage != nil {
 		request.Env = []byte(strings.Join(e.env(run.Lineage.Parent.Run), "\x00"))
+		if parent := e.runs[run.Lineage.Parent.Run]; parent != nil {
+			request.Tables.Inherit(parent.tables)
+		}
 	}
-	return e.setEnv(run.ID, request.Env)
+	if state := e.runs[run.ID]; state != nil {
+		state.tables = request.Tables
+	}
+	e.setEnv(run.ID, request.Env)
+	e.offerHooks(run.Tasks)
+	return nil
+}
+
+func (e *Engine) hookSite() hooks.Site {
+	program, _ := os.Executable()
+	return hooks.Site{Dir: filepath.Join(e.home.GitDir, "hooks"), Checkout: e.home.Root, Marker: e.home.Active(), Program: program}
+}
+
+// offerHooks adds our hooks for tasks that have a branch. They only hurry things, so nothing fails for want of them.
+func (e *Engine) offerHooks(tasks []*refs.Task) {
+	if !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.Branch != "" && task.Gem == "" }) {
+		return
+	}
+	e.effects = append(e.effects, func() {
+		custom, err := e.store.Repo.Config(`^core\.hookspath$`)
+		if err == nil && len(custom) == 0 && e.active {
+			err = hooks.Offer(e.hookSite())
+		}
+		logged(err)
+	})
 }
 
 // ids holds tasks by their id, whatever its case.

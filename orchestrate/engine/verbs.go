@@ -52,9 +52,11 @@ func (e *Engine) pipe(request Request) error {
 		run.Settings, run.Pipeline.Worker, run.Pipeline.Driven = request.Run.Settings, request.Run.Pipeline.Worker, true
 		e.touch(f.Last())
 		e.reopenSteps(run, func(*refs.Task) bool { return true })
-		return e.setEnv(run.ID, request.Env)
+		e.setEnv(run.ID, request.Env)
+		return nil
 	case DoStage:
-		return errors.Join(e.setEnv(run.ID, request.Env), e.doStage(run, f, asked.Stage))
+		e.setEnv(run.ID, request.Env)
+		return e.doStage(run, f, asked.Stage)
 	}
 	return e.markStep(f, asked, request.Text)
 }

@@ -1,0 +1,58 @@
+// Package python lays a light virtualenv over the user's Python. It has all their packages and copies none,
+// its editable installs lead to a worktree and not to the checkout, and what is installed goes into it alone.
+package python
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"fanout/internal/disk"
+	"fanout/internal/proc"
+)
+
+// Find returns the interpreter on the PATH of env, or "".
+func Find(env []string) string {
+	for _, name := range []string{"python3", "python"} {
+		if path, err := proc.LookPath(env, name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// IsVenv reports whether a folder is a virtualenv.
+func IsVenv(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, "pyvenv.cfg"))
+	return err == nil && info.Size() > 0
+}
+
+// IsOverlay reports whether a folder is a virtualenv of our making.
+func IsOverlay(dir string) bool { return disk.Exists(filepath.Join(dir, overlayMark)) }
+
+// Activated reports whether the user has chosen an environment.
+func Activated(env []string, interpreter string) bool {
+	conda := proc.Getenv(env, "CONDA_PREFIX") != "" && proc.Getenv(env, "CONDA_DEFAULT_ENV") != "base"
+	return conda || IsVenv(filepath.Dir(filepath.Dir(interpreter)))
+}
+
+// signs are the files by which a Python project is known. None needs more than the top folders read.
+var signs = []string{
+	"pyproject.toml", "setup.cfg", "requirements*.txt", "*.py", "src/*.py", "src/*/__init__.py",
+	"packages/*/pyproject.toml", "libs/*/pyproject.toml", "services/*/pyproject.toml", "apps/*/pyproject.toml",
+}
+
+// IsProject reports whether a folder looks like a project in Python, or one with a part in it.
+func IsProject(dir string) bool {
+	top := os.DirFS(dir)
+	if slices.ContainsFunc(signs, func(pattern string) bool { found, _ := fs.Glob(top, pattern); return len(found) > 0 }) {
+		return true
+	}
+	parts, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(parts, func(part fs.DirEntry) bool {
+		return part.IsDir() && slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "requirements.txt", "__init__.py"}, func(name string) bool {
+			return disk.Exists(filepath.Join(dir, part.Name(), name))
+		})
+	})
+}

@@ -1,0 +1,85 @@
+package worktree
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"fanout/internal/disk"
+	"fanout/internal/proc"
+	"fanout/worktree/python"
+)
+
+// venv is the slot's own virtualenv. It lies beside the worktree, which leaves .venv free for the project's tools to make.
+func (s *Slot) venv() string { return s.Path() + ".venv" }
+
+// makeVenv lays a virtualenv over the Python on the user's PATH, if this worktree's commands may use it.
+func (s *Slot) makeVenv(env []string) {
+	if interpreter := python.Find(env); interpreter != "" && (python.Activated(env, interpreter) || python.IsProject(s.Path())) {
+		s.overlay(s.venv(), interpreter, env)
+	}
+}
+
+func (s *Slot) overlay(dir, interpreter string, env []string) {
+	overlay := python.Overlay{Dir: dir, Over: interpreter, From: s.pool.Repo.Dir, Env: env, Redirect: s.redirection(env).apply}
+	if err := overlay.Make(); err != nil {
+		_ = disk.Remove(dir)
+		s.note("its worktree has no virtualenv of its own, since %s did not make one", interpreter)
+	}
+}
+
+// checkoutVenvs lists the virtualenvs at the top of the checkout.
+func (s *Slot) checkoutVenvs() (names []string) {
+	entries, _ := os.ReadDir(s.pool.Repo.Dir)
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() && python.IsVenv(filepath.Join(s.pool.Repo.Dir, entry.Name())) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// makeInnerVenvs gives the worktree those of the checkout's virtualenvs that it lacks, for commands that name one by its path.
+func (s *Slot) makeInnerVenvs(names []string, env []string) {
+	for _, name := range names {
+		over := filepath.Join(s.pool.Repo.Dir, name)
+		// What setup installed into the active one is in ours.
+		if active := filepath.Dir(filepath.Dir(python.Find(env))); disk.Physical(active) == disk.Physical(over) && python.IsVenv(s.venv()) {
+			over = s.venv()
+		}
+		if !disk.Exists(s.in(name)) {
+			s.overlay(s.in(name), filepath.Join(over, "bin", "python"), env)
+		}
+	}
+}
+
+// removeInnerVenvs removes those that we made, although they may be kept.
+func (s *Slot) removeInnerVenvs() (err error) {
+	entries, _ := os.ReadDir(s.Path())
+	for _, entry := range entries {
+		if entry.IsDir() && python.IsOverlay(s.in(entry.Name())) {
+			err = errors.Join(err, disk.Remove(s.in(entry.Name())))
+		}
+	}
+	return err
+}
+
+// withVenv puts the slot's virtualenv on the PATH of a redirected environment.
+func (s *Slot) withVenv(env []string) []string {
+	if !python.IsVenv(s.venv()) {
+		return env
+	}
+	path := []string{filepath.Join(s.venv(), "bin"), proc.Getenv(env, "PATH")}
+	active := proc.Getenv(env, "VIRTUAL_ENV")
+	// The user's is in the checkout, and so the worktree's like comes first, once something has made it.
+	inner := disk.Within(active, s.Path())
+	if inner {
+		path = append([]string{filepath.Join(active, "bin")}, path...)
+	}
+	// Poetry and uv take this variable as the place to install, and with none make a place of their own.
+	if (active != "" || proc.Getenv(env, "CONDA_PREFIX") != "") && (!inner || !python.IsVenv(active)) {
+		env = proc.Setenv(env, "VIRTUAL_ENV="+s.venv())
+	}
+	return proc.Setenv(env, "PATH="+strings.Join(path, ":"))
+}
