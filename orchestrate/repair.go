@@ -53,9 +53,7 @@ func (r *repair) all() error {
 		defer slot.Close()
 	}
 	trees := r.workingTrees(slots)
-	if count := r.Repo.ClearRefLocks(isOurRef); count > 0 {
-		r.mended("removed %s on refs of ours", text.Count(count, "dead lock"))
-	}
+	r.clearLocks(trees)
 	// Git reads every worktree's entry, so these come first.
 	if err := errors.Join(mendEach(slots, r.mendPointers), r.mendIgnores()); err != nil {
 		return err
@@ -85,6 +83,19 @@ func (r *repair) all() error {
 		r.mended("cleared away the last traces of lost objects, in reflogs and the index")
 	}
 	return nil
+}
+
+func (r *repair) clearLocks(trees []*git.Repo) {
+	r.Repo.ClearDeadLocks()
+	count := r.Repo.ClearRefLocks(isOurRef)
+	for _, tree := range trees {
+		if tree.ClearBlankIndexLock() {
+			count++
+		}
+	}
+	if count > 0 {
+		r.mended("removed %s of ours", text.Count(count, "dead lock"))
+	}
 }
 
 // mendEach goes on past a failure, since the others can be mended without that one.

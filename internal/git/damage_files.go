@@ -128,3 +128,11 @@ func (r *Repo) TakeBack(paths []string, expendable map[string]bool) error {
 	err = r.writing("update-index", "--replace", "-z", "--index-info").stdin(nulTerminated(entries)).run()
 	return errors.Join(err, r.WriteAgain(stale))
 }
+
+// ClearBlankIndexLock removes an index.lock of a landing's that has lost its mark, and reports whether there was one.
+// Only the user can read ours, unlike git's own.
+func (r *Repo) ClearBlankIndexLock() bool {
+	lock := r.Index() + ".lock"
+	found, err := os.Stat(lock)
+	return err == nil && found.Mode().Perm() == 0o600 && IsBlank(lock) && outlasts(lock, found) && os.Remove(lock) == nil
+}
