@@ -12,20 +12,22 @@ import (
 
 // landStack moves the target to the highest layer known to pass the gate, and blames the one above.
 func (q *Queue) landStack(ctx context.Context, head git.OID, stack []layer) ([]Result, error) {
-	green, red := len(stack), Verdict{}
+	green := len(stack)
+	var passed, red Verdict
 	if q.Gate != nil {
 		// The gate is slow, and of no use to a tree that cannot land.
 		if err := q.Clear(head, stack[len(stack)-1].Merge.Commit); err != nil {
 			return nil, err
 		}
 		var err error
-		if green, red, err = q.bisect(ctx, stack); err != nil {
+		if green, passed, red, err = q.bisect(ctx, stack); err != nil {
 			return nil, err
 		}
 	}
 	var results []Result
-	for _, passed := range stack[:green] {
-		results = append(results, passed.Result)
+	for _, good := range stack[:green] {
+		good.Notes = passed.Notes
+		results = append(results, good.Result)
 	}
 	if green > 0 {
 		if err := q.Move(ctx, head, stack[green-1].Merge.Commit, results); err != nil {
@@ -63,22 +65,22 @@ func (q *Queue) explainRed(verdict Verdict) string {
 	return strings.Join(append([]string{detail}, verdict.Notes...), "; ")
 }
 
-// bisect returns how many layers pass together, and the verdict on the next. It takes the target
-// to be green, since a task that mends a red one must be able to land.
-func (q *Queue) bisect(ctx context.Context, stack []layer) (green int, red Verdict, err error) {
+// bisect returns how many layers pass together, the verdict on them, and that on the next. It takes
+// the target to be green, since a task that mends a red one must be able to land.
+func (q *Queue) bisect(ctx context.Context, stack []layer) (green int, passed, red Verdict, err error) {
 	failing := len(stack) + 1
 	for height := len(stack); failing-green > 1; height = (green + failing) / 2 {
 		verdict, err := q.test(ctx, stack[height-1].Merge.Commit)
 		if err != nil {
-			return 0, red, err
+			return 0, passed, red, err
 		}
 		if verdict.Failure == nil {
-			green = height
+			green, passed = height, verdict
 		} else {
 			failing, red = height, verdict
 		}
 	}
-	return green, red, nil
+	return green, passed, red, nil
 }
 
 // pass is a tree that has passed the gate of one target.

@@ -38,6 +38,8 @@ type Result struct {
 	Landed []git.OID `json:"landed,omitempty"`
 	// Submodules lists those that it moved or added, which the user's checkout does not follow by itself.
 	Submodules []string `json:"submodules,omitempty"`
+	// Notes say what went wrong in preparing the gate that it passed.
+	Notes []string `json:"notes,omitempty"`
 	// Undone says that the move took the task back.
 	Undone bool `json:"undone,omitempty"`
 	// Output is the gate's, if that is why it did not land.
@@ -153,6 +155,9 @@ func (q *Queue) layer(top git.OID, entry Entry) (next layer, err error) {
 	}
 	if next.Merge.Files, err = q.marked(changes); err != nil || len(next.Merge.Files) > 0 {
 		next.refuse(refs.Conflicts, refs.Conflicted, "conflict markers are left in "+text.List(next.Merge.Files))
+		return next, err
+	}
+	if err := q.Repo.FlushLFS(changes); err != nil {
 		return next, err
 	}
 	if next.Merge.Commit, err = q.commit(describe(entry, strategy, top, tree, commits)); err != nil {

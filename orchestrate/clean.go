@@ -24,6 +24,7 @@ type LeftoverKind string
 // The kinds.
 const (
 	LeftWorktree LeftoverKind = "worktree"
+	LeftRetired  LeftoverKind = "retired worktree"
 	LeftAside    LeftoverKind = "set-aside files"
 	LeftOutput   LeftoverKind = "output"
 	LeftBranch   LeftoverKind = "branch"
@@ -188,9 +189,9 @@ func (c *cleaner) cleanPool(pool worktree.Pool) error {
 	}
 	err = removals.Wait()
 	for _, path := range pool.Retired() {
-		leftover := Leftover{Kind: LeftWorktree, Path: path, Bytes: disk.Size(path)}
-		if c.DryRun || disk.Remove(path) != nil {
-			leftover.Why = "it is retired, since it held files that you may not remove; to be rid of it: sudo rm -rf " + text.Quote(path)
+		leftover := Leftover{Kind: LeftRetired, Path: path, Bytes: disk.Size(path)}
+		if !c.force || !c.DryRun && disk.Remove(path) != nil {
+			leftover.Why = "it holds files that you may not move; to be rid of it: sudo rm -rf " + text.Quote(path)
 			c.Kept = append(c.Kept, leftover)
 		} else {
 			c.Removed = append(c.Removed, leftover)

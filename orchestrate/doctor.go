@@ -252,6 +252,17 @@ func (p patient) examineLeftovers() Finding {
 	if err != nil {
 		return ailing(Warning, err, "git fanout clean --dry-run")
 	}
+	for _, kept := range cleaning.Kept {
+		if kept.Kind == LeftRetired || kept.Kind == LeftAside && kept.Bytes > tolerable {
+			return ailing(Warning, fmt.Errorf("%s %s: %s", kept.Kind, kept.Path, kept.Why), "")
+		}
+	}
+	if orphans := p.ownPool().Orphans(); len(orphans) > 0 {
+		return Finding{
+			Level: Warning, Detail: "the worktrees in " + text.List(orphans) + " belong to a repository that was deleted or moved",
+			Remedy: "if it was deleted, and you want nothing that is in them: rm -rf " + text.Quote(orphans[0]),
+		}
+	}
 	if len(cleaning.Removed) == 0 {
 		return fine("none")
 	}

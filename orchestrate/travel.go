@@ -70,8 +70,13 @@ func (p *Project) outgoing(trip *Trip) (specs []string, err error) {
 		specs = append(specs, refs.NotesRef+":"+refs.NotesRef)
 	}
 	open, err := p.openTasks()
+	slots, slotsErr := p.ownPool().Owned()
 	for _, task := range open {
-		// What could not be collected may still hold the files that we copied in.
+		// A person may have committed there since its work was collected.
+		if task.Tip != "" && p.ownPool().Leaks(slots[task.Key()], task.Tip) {
+			trip.Notes = append(trip.Notes, fmt.Sprintf("%s stays here, since it has a commit with a file that was copied from your checkout", task.Branch))
+			continue
+		}
 		if task.Cause == refs.Uncommitted {
 			continue
 		}
@@ -81,7 +86,7 @@ func (p *Project) outgoing(trip *Trip) (specs []string, err error) {
 			trip.Branches = append(trip.Branches, task.Branch)
 		}
 	}
-	return specs, err
+	return specs, errors.Join(err, slotsErr)
 }
 
 // Fetch brings in other clones' runs, notes and unmerged work. Nothing of ours is changed, and nothing is run.

@@ -155,6 +155,11 @@ type account struct {
 }
 
 func (s *Slot) newAccount(status git.Status) *account {
+	for i, edit := range status.Edits {
+		if edit.Submodule && !edit.Unmerged && s.asPinned(edit.Path) {
+			status.Edits[i].Unstaged = false
+		}
+	}
 	given := s.inventory()
 	return &account{Work: Work{Status: status, inventory: given, littered: len(given) > 0}, slot: s, kept: s.kept(), junk: s.junk(), secrets: s.secrets(given)}
 }
@@ -216,7 +221,7 @@ func (a *account) addUnseen(entries []touched, inners []innerStatus) {
 		if i := slices.Index(a.Loose, entry.name); i >= 0 {
 			a.Loose = slices.Delete(a.Loose, i, i+1)
 			a.strand(entry.name, Refused)
-		} else if !slices.ContainsFunc(listed, func(top string) bool { return disk.Within(entry.name, strings.TrimSuffix(top, "/")) }) {
+		} else if entry.unreadable || !slices.ContainsFunc(listed, func(top string) bool { return disk.Within(entry.name, strings.TrimSuffix(top, "/")) }) {
 			a.Private, a.littered = append(a.Private, entry.name), true
 		}
 	}
@@ -265,8 +270,8 @@ func (a *account) provisionedRepository(dir string) bool {
 // edited reports whether a change to a tracked file is the worker's.
 func (a *account) edited(tree *git.Repo, prefix string, edit git.Edit) bool {
 	name := prefix + edit.Path
-	if edit.Staged {
-		return true
+	if edit.Staged || !edit.Unstaged {
+		return edit.Staged
 	}
 	return !a.ours(name) && (edit.Mode != edit.Indexed.Mode || !a.slot.holds(tree, name, edit.Path, edit.Indexed.OID))
 }

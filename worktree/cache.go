@@ -15,12 +15,7 @@ var cacheNames = []string{
 	".turbo", ".parcel-cache", ".nyc_output", ".eslintcache", "*.pyc", ".DS_Store",
 }
 
-func hasCacheName(name string) bool {
-	return slices.ContainsFunc(cacheNames, func(pattern string) bool {
-		matches, _ := path.Match(pattern, path.Base(name))
-		return matches
-	})
-}
+func hasCacheName(name string) bool { return matchesAny(cacheNames, path.Base(name)) }
 
 // isCache reports whether a file, or a folder given with its slash, is only what a tool can make again.
 func (s *Slot) isCache(name string) bool {

@@ -38,6 +38,10 @@ func (s *Slot) asMergeLeft(edit git.Edit, merged instant) bool {
 	case edit.Mode == git.LinkMode:
 		return s.pool.Repo.Hash(git.BlobKind, []byte(readLink(s.in(edit.Path)))) == left.OID
 	}
+	// Where there were markers, whoever took them out has decided.
+	if edit.Committed.OID != "" && edit.Indexed.OID != "" && s.Tree().MergesAsText(edit.Path, edit.Committed.OID, edit.Indexed.OID) {
+		return false
+	}
 	now, err := s.Tree().HashFile(edit.Path)
 	return err != nil || now == left.OID
 }

@@ -3,13 +3,16 @@ package worktree
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"fanout/internal/disk"
+	"fanout/internal/git"
 	"fanout/internal/layout"
 )
 
@@ -37,13 +40,17 @@ func (p Pool) folder(dir string) (_ string, err error) {
 	return filepath.Join(dir, p.name()), nil
 }
 
-// dataDir is the default worktree_dir: in the user's data folder, unless they have none outside the checkout.
-func (p Pool) dataDir() (string, error) {
+func dataHome() string {
 	data := os.Getenv("XDG_DATA_HOME")
 	if !filepath.IsAbs(data) {
 		data = filepath.Join(os.Getenv("HOME"), ".local", "share")
 	}
-	dir := filepath.Join(data, "git-fanout")
+	return filepath.Join(data, "git-fanout")
+}
+
+// dataDir is the default worktree_dir: in the user's data folder, unless they have none outside the checkout.
+func (p Pool) dataDir() (string, error) {
+	dir := dataHome()
 	if filepath.IsAbs(dir) && !disk.Within(disk.Physical(dir), p.Home.Root) && os.MkdirAll(dir, 0o700) == nil {
 		return dir, nil
 	}
@@ -100,4 +107,27 @@ func (p Pool) Tidy(removed []Record) {
 			_ = os.RemoveAll(folder)
 		}
 	}
+}
+
+// Orphans lists the folders of worktrees in the default place whose repository is not where it was.
+// It may have been moved, or be on a disk that is away, so only the user can say that they may go.
+func (p Pool) Orphans() (folders []string) {
+	data := os.DirFS(dataHome())
+	pointers, _ := fs.Glob(data, "*/*/.git")
+	used := map[string]bool{}
+	records, _ := p.List()
+	for _, record := range records {
+		used[filepath.Dir(record.Place)] = true
+	}
+	for _, pointer := range pointers {
+		slot := filepath.Join(disk.Physical(dataHome()), filepath.Dir(pointer))
+		used[filepath.Dir(slot)] = used[filepath.Dir(slot)] || disk.Exists(git.AdminDirOf(slot))
+	}
+	for folder, inUse := range used {
+		if !inUse {
+			folders = append(folders, folder)
+		}
+	}
+	slices.Sort(folders)
+	return folders
 }

@@ -52,8 +52,8 @@ type Record struct {
 	Start  git.OID `json:"start,omitempty"`
 	Branch string  `json:"branch,omitempty"`
 	Target string  `json:"target,omitempty"`
-	// Submodules holds the commit at which each submodule was filled, by path.
-	Submodules map[string]git.OID `json:"submodules,omitempty"`
+	// Submodules says how we left each submodule that we filled, by path.
+	Submodules map[string]pin `json:"submodules,omitempty"`
 	// HooksPath is the checkout's core.hooksPath, as it then was.
 	HooksPath string `json:"hooks_path,omitempty"`
 	// Written is the instant after that checkout, and Vacated the one after the owner left, by the file system's clock.

@@ -11,15 +11,16 @@ import (
 )
 
 // retire moves out of the way what is left of a worktree that cannot be emptied, such as files that a container wrote as root.
-func (s *Slot) retire(why error) error {
+func (s *Slot) retire() error {
 	retired := s.Path() + ".retired-" + strings.ToLower(rand.Text()[:4])
 	list := s.pool.Home.State("retired")
 	if err := errors.Join(os.MkdirAll(list, 0o777), os.Symlink(retired, filepath.Join(list, filepath.Base(retired)))); err != nil {
 		return err
 	}
 	if err := os.Rename(s.Path(), retired); err != nil {
-		return errors.Join(why, err)
+		return err
 	}
+	_ = os.Remove(filepath.Join(retired, ".git"))
 	s.note("its worktree holds files that you may not move or remove, and is retired as %s", retired)
 	return nil
 }

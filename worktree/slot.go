@@ -126,19 +126,26 @@ func (s *Slot) entries() (found []string) {
 
 // demolish saves what is in the worktree, whole or broken, and removes it and git's entry for it.
 func (s *Slot) demolish() error {
-	if err := s.Evacuate(); err != nil && !errors.Is(err, errUnmovable) {
+	err := s.Evacuate()
+	if err != nil && !errors.Is(err, errUnmovable) {
 		return err
 	}
-	return s.raze()
+	return s.raze(err != nil)
 }
 
-// raze removes the worktree and git's entry for it, and saves nothing.
-func (s *Slot) raze() error {
+// raze removes the worktree and git's entry for it, and saves nothing. One that holds unsaved files is retired instead.
+func (s *Slot) raze(unsaved bool) error {
 	if s.foreign() {
 		s.leaveForeign()
 	}
 	entries := s.entries()
 	s.unlink()
+	if unsaved {
+		s.removeCopies()
+		if err := s.retire(); err != nil {
+			return err
+		}
+	}
 	s.Admin, s.Inode, s.Submodules = "", 0, nil
 	if err := s.enter(Idle); err != nil {
 		return err
@@ -152,7 +159,7 @@ func (s *Slot) raze() error {
 	}
 	err := errors.Join(disk.Remove(s.Path()), disk.Remove(s.venv()))
 	if disk.Resists(err) {
-		return s.retire(err)
+		return s.retire()
 	}
 	return err
 }

@@ -3,12 +3,56 @@ package worktree
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/text"
 )
+
+// A pin is the commit at which we left a submodule, and the time at which its HEAD had then last changed.
+type pin struct {
+	Commit git.OID `json:"commit"`
+	Moved  instant `json:"moved"`
+}
+
+func (s *Slot) movedAt(path string) (moved instant) {
+	if inner := s.Tree().Inner(path); inner != nil {
+		moved, _ = changedAt(filepath.Join(inner.GitDir, "HEAD"))
+	}
+	return moved
+}
+
+func (s *Slot) pin(path string, commit git.OID) { s.Submodules[path] = pin{commit, s.movedAt(path)} }
+
+// asPinned reports whether nobody has moved a submodule since we did. A merge or a rebase
+// leaves it behind the commit that the index names, and that is no change of the worker's.
+func (s *Slot) asPinned(path string) bool {
+	pinned, filled := s.Submodules[path]
+	return filled && pinned.Moved == s.movedAt(path)
+}
+
+// FollowSubmodules brings the submodules that nobody has moved to the commits that the index names.
+func (s *Slot) FollowSubmodules() error {
+	if len(s.Submodules) == 0 {
+		return nil
+	}
+	return errors.Join(s.follow(s.Tree(), ""), s.save())
+}
+
+func (s *Slot) follow(tree *git.Repo, prefix string) error {
+	wanted, err := tree.Unhide()
+	for path, commit := range wanted {
+		if inner := tree.Inner(path); inner != nil && s.asPinned(prefix+path) && s.Submodules[prefix+path].Commit != commit {
+			if inner.FetchCommit(commit) == nil && inner.Switch("", commit) == nil {
+				s.pin(prefix+path, commit)
+				err = errors.Join(err, s.follow(inner, prefix+path+"/"))
+			}
+		}
+	}
+	return err
+}
 
 // dropSubmodules removes the filled submodules that the next commit lacks, which git would leave.
 func (s *Slot) dropSubmodules(next []git.Submodule) (err error) {
@@ -17,7 +61,7 @@ func (s *Slot) dropSubmodules(next []git.Submodule) (err error) {
 			err = errors.Join(err, disk.Remove(s.in(path)))
 		}
 	}
-	s.Submodules = map[string]git.OID{}
+	s.Submodules = map[string]pin{}
 	return err
 }
 
@@ -35,10 +79,10 @@ func (s *Slot) fillSubmodules(tree, users *git.Repo, prefix string, modules []gi
 		case source != nil:
 			err = s.borrow(tree, source, prefix, module)
 		case !known && prefix == "":
-			s.Submodules[module.Path] = module.Commit
 			if failure := s.shielded(func() error { return tree.CloneSubmodule(module.Path) }); failure != nil {
 				s.note("submodule %s is empty: your checkout does not have it, and it could not be cloned", module.Path)
 			}
+			s.pin(module.Path, module.Commit)
 		}
 		if err != nil {
 			return fmt.Errorf("fill submodule %s: %w", prefix+module.Path, err)
@@ -72,10 +116,10 @@ func (s *Slot) borrow(tree, source *git.Repo, prefix string, module git.Submodul
 		s.note("submodule %s is empty: neither your checkout nor its origin has commit %s", text.Line(path, 200), module.Commit.Short())
 		return errors.Join(disk.Remove(own.GitDir), disk.Remove(own.Dir), tree.Rewrite([]string{module.Path}))
 	}
-	s.Submodules[path] = module.Commit
 	if err := errors.Join(own.ForceSwitch("", module.Commit), own.Clean(s.Keep)); err != nil {
 		return err
 	}
+	s.pin(path, module.Commit)
 	nested, err := own.Submodules(module.Commit)
 	if err != nil {
 		return err
@@ -118,7 +162,7 @@ func (s *Slot) surveySubmodules(tree *git.Repo, prefix string, submodules map[st
 		nested, unhideErr := inner.repo.Unhide()
 		var statusErr, commitsErr error
 		inner.Status, statusErr = inner.repo.Survey()
-		inner.ownCommits, commitsErr = inner.repo.HasOwnCommits(s.Submodules[inner.path])
+		inner.ownCommits, commitsErr = inner.repo.HasOwnCommits(s.Submodules[inner.path].Commit)
 		below, err := s.surveySubmodules(inner.repo, inner.path+"/", nested)
 		if err := errors.Join(unhideErr, statusErr, commitsErr, err); err != nil {
 			return nil, fmt.Errorf("submodule %s: %w", inner.path, err)

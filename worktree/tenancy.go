@@ -91,7 +91,7 @@ func (s *Slot) rejoin(branch string, tip git.OID) error {
 	if behind, err := tree.Contains(tip, head); !behind {
 		return err
 	}
-	return s.Hooked().Switch(branch, tip)
+	return errors.Join(s.Hooked().Switch(branch, tip), s.FollowSubmodules())
 }
 
 // Vacate ends a tenancy whose work, as surveyed, is committed or rescued: it runs teardown, sets
@@ -105,7 +105,7 @@ func (s *Slot) Vacate(work Work, ranSince bool, shell proc.Shell) (warning, err 
 		err = s.letGo(ranSince || work.littered)
 	}
 	if errors.Is(err, errUnmovable) || disk.Resists(err) {
-		err = s.raze()
+		err = s.raze(errors.Is(err, errUnmovable))
 	}
 	return warning, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"fanout/internal/git"
@@ -55,7 +54,8 @@ func (w *withholder) isUnwanted(change git.Change) bool {
 	name := change.Path
 	if change.New.Mode == git.SubmoduleMode {
 		undeclared := change.Old.Mode != git.SubmoduleMode && w.declared()[name] == ""
-		return undeclared || slices.Contains(w.work.Stranded, Stranded{name, SubmoduleCommits})
+		leftBehind := change.Old.Mode == git.SubmoduleMode && change.New.OID == w.Submodules[name].Commit && w.asPinned(name) && w.targetHas(name, change.Old.OID)
+		return undeclared || leftBehind || slices.Contains(w.work.Stranded, Stranded{name, SubmoduleCommits})
 	}
 	return w.work.inventory[name].Copied || w.untouched(w.work.inventory, name) ||
 		w.secrets.inBlob(change.New.OID) || change.Old.OID == "" && w.junk(name)
@@ -63,16 +63,29 @@ func (w *withholder) isUnwanted(change git.Change) bool {
 
 // isTargets reports whether a change only takes in what the target has.
 func (w *withholder) isTargets(change git.Change) bool {
-	if w.target == "" || change.New.OID == "" || strings.Contains(change.Path, "\n") {
-		return false
-	}
-	theirs, _ := w.pool.Repo.Resolve(string(w.target) + ":" + change.Path)
-	return theirs == change.New.OID
+	return change.New.OID != "" && w.targetHas(change.Path, change.New.OID)
 }
 
-// strip is the tree to, with its unwanted changes since from taken back. With no from, all of it is new.
+func (w *withholder) targetHas(name string, object git.OID) bool {
+	return w.target != "" && w.pool.Repo.EntryAt(w.target, name).OID == object
+}
+
+// changes lists those between two trees. With no from, all of to is new.
+func (w *withholder) changes(from, to git.OID) ([]git.Change, error) {
+	return w.pool.Repo.Changes(cmp.Or(from, w.pool.Repo.Hash(git.TreeKind, nil)), to)
+}
+
+// broughtIn is the parent that a commit is measured against. A merge's other side has changes that are not ours to take back.
+func broughtIn(parents []git.OID) git.OID {
+	if len(parents) == 0 {
+		return ""
+	}
+	return parents[len(parents)-1]
+}
+
+// strip is the tree to, with its unwanted changes since from taken back.
 func (w *withholder) strip(pack *git.Pack, from, to git.OID) (git.OID, error) {
-	changes, err := w.pool.Repo.Changes(cmp.Or(from, w.pool.Repo.Hash(git.TreeKind, nil)), to)
+	changes, err := w.changes(from, to)
 	edits := map[string]git.Entry{}
 	for _, change := range w.unwanted(changes) {
 		edits[change.Path] = change.Old
@@ -100,14 +113,11 @@ func (w *withholder) rewrite(tip git.OID) (git.OID, error) {
 func (w *withholder) rewriteOne(commit git.Commit) (git.OID, error) {
 	repo := w.pool.Repo
 	var parents []git.OID
-	var last git.OID
 	for _, parent := range commit.Parents {
-		last = cmp.Or(w.rewritten[parent], parent)
-		parents = append(parents, last)
+		parents = append(parents, cmp.Or(w.rewritten[parent], parent))
 	}
-	// A merge is measured against the side that it brought in, whose changes are not ours to take back.
 	pack := repo.NewPack()
-	tree, err := w.strip(pack, last, commit.Tree)
+	tree, err := w.strip(pack, broughtIn(parents), commit.Tree)
 	if err != nil || tree == commit.Tree && slices.Equal(parents, commit.Parents) {
 		return commit.OID, err
 	}
@@ -169,4 +179,25 @@ func (s *Slot) withhold(work Work) (changed bool, err error) {
 		entries[change.Path] = change.New
 	}
 	return changed || head != work.Head || len(entries) > 0, errors.Join(err, s.Tree().SetIndex(entries))
+}
+
+// Provisioned reports whether a slot in use was given files that a commit made there may have swept in.
+func (p Pool) Provisioned(record Record) bool {
+	return record.Stage == InUse && len((&Slot{Record: record, pool: p}).inventory()) > 0
+}
+
+// Leaks reports whether the commits that a slot's owner has made up to tip hold a file that was copied there.
+func (p Pool) Leaks(record Record, tip git.OID) bool {
+	slot := &Slot{Record: record, pool: p}
+	w := slot.withholder(Work{inventory: slot.inventory()})
+	if record.Stage != InUse || len(w.work.inventory) == 0 {
+		return false
+	}
+	commits, err := p.Repo.Commits(tip, w.Start, w.target)
+	return err != nil || slices.ContainsFunc(commits, func(commit git.Commit) bool {
+		changes, _ := w.changes(broughtIn(commit.Parents), commit.Tree)
+		return slices.ContainsFunc(w.unwanted(changes), func(change git.Change) bool {
+			return w.work.inventory[change.Path].Copied || w.secrets.inBlob(change.New.OID)
+		})
+	})
 }

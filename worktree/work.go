@@ -35,7 +35,7 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 			parents = append(parents, staged)
 		}
 	}
-	if err := tree.Stage(work.Loose); err != nil {
+	if err := tree.Stage(work.unstaged()); err != nil {
 		return "", err
 	}
 	snapshot, err := commit("Uncommitted work of " + s.Last.ID)
@@ -43,6 +43,17 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 		return "", err
 	}
 	return snapshot, pack.Write()
+}
+
+// unstaged is the loose work but for the submodules whose new commit is in the index alone.
+func (w Work) unstaged() []string {
+	loose := w.Loose
+	for _, edit := range w.Edits {
+		if edit.Indexed.Mode == git.SubmoduleMode && !edit.Unstaged {
+			loose = slices.DeleteFunc(slices.Clone(loose), func(name string) bool { return name == edit.Path })
+		}
+	}
+	return loose
 }
 
 // stagedApart reports whether the index holds a version of a file that is nowhere else.
@@ -61,7 +72,7 @@ func (s *Slot) Commit(work Work, message string) (Work, error) {
 		}
 	}
 	begun := s.now()
-	if err := s.Tree().Stage(work.Loose); err != nil {
+	if err := s.Tree().Stage(work.unstaged()); err != nil {
 		return work, err
 	}
 	if err := s.Hooked().CommitStaged(message); err != nil {

@@ -62,7 +62,7 @@ func (s *supervisor) catchUp() []string {
 		return nil
 	}
 	conflicts, err := s.slot.Hooked().Merge(s.Settings.Target)
-	if err != nil {
+	if err := errors.Join(err, s.slot.FollowSubmodules()); err != nil {
 		s.note("%v", err)
 	}
 	return conflicts

@@ -1,6 +1,10 @@
 package supervisor
 
-import "fanout/internal/git"
+import (
+	"errors"
+
+	"fanout/internal/git"
+)
 
 // stays reports whether the worker waits for more when it has nothing to do, rather than ending.
 func (h *session) stays() bool { return h.Task.Seat != nil || h.crowned }
@@ -26,7 +30,7 @@ func (h *session) freshen() {
 			err = tree.Switch(h.Task.Branch, target)
 		}
 	}
-	if err != nil {
+	if err := errors.Join(err, h.slot.FollowSubmodules()); err != nil {
 		h.note("%v", err)
 	}
 }

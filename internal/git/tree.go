@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -70,6 +71,16 @@ func parseTree(tree OID, data []byte) (map[string]Entry, error) {
 	return entries, nil
 }
 
+// EntryAt is what a commit has at a path, which is nothing if it cannot be read.
+func (r *Repo) EntryAt(commit OID, name string) Entry {
+	folder, base := path.Split(name)
+	read, err := r.readTrees([]OID{commit + ":" + OID(folder)})
+	if err != nil {
+		return Entry{}
+	}
+	return read[0][base]
+}
+
 // Files returns all the files under a tree by path, reading each level in one exchange.
 func (r *Repo) Files(tree OID) (map[string]Entry, error) {
 	files := map[string]Entry{}
@@ -109,8 +120,8 @@ func (p *Pack) edit(tree OID, edits map[string]Entry) (OID, error) {
 		return "", err
 	}
 	entries, below := read[0], map[string]map[string]Entry{}
-	for path, entry := range edits {
-		name, rest, nested := strings.Cut(path, "/")
+	for file, entry := range edits {
+		name, rest, nested := strings.Cut(file, "/")
 		if !nested {
 			entries[name] = entry
 		} else if below[name] == nil {

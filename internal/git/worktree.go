@@ -241,6 +241,19 @@ func (r *Repo) AsCheckedOut(path string, blob OID) ([]byte, error) {
 // HashFile is the blob that a file would be staged as.
 func (r *Repo) HashFile(path string) (OID, error) { return r.command("hash-object", "--", path).oid() }
 
+// MergesAsText reports whether a conflict between versions of a file is written with markers.
+func (r *Repo) MergesAsText(path string, versions ...OID) bool {
+	// Git looks this far for the NUL byte that makes a file binary.
+	const searched = 8000
+	for _, version := range versions {
+		if data, err := r.Read(version); err != nil || slices.Contains(data[:min(len(data), searched)], 0) {
+			return false
+		}
+	}
+	driver, err := r.command("check-attr", "-z", "merge", "--", path).fields()
+	return err == nil && len(driver) == 3 && slices.Contains([]string{"unspecified", "set", "text"}, driver[2])
+}
+
 // FollowBranch tells a rebase that is half done here that the branch which it will move has been rewritten.
 func (r *Repo) FollowBranch(from, to OID) (err error) {
 	for _, name := range []string{"rebase-merge/orig-head", "rebase-apply/orig-head"} {

@@ -61,6 +61,7 @@ func (e *Engine) complete(landed []landedTask) {
 		if kept[each.Branch] {
 			detail += "; " + each.Branch + " is kept, being checked out or further on"
 		}
+		e.noteSaved(each.Task, worktree.Saved{Notes: each.result.Notes})
 		e.noteSaved(each.Task, saved[each.Key()])
 		if each.Merge.Result == refs.NothingToMerge && len(each.Aside) > 0 {
 			detail += "; all that it made is ignored by git, and is set aside"

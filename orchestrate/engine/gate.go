@@ -79,8 +79,9 @@ func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, 
 		err = fmt.Errorf("prepare the gate: %w", err)
 	}
 	if verdict.Failure != nil {
-		verdict.Lacks, verdict.Notes = slot.Lacks(), slot.Saved.Notes
+		verdict.Lacks = slot.Lacks()
 	}
+	verdict.Notes = slot.Saved.Notes
 	verdict.Output = log.Since(mark)
 	return verdict, err
 }

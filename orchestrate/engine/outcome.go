@@ -59,7 +59,11 @@ func (e *Engine) noteSaved(task *refs.Task, saved worktree.Saved) {
 		}
 	}
 	task.Aside = refs.Few(append(task.Aside, saved.Aside...))
-	task.Notes = refs.Few(append(task.Notes, saved.Notes...))
+	for _, note := range saved.Notes {
+		if !slices.Contains(task.Notes, note) {
+			task.Notes = refs.Few(append(task.Notes, note))
+		}
+	}
 	e.touch(task)
 }
 
@@ -96,8 +100,16 @@ func (e *Engine) sendBack(task *refs.Task, intent refs.Intent) {
 // requeue is the only way back into the merge queue. A tip that the checks have not seen goes by way of them.
 func (e *Engine) requeue(task *refs.Task) {
 	task.Next = refs.Intent{}
+	accepted := task.Released && task.Checked == ""
 	switch {
-	case task.Checked == task.Tip || task.Released && task.Checked == "":
+	case task.Checked != task.Tip && e.provisioned(task):
+		// Only closing its worktree takes out what a person's commit may have swept in.
+		task.Next.Step = refs.Verify
+		if accepted {
+			task.Next.Step = refs.Accept
+		}
+		e.become(task, refs.Pending, "", "")
+	case task.Checked == task.Tip || accepted:
 		e.become(task, refs.Queued, "", "")
 	case task.Checked != "" && len(task.Checks) == 0 && (task.Released || len(task.Paths) == 0):
 		task.Checked = task.Tip
@@ -106,4 +118,10 @@ func (e *Engine) requeue(task *refs.Task) {
 		task.Next.Step = refs.Verify
 		e.become(task, refs.Pending, "", "")
 	}
+}
+
+func (e *Engine) provisioned(task *refs.Task) bool {
+	pool := e.gemOf(task).pool(nil)
+	owned, _ := pool.Owned()
+	return pool.Provisioned(owned[task.Key()])
 }
