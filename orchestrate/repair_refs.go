@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/text"
+	"fanout/merge"
 	"fanout/refs"
 )
 
 // mendRefs puts back the broken refs that are ours, or that we broke. The store's come first, since its records tell of the branches.
 func (r *repair) mendRefs() error {
 	broken, err := r.Repo.BrokenRefs()
-	if err := errors.Join(err, r.noteLosses(broken)); err != nil {
+	if err := errors.Join(err, r.noteLosses(broken), r.callOffLandings()); err != nil {
 		return err
 	}
 	for _, ref := range broken {
@@ -60,6 +62,29 @@ func (r *repair) noteLosses(broken []git.Ref) error {
 	lost, err := r.Repo.BrokenAmong(former)
 	for _, ref := range lost {
 		r.salvage.Lost[ref.OID] = true
+	}
+	return err
+}
+
+// callOffLandings keeps the engine from trying to finish a landing whose commit is lost.
+// The journal stays, less its plan, since the engine frees the checkout's index by it.
+func (r *repair) callOffLandings() (err error) {
+	type landing struct {
+		merge.Place
+		From git.OID `json:"from"`
+		To   git.OID `json:"to"`
+	}
+	journals, _ := os.ReadDir(r.Home.State("landings"))
+	for _, journal := range journals {
+		path := r.Home.State("landings", journal.Name())
+		left, _ := disk.ReadJSON[landing](path)
+		if left.To == "" || left.Home.GitDir != r.Home.GitDir {
+			continue
+		}
+		if whole, unknown := r.Repo.Whole(left.To); !whole && unknown == nil {
+			r.salvage.Lost[left.To] = true
+			err = errors.Join(err, disk.WriteJSON(path, left))
+		}
 	}
 	return err
 }
