@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fanout/internal/disk"
@@ -45,7 +46,7 @@ func (r *repair) all() error {
 	}
 	slots := r.slotEntries()
 	lookedSound := r.Repo.LooksSound()
-	if removed == 0 && !anyBlank(slots) && lookedSound {
+	if removed == 0 && !anyBlank(slots) && lookedSound && !r.anyCutShort() {
 		return nil
 	}
 	slots, held := r.holdSlots(slots)
@@ -66,11 +67,14 @@ func (r *repair) all() error {
 		return err
 	}
 	err = errors.Join(r.mendAttempts(), mendEach(held, r.freeOrphan), mendEach(slots, r.mendHead), mendEach(slots, r.mendIndex))
-	// The rest needs the user's refs back, and their remedy needs the reflogs as they are.
-	if err != nil || (Diagnosis{r.findings}).Health() != Well {
-		return err
-	}
-	if err := mendEach(trees, r.mendFiles); err != nil {
+	// A tree on a branch that the user has yet to put back must wait. The others must not, since their tasks may go on.
+	trees = slices.DeleteFunc(trees, func(tree *git.Repo) bool {
+		head, _ := tree.Head()
+		whole, _ := r.Repo.FirstWhole(head)
+		return whole == ""
+	})
+	// The user's remedy needs the reflogs as they are.
+	if err = errors.Join(err, mendEach(trees, r.mendFiles)); err != nil || (Diagnosis{r.findings}).Health() != Well {
 		return err
 	}
 	if err := r.Repo.PruneReflogs(); err != nil {
