@@ -49,6 +49,8 @@ func (r *repair) all() error {
 	if removed == 0 && !anyBlank(slots) && lookedSound && !r.anyCutShort() {
 		return nil
 	}
+	// The records that were just read may be among the damage.
+	r.Refresh()
 	slots, held := r.holdSlots(slots)
 	for _, slot := range held {
 		defer slot.Close()

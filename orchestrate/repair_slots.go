@@ -43,19 +43,6 @@ func anyBlank(slots []slotEntry) bool {
 	})
 }
 
-// anyCutShort looks for emptied files, which may be all the damage that there is. It looks only
-// in the first release's slots, since those that know their boot mend such files themselves.
-func (r *repair) anyCutShort() bool {
-	records, _ := r.ownPool().List()
-	return slices.ContainsFunc(records, func(record worktree.Record) bool {
-		if record.Stage != worktree.InUse || record.Boot != "" {
-			return false
-		}
-		short, _ := r.ownPool().Tree(record).CutShort()
-		return len(short) > 0
-	})
-}
-
 // slotEntries finds our entries by the reason for their lock, or if that is lost, by where they lead or by their names.
 func (r *repair) slotEntries() (slots []slotEntry) {
 	pool, places := r.ownPool(), map[int]string{}

@@ -3,6 +3,8 @@ package orchestrate
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"fanout/agents"
 	"fanout/internal/disk"
@@ -76,6 +78,30 @@ func (r *repair) mendAttempts() error {
 		}
 	}
 	return err
+}
+
+// anyCutShort looks for tasks' files that were emptied, which may be all the damage that there is.
+// It looks only in the first release's slots, since those that know their boot see to that themselves.
+func (r *repair) anyCutShort() bool {
+	tasks, _ := r.openTasks()
+	owned, _ := r.ownPool().Owned()
+	return slices.ContainsFunc(tasks, func(task *refs.Task) bool {
+		slot, state := owned[task.Key()], agents.Latest(r.Home, task).State()
+		if slot.Stage != worktree.InUse || slot.Boot != "" || state.Process.Alive() {
+			return false
+		}
+		tree := r.ownPool().Tree(slot)
+		if short, _ := tree.CutShort(); len(short) > 0 || state.Phase != agents.Closing {
+			return len(short) > 0
+		}
+		// The worker has ended, and what it wrote last was about to be committed.
+		status, _ := tree.Peek()
+		written := status.Untracked
+		for _, edit := range status.Edits {
+			written = append(written, edit.Path)
+		}
+		return slices.ContainsFunc(written, func(name string) bool { return isEmpty(filepath.Join(tree.Dir, name)) })
+	})
 }
 
 // freeOrphan gives back a slot whose run has no records left. Whoever takes or removes it saves what is in it.
