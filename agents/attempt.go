@@ -6,6 +6,7 @@
 package agents
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"syscall"
@@ -83,7 +84,11 @@ func (a Attempt) Owner() proc.Owner {
 }
 
 // Write files the order, ready for Spawn.
-func (o Order) Write() error { return disk.WriteJSON(o.File("order.json"), o) }
+func (o Order) Write() error {
+	// An earlier attempt's state, were it damaged, would be taken for this one's.
+	_ = os.Remove(o.File("state.json"))
+	return disk.WriteJSON(o.File("order.json"), o)
+}
 
 // Order returns the attempt's order, and false if none has been written.
 func (a Attempt) Order() (Order, bool) {
@@ -115,7 +120,12 @@ func (a Attempt) Await() {
 
 // State returns where the attempt stands. It is the zero State until the supervisor has begun.
 func (a Attempt) State() State {
-	if state, err := disk.ReadJSON[State](a.File("state.json")); err == nil && state.Number == a.Number {
+	state, err := disk.ReadJSON[State](a.File("state.json"))
+	switch {
+	case errors.Is(err, disk.ErrDamaged):
+		// A power cut has emptied it. Its worker may have run, and must not be started again unasked.
+		return State{Number: a.Number, Phase: Working}
+	case state.Number == a.Number:
 		return state
 	}
 	return State{}

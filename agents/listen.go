@@ -48,5 +48,5 @@ func (o Order) Record(state State) error {
 	if !disk.Exists(o.File("order.json")) {
 		return errors.New("the repository is gone")
 	}
-	return disk.WriteJSON(o.File("state.json"), state)
+	return disk.WriteTransientJSON(o.File("state.json"), state)
 }

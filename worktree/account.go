@@ -78,11 +78,12 @@ func (s *Slot) Collect() (Work, error) {
 // Survey takes stock of a slot in which nobody is at work.
 func (s *Slot) Survey() (Work, error) {
 	// This comes first, since git passes over a folder that it cannot read.
-	touched := s.scan(s.Written, s.keptOrCache())
+	touched := s.scanFolders(s.Written, s.keptOrCache())
 	status, inners, err := s.status()
 	if err != nil {
 		return Work{}, err
 	}
+	touched = append(touched, s.unreadable(status.Edits, touched)...)
 	a := s.newAccount(status)
 	for _, inner := range inners {
 		a.addSubmodule(inner)
@@ -112,7 +113,7 @@ func (p Pool) Peek(record Record) (*Slot, Work, error) {
 }
 
 // accountAfterCommit returns what is left once the loose work is committed. It looks at everything
-// again, unless the commit holds just that work and nothing has been touched since it was begun.
+// again, unless the commit holds just that work and no hook has touched anything since it was begun.
 func (s *Slot) accountAfterCommit(before Work, begun instant) (Work, error) {
 	head, err := s.pool.Head(s.Record)
 	if err != nil {
@@ -123,7 +124,7 @@ func (s *Slot) accountAfterCommit(before Work, begun instant) (Work, error) {
 		return before, err
 	}
 	exact := slices.Equal(git.Paths(changes), slices.Sorted(slices.Values(before.Loose))) && len(s.withholder(before).unwanted(changes)) == 0
-	if exact && len(s.scan(begun, s.keptOrCache())) == 0 {
+	if exact && (!s.hasHooks() || len(s.scan(begun, s.keptOrCache())) == 0) {
 		before.Head, before.Loose, before.Edits = head, nil, nil
 		return before, nil
 	}

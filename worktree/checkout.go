@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
@@ -17,7 +18,7 @@ import (
 
 // checkout makes the slot's files those of a new worktree, byte for byte, but for its kept caches.
 func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
-	config, err := s.pool.Repo.Config(`^(core\.(hookspath|autocrlf|eol|symlinks|attributesfile)$|filter\.)`)
+	config, err := s.pool.Repo.Config(`^(core\.(hookspath|autocrlf|eol|symlinks|attributesfile)$|filter\.|hook\.)`)
 	if err != nil {
 		return err
 	}
@@ -32,6 +33,7 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 		}
 	}
 	s.Shape, s.HooksPath, s.Written = s.shape(config), hooksPath, s.nextInstant()
+	s.HookedByConfig = hooksPath != "" || slices.ContainsFunc(slices.Collect(maps.Keys(config)), func(key string) bool { return strings.HasPrefix(key, "hook.") })
 	s.Start, s.Branch, s.Target = tenant.Tip, tenant.Branch, recipe.Target
 	s.Keep, s.Copy, s.Last, s.Sealed = recipe.Keep, recipe.Copy, s.Owner, ""
 	if err := s.reservePorts(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"fanout/internal/disk"
@@ -88,8 +89,11 @@ func (s *Slot) readHooks() map[string]hook {
 		path := filepath.Join(s.sharedHooks(), entry.Name())
 		if info, err := entry.Info(); err == nil && info.Mode().Type() == fs.ModeSymlink {
 			hooks[entry.Name()] = hook{[]byte(readLink(path)), info.Mode()}
-		} else if err == nil && info.Mode().IsRegular() && info.Size() <= maxHook {
-			content, _ := os.ReadFile(path)
+		} else if err == nil && info.Mode().IsRegular() {
+			var content []byte
+			if info.Size() <= maxHook {
+				content, _ = os.ReadFile(path)
+			}
 			hooks[entry.Name()] = hook{content, info.Mode()}
 		}
 	}
@@ -101,6 +105,14 @@ func (s *Slot) namesSlot(text []byte) bool {
 	return bytes.Contains(text, []byte(filepath.Dir(s.Path())+"/")) && !bytes.Contains(text, []byte(git.QuietHooks))
 }
 
+// isOurs reports whether a hook is one that we created.
+func (h hook) isOurs() bool { return bytes.Contains(h.Content, []byte("\n# Created by git fanout.\n")) }
+
+// hasHooks reports whether a commit here may run a hook of the project's.
+func (s *Slot) hasHooks() bool {
+	return s.HookedByConfig || slices.ContainsFunc(slices.Collect(maps.Values(s.readHooks())), func(h hook) bool { return !h.isOurs() })
+}
+
 func (s *Slot) usersHooksFile() string { return s.pool.Home.State("users-hooks.json") }
 
 // rememberHooks notes the shared hooks as the user has them.
@@ -110,7 +122,7 @@ func (s *Slot) rememberHooks() error {
 	for name, found := range now {
 		if before, had := known[name]; s.namesSlot(found.Content) && had {
 			now[name] = before
-		} else if s.namesSlot(found.Content) || bytes.Contains(found.Content, []byte("\n# Created by git fanout.\n")) {
+		} else if s.namesSlot(found.Content) || found.isOurs() {
 			delete(now, name)
 		}
 	}
@@ -137,7 +149,7 @@ func (s *Slot) restoreShared() {
 
 func (h hook) writeTo(path string) error {
 	switch {
-	case h.Mode == 0:
+	case h.Content == nil:
 		return disk.Remove(path)
 	case h.Mode.Type() == fs.ModeSymlink:
 		return errors.Join(disk.Remove(path), os.Symlink(string(h.Content), path))

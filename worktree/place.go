@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +17,8 @@ import (
 
 // name is the repository's, made unique on this machine and fit to name a Compose project.
 func (p Pool) name() string {
-	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(filepath.Base(p.Home.Root)), "-")
+	odd := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }
+	name := strings.Join(strings.FieldsFunc(strings.ToLower(filepath.Base(p.Home.Root)), odd), "-")
 	return strings.TrimLeft(name[:min(len(name), 24)]+"-"+layout.Digest(p.Home.GitDir)[:8], "-")
 }
 

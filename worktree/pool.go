@@ -54,8 +54,9 @@ type Record struct {
 	Target string  `json:"target,omitempty"`
 	// Submodules says how we left each submodule that we filled, by path.
 	Submodules map[string]pin `json:"submodules,omitempty"`
-	// HooksPath is the checkout's core.hooksPath, as it then was.
-	HooksPath string `json:"hooks_path,omitempty"`
+	// HooksPath is the checkout's core.hooksPath, as it then was. HookedByConfig says that this or another setting names hooks.
+	HooksPath      string `json:"hooks_path,omitempty"`
+	HookedByConfig bool   `json:"hooked_by_config,omitempty"`
 	// Written is the instant after that checkout, and Vacated the one after the owner left, by the file system's clock.
 	Written instant `json:"written,omitempty"`
 	Vacated instant `json:"vacated,omitempty"`
@@ -190,11 +191,13 @@ func (p Pool) hold(number int, lock func(string) (*os.File, error)) (*Slot, erro
 // Claim returns owner's slot. If it has none, that is a free or new one under dir, the setting worktree_dir.
 func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 	occupied := p.Occupied()
-	p.removeOutdated(owner, occupied)
-	if slot, err := p.Find(owner); slot != nil || err != nil {
-		return slot, err
-	}
 	records, listErr := p.List()
+	p.removeOutdated(records, owner, occupied)
+	if slices.ContainsFunc(records, func(r Record) bool { return r.Owner == owner }) {
+		if slot, err := p.Find(owner); slot != nil || err != nil {
+			return slot, err
+		}
+	}
 	folder, err := p.folder(dir)
 	if err := errors.Join(err, listErr); err != nil {
 		return nil, err
@@ -232,11 +235,10 @@ func (r Record) suits(owner refs.Key, folder string) bool {
 }
 
 // removeOutdated removes the outdated slots that hold no work. It leaves to clean any that it cannot.
-func (p Pool) removeOutdated(owner refs.Key, occupied func(Record) bool) {
+func (p Pool) removeOutdated(records []Record, owner refs.Key, occupied func(Record) bool) {
 	unneeded := func(r Record) bool {
 		return r.outdated() && r.Stage != InUse && (r.Owner == refs.Key{} || r.Owner == owner) && !p.Visited(r.Number) && !occupied(r)
 	}
-	records, _ := p.List()
 	for _, record := range records {
 		if !unneeded(record) {
 			continue

@@ -100,6 +100,7 @@ func (s *Slot) setUp(ctx context.Context, shell proc.Shell, commands []string, c
 		}
 		set, err := s.Tree().SetBehindShield()
 		maps.Copy(config, set)
+		s.HookedByConfig = s.HookedByConfig || len(set) > 0
 		return errors.Join(err, s.Tree().Configure(config))
 	})
 }

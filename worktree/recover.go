@@ -46,8 +46,8 @@ func (p Pool) reconstruct(number int) Record {
 	return slot.Record
 }
 
-// Crashed reports whether the machine has gone down since the slot was opened, so that its newest files may be empty.
-func (s *Slot) Crashed() bool { return s.Boot != "" && s.Boot != s.pool.Home.Boot() }
+// Crashed reports whether the machine may have gone down since the slot was opened, leaving its newest files empty.
+func (s *Slot) Crashed() bool { return s.Boot != s.pool.Home.Boot() }
 
 // RepairAfterCrash writes again the tracked files that a power cut has emptied. They would else land as the worker's change.
 func (s *Slot) RepairAfterCrash() error {

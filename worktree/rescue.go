@@ -67,7 +67,7 @@ func (s *Slot) Rescue(work Work) error {
 	if err != nil {
 		return err
 	}
-	return s.keep(snapshot)
+	return s.RescueCommit(snapshot)
 }
 
 // RescueStranded keeps a commit under a ref, unless one holds it already.
@@ -79,11 +79,11 @@ func (s *Slot) RescueStranded(commit git.OID) error {
 	if err != nil || len(stranded) == 0 {
 		return err
 	}
-	return s.keep(commit)
+	return s.RescueCommit(commit)
 }
 
-// keep is the only way from a slot to a rescue ref, and so sees that none reaches a copied file.
-func (s *Slot) keep(commit git.OID) error {
+// RescueCommit is the only way from a slot to a rescue ref, and so sees that none reaches a copied file.
+func (s *Slot) RescueCommit(commit git.OID) error {
 	commit, err := s.withholder(Work{inventory: s.inventory()}).rewrite(commit)
 	if err != nil {
 		return err

@@ -3,7 +3,10 @@ package worktree
 import (
 	"os"
 	"path"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -61,40 +64,88 @@ func (s *Slot) kept() func(name string) bool { return git.Matcher(s.Keep) }
 
 // scan lists what has been touched since an instant, a folder before its contents. It passes over what skip
 // accepts, which is given a folder with a slash, and enters no .git. It makes what it lists readable, and a folder writable.
-func (s *Slot) scan(since instant, skip func(name string) bool) (found []touched) {
+func (s *Slot) scan(since instant, skip func(name string) bool) []touched {
+	return scanner{Slot: s, since: since, skip: skip}.run()
+}
+
+// scanFolders is scan that may leave out a file which was changed in place. It is several times quicker.
+func (s *Slot) scanFolders(since instant, skip func(name string) bool) []touched {
+	return scanner{Slot: s, since: since, skip: skip, quick: true}.run()
+}
+
+type scanner struct {
+	*Slot
+	since instant
+	skip  func(name string) bool
+	quick bool
+}
+
+func (s scanner) run() (found []touched) {
 	if info, err := os.Stat(s.Path()); err == nil && info.Mode()&0o700 != 0o700 {
 		_ = os.Chmod(s.Path(), info.Mode()|0o700)
 	}
-	for folders := []string{""}; len(folders) > 0; folders = folders[1:] {
-		prefix := folders[0]
-		folder, err := os.Open(s.in(prefix))
-		if err != nil {
+	// The folders of one depth are read side by side.
+	for folders := []touched{{changed: s.since}}; len(folders) > 0; {
+		entries, below := make([][]touched, len(folders)), make([][]touched, len(folders))
+		var next atomic.Int64
+		var readers sync.WaitGroup
+		for range min(runtime.NumCPU(), 1+len(folders)/16) {
+			readers.Go(func() {
+				for i := int(next.Add(1)) - 1; i < len(folders); i = int(next.Add(1)) - 1 {
+					entries[i], below[i] = s.read(folders[i])
+				}
+			})
+		}
+		readers.Wait()
+		found, folders = append(found, slices.Concat(entries...)...), slices.Concat(below...)
+	}
+	return found
+}
+
+// read returns the touched entries of a folder, and the folders in it that are to be read.
+func (s scanner) read(folder touched) (found, below []touched) {
+	fd, err := unix.Open(s.in(folder.name), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil
+	}
+	file := os.NewFile(uintptr(fd), s.in(folder.name))
+	defer file.Close()
+	entries, _ := file.ReadDir(-1)
+	for _, listed := range entries {
+		var stat unix.Stat_t
+		base := listed.Name()
+		if s.quick && folder.changed < s.since && !listed.IsDir() || folder.name == "" && base == ".git" || unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 			continue
 		}
-		names, _ := folder.Readdirnames(-1)
-		fd := int(folder.Fd())
-		for _, base := range names {
-			var stat unix.Stat_t
-			if prefix == "" && base == ".git" || unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
-				continue
-			}
-			kind, changed := stat.Mode&unix.S_IFMT, instant(stat.Ctim.Nano())
-			if kind != unix.S_IFDIR && changed < since {
-				continue
-			}
-			entry := touched{name: prefix + base, changed: changed, dir: kind == unix.S_IFDIR, perm: uint32(stat.Mode) & 0o777} //nolint:unconvert // its type differs by system
-			if entry.dir && skip(entry.name+"/") || !entry.dir && skip(entry.name) {
-				continue
-			}
-			if changed >= since {
-				entry.unreadable = (entry.dir || kind == unix.S_IFREG) && !s.unlock(entry)
+		entry := touched{changed: instant(stat.Ctim.Nano()), dir: listed.IsDir(), perm: uint32(stat.Mode) & 0o777} //nolint:unconvert // its type differs by system
+		if !entry.dir && entry.changed < s.since {
+			continue
+		}
+		entry.name = path.Join(folder.name, base)
+		if entry.dir && s.skip(entry.name+"/") || !entry.dir && s.skip(entry.name) {
+			continue
+		}
+		if entry.changed >= s.since {
+			entry.unreadable = (entry.dir || listed.Type().IsRegular()) && !s.unlock(entry)
+			found = append(found, entry)
+		}
+		// Where a folder's links are counted, one with two has no folder in it.
+		if settled := s.quick && entry.changed < s.since && stat.Nlink == 2; entry.dir && base != ".git" && !settled {
+			below = append(below, entry)
+		}
+	}
+	return found, below
+}
+
+// unreadable unlocks the edited files that a quick scan has not listed, and returns those that we still cannot read.
+func (s *Slot) unreadable(edits []git.Edit, listed []touched) (found []touched) {
+	for _, edit := range edits {
+		if info, err := os.Lstat(s.in(edit.Path)); err == nil && info.Mode().IsRegular() {
+			entry := touched{name: edit.Path, perm: uint32(info.Mode().Perm()), unreadable: true}
+			if !s.unlock(entry) && !slices.ContainsFunc(listed, func(other touched) bool { return other.name == edit.Path }) {
 				found = append(found, entry)
 			}
-			if entry.dir && base != ".git" {
-				folders = append(folders, entry.name+"/")
-			}
 		}
-		_ = folder.Close()
 	}
 	return found
 }

@@ -36,7 +36,13 @@ func (s *Slot) Tree() *git.Repo { return s.pool.Tree(s.Record) }
 // Visited reports whether a person was sent into the slot.
 func (s *Slot) Visited() bool { return s.pool.Visited(s.Number) }
 
-func (s *Slot) save() error { return disk.WriteJSON(s.pool.file(s.Number, "json"), s.Record) }
+// save flushes the record only while the slot holds work. Any other can be worked out again with nothing lost.
+func (s *Slot) save() error {
+	if s.Stage == InUse {
+		return disk.WriteJSON(s.pool.file(s.Number, "json"), s.Record)
+	}
+	return disk.WriteTransientJSON(s.pool.file(s.Number, "json"), s.Record)
+}
 
 func (s *Slot) enter(stage Stage) error {
 	s.Stage = stage

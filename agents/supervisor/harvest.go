@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"fanout/agents"
@@ -54,13 +55,27 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 	}
 	outcome.Changed, outcome.Outside = refs.Changes(git.Paths(changes)), agents.Outside(git.Paths(changes), s.Task.Paths)
 	if len(changes) == 0 {
-		if stashed, err := s.repo.Stashed(s.Task.Branch, outcome.Tip); err != nil {
+		if err := s.lookForHiddenWork(outcome, target); err != nil {
 			return work, err
-		} else if stashed {
-			hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
 		}
 	}
 	return work, s.rescueDepartures(outcome, target)
+}
+
+// lookForHiddenWork follows a branch that changes nothing. Its work may be in the stash, or in commits that later ones undo.
+func (s *supervisor) lookForHiddenWork(outcome *agents.Outcome, target git.OID) error {
+	stashed, err := s.repo.Stashed(s.Task.Branch, outcome.Tip)
+	if stashed {
+		hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
+	}
+	if err != nil || outcome.Status != refs.Queued || outcome.Tip == s.Task.Base {
+		return err
+	}
+	commits, err := s.repo.Commits(outcome.Tip, s.Task.Base, target)
+	if slices.ContainsFunc(commits, func(commit git.Commit) bool { return commit.Tree != commits[len(commits)-1].Tree }) {
+		return s.slot.RescueCommit(outcome.Tip)
+	}
+	return err
 }
 
 // obstacle says why the worktree cannot be committed as it is, if it cannot.

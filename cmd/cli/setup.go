@@ -19,7 +19,7 @@ func setupCommands() []*cli.Command {
 		Flags:       []cli.Flag{boolFlag("skill", "install the skill without asking; --skill=false neither asks nor installs"), jsonFlag()},
 		Action:      inProject(0, 0, initialize),
 	}, {
-		Name: "doctor", Usage: "check git, settings, agents, hosts, hooks and leftovers: exit 1 if a run could not work",
+		Name: "doctor", Usage: "check git, settings, agents, hosts, hooks and leftovers, and mend what a power cut left: exit 1 if a run could not work",
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: doctor,
 	}, {

@@ -38,7 +38,7 @@ func (p *Page) Skills(places []skill.Place) {
 
 // Diagnosis writes a line for each of the doctor's findings, with its remedy.
 func (p *Page) Diagnosis(diagnosis orchestrate.Diagnosis) {
-	styles := map[orchestrate.Level]style{orchestrate.Fine: green, orchestrate.Warning: yellow, orchestrate.Fault: red}
+	styles := map[orchestrate.Level]style{orchestrate.Fine: green, orchestrate.Mended: green, orchestrate.Warning: yellow, orchestrate.Fault: red}
 	var rows [][]string
 	for _, finding := range diagnosis.Findings {
 		rows = append(rows, []string{p.paint(styles[finding.Level], string(finding.Level)), p.paint(bold, finding.Check), p.paint(plain, finding.Detail)})

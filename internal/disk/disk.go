@@ -22,7 +22,7 @@ func Write(path string, data []byte) error { return write(path, data, 0o600, tru
 // WriteShared is Write of a file that other users of the repository must be able to read.
 func WriteShared(path string, data []byte) error { return write(path, data, 0o644, true) }
 
-// WriteTransient is Write of a file that nobody will want after a power cut, and so is not flushed.
+// WriteTransient is Write of a file that may be empty after a power cut, since it is not wanted then or can be worked out again.
 func WriteTransient(path string, data []byte) error { return write(path, data, 0o600, false) }
 
 func write(path string, data []byte, mode fs.FileMode, flush bool) error {
@@ -46,12 +46,17 @@ func write(path string, data []byte, mode fs.FileMode, flush bool) error {
 }
 
 // WriteJSON is Write of value's JSON.
-func WriteJSON(path string, value any) error {
+func WriteJSON(path string, value any) error { return writeJSON(path, value, Write) }
+
+// WriteTransientJSON is WriteTransient of value's JSON.
+func WriteTransientJSON(path string, value any) error { return writeJSON(path, value, WriteTransient) }
+
+func writeJSON(path string, value any, write func(string, []byte) error) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return Write(path, data)
+	return write(path, data)
 }
 
 // ErrDamaged marks a file that is there, and is not what WriteJSON wrote.

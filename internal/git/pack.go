@@ -9,9 +9,12 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"io"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // unpackLimit is the number of objects from which a pack is kept whole, as git's fetch has it.
@@ -22,16 +25,17 @@ var compressors = sync.Pool{New: func() any {
 	return compressor
 }}
 
-// Pack gathers new objects, so that one git process stores them all.
+// Pack gathers new objects, to store them all at once.
 type Pack struct {
-	repo *Repo
-	seen map[OID]bool
-	body bytes.Buffer
-	date int64
+	repo    *Repo
+	objects map[OID]Object
+	date    int64
 }
 
 // NewPack starts an empty pack.
-func (r *Repo) NewPack() *Pack { return &Pack{repo: r, seen: map[OID]bool{}, date: time.Now().Unix()} }
+func (r *Repo) NewPack() *Pack {
+	return &Pack{repo: r, objects: map[OID]Object{}, date: time.Now().Unix()}
+}
 
 // DatedAs gives the pack's commits the date of another, so that the same files always make the same commit.
 func (p *Pack) DatedAs(commit OID) *Pack {
@@ -60,23 +64,18 @@ func (r *Repo) Hash(kind Kind, data []byte) OID {
 // Add adds an object and returns its name.
 func (p *Pack) Add(kind Kind, data []byte) OID {
 	oid := p.repo.Hash(kind, data)
-	if p.seen[oid] {
-		return oid
-	}
-	p.seen[oid] = true
-	// The header is gitformat-pack(5)'s: the type and four bits of the size, then the rest as a varint.
-	first := map[Kind]byte{CommitKind: 1, TreeKind: 2, BlobKind: 3}[kind]<<4 | byte(len(data)&15)
-	if rest := uint64(len(data) >> 4); rest == 0 {
-		p.body.WriteByte(first)
-	} else {
-		p.body.Write(binary.AppendUvarint([]byte{first | 0x80}, rest))
-	}
-	compressor := compressors.Get().(*zlib.Writer)
-	compressor.Reset(&p.body)
-	_, _ = compressor.Write(data)
-	_ = compressor.Close()
-	compressors.Put(compressor)
+	p.objects[oid] = Object{OID: oid, Kind: kind, Data: data}
 	return oid
+}
+
+func compress(w io.Writer, parts ...[]byte) {
+	compressor := compressors.Get().(*zlib.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(w)
+	for _, part := range parts {
+		_, _ = compressor.Write(part)
+	}
+	_ = compressor.Close()
 }
 
 // AddCommit adds a commit of our own bookkeeping: unsigned, and in no person's name.
@@ -91,17 +90,29 @@ func (p *Pack) AddCommit(tree OID, message string, parents ...OID) OID {
 	return p.Add(CommitKind, fmt.Appendf(commit, "author %s\ncommitter %s\n\n%s\n", who, who, message))
 }
 
-// Write stores the objects.
+// Write stores the objects, and returns once they are on the disk.
 func (p *Pack) Write() error {
-	pack := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(p.seen)))
-	pack = append(pack, p.body.Bytes()...)
-	sum := p.repo.newHash()
-	sum.Write(pack)
-	args := []string{"unpack-objects", "-q"}
-	if len(p.seen) >= unpackLimit {
-		args = []string{"index-pack", "--stdin"}
+	if len(p.objects) < unpackLimit {
+		var writers errgroup.Group
+		for _, object := range p.objects {
+			writers.Go(func() error { return p.repo.writeLoose(object) })
+		}
+		return writers.Wait()
 	}
-	return p.repo.command(args...).stdin(sum.Sum(pack)).run()
+	pack := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(p.objects))))
+	for _, object := range p.objects {
+		// The header is gitformat-pack(5)'s: the type and four bits of the size, then the rest as a varint.
+		first := map[Kind]byte{CommitKind: 1, TreeKind: 2, BlobKind: 3}[object.Kind]<<4 | byte(len(object.Data)&15)
+		if rest := uint64(len(object.Data) >> 4); rest == 0 {
+			pack.WriteByte(first)
+		} else {
+			pack.Write(binary.AppendUvarint([]byte{first | 0x80}, rest))
+		}
+		compress(pack, object.Data)
+	}
+	sum := p.repo.newHash()
+	sum.Write(pack.Bytes())
+	return p.repo.command("index-pack", "--stdin").stdin(sum.Sum(pack.Bytes())).run()
 }
 
 // PackLoose copies a tree's loose objects into a pack, from which git reads them several times faster.

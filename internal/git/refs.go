@@ -42,6 +42,13 @@ func (r *Repo) Refs(prefixes ...string) ([]Ref, error) {
 
 // Branch is the branch that is checked out here, or "" on a detached HEAD.
 func (r *Repo) Branch() (string, error) {
+	// With reftable that file names no real branch. A branch that is packed or an alias takes git to read too.
+	head, _ := os.ReadFile(filepath.Join(r.GitDir, "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: "+Heads); ok {
+		if tip, err := os.ReadFile(filepath.Join(r.Common, Heads, branch)); err == nil && !bytes.HasPrefix(tip, []byte("ref:")) {
+			return branch, nil
+		}
+	}
 	ref, err := r.command("symbolic-ref", "--quiet", "HEAD").text()
 	if exitCode(err) == 1 {
 		return "", nil

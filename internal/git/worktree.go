@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -130,6 +131,11 @@ func (r *Repo) Detach(commit OID) error {
 
 // Departures lists the commits that HEAD was moved away from, by a checkout, since we last moved it.
 func (r *Repo) Departures() ([]OID, error) {
+	// Most workers never check anything out, which the reflog's own file shows at less cost.
+	log, _ := os.ReadFile(filepath.Join(r.GitDir, "logs", "HEAD"))
+	if at := bytes.LastIndex(log, []byte("\t"+arrival+"\n")); at >= 0 && !bytes.Contains(log[at:], []byte("\tcheckout: ")) {
+		return nil, nil
+	}
 	// A slot's reflog grows with each task, and git reads the commit of every entry that it lists.
 	out, err := r.reflog("HEAD", "%H %gs", "--max-count=8")
 	if err == nil && !strings.Contains(out+"\n", " "+arrival+"\n") {

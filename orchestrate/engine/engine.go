@@ -249,7 +249,7 @@ func (e *Engine) write() (written []*refs.Task, err error) {
 		byRun[task.Run] = append(byRun[task.Run], task)
 	}
 	if len(byRun) > 0 && !e.active {
-		if err := disk.Write(e.home.Active(), nil); err != nil {
+		if err := disk.WriteTransient(e.home.Active(), nil); err != nil {
 			return nil, err
 		}
 		e.active = true
