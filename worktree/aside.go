@@ -93,6 +93,7 @@ func (s *Slot) restoreAside() (restored []string, err error) {
 		name := strings.TrimPrefix(from, aside+"/")
 		switch {
 		case err != nil || from == aside:
+			return err
 		case entry.Name() == ".git" && entry.IsDir():
 			return filepath.SkipDir
 		case !entry.IsDir():

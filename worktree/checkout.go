@@ -90,11 +90,8 @@ func (s *Slot) rebuild(tenant Tenant) error {
 	if err != nil {
 		return err
 	}
-	// git-crypt looks for its keys in each worktree's own git directory.
-	if keys := filepath.Join("..", "..", "git-crypt"); disk.Exists(filepath.Join(tree.GitDir, keys)) {
-		if err := os.Symlink(keys, filepath.Join(tree.GitDir, "git-crypt")); err != nil {
-			return err
-		}
+	if err := tree.ShareKeys(s.pool.Repo.Common); err != nil {
+		return err
 	}
 	s.Admin, s.Shape = filepath.Base(tree.GitDir), ""
 	if err := s.enter(Scratch); err != nil {

@@ -135,11 +135,11 @@ func (s *Slot) noteCopy(name string, copies inventory, secret bool) {
 	copies[name] = noted
 }
 
-// removeCopies removes the copied files that may be secrets, but for those that the worker has changed.
+// removeCopies removes the copied files that may be secrets, but for those that setup or the worker has changed.
 func (s *Slot) removeCopies() {
 	given := s.inventory()
 	for name, noted := range given {
-		if noted.Blob != "" && s.untouched(given, name) {
+		if noted.Blob != "" && !noted.Adapted && s.untouched(given, name) {
 			_ = os.Remove(s.in(name))
 		}
 	}
@@ -147,9 +147,12 @@ func (s *Slot) removeCopies() {
 
 // restoreCopies undoes removeCopies, with the files as the checkout now has them.
 func (s *Slot) restoreCopies() error {
+	if !disk.Exists(s.Path()) {
+		return nil
+	}
 	given, restored := s.inventory(), false
 	for name, noted := range given {
-		if noted.Blob == "" || disk.Exists(s.in(name)) || !disk.Exists(filepath.Join(s.pool.Repo.Dir, name)) {
+		if noted.Blob == "" || noted.Adapted || disk.Exists(s.in(name)) || !disk.Exists(filepath.Join(s.pool.Repo.Dir, name)) {
 			continue
 		}
 		if err := s.copyFile(name, given, true); err != nil {

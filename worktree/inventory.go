@@ -20,6 +20,8 @@ type stamp struct {
 	Copied bool `json:"copied,omitempty"`
 	// Blob names the content of a copied file that may be a secret.
 	Blob git.OID `json:"blob,omitempty"`
+	// Adapted says that setup changed a copied file, so that it cannot simply be copied again.
+	Adapted bool `json:"adapted,omitempty"`
 }
 
 // inventory holds all that we provisioned, by path. A cache is one entry, ending in a slash.
@@ -71,7 +73,8 @@ func (s *Slot) takeInventory(copies inventory) error {
 		note(inner.path+"/", inner.Status)
 	}
 	for name, copied := range copies {
-		given[name] = copied
+		now := s.stamp(name)
+		given[name] = stamp{Size: now.Size, Modified: now.Modified, Copied: true, Blob: copied.Blob, Adapted: now.Modified != copied.Modified}
 	}
 	return disk.WriteJSON(s.inventoryFile(), given)
 }
@@ -112,7 +115,8 @@ func (s *Slot) walkUnless(top string, whole func(dir string) bool, visit func(na
 	root := s.Path() + "/"
 	_ = filepath.WalkDir(s.in(top), func(full string, entry fs.DirEntry, err error) error {
 		switch name := strings.TrimPrefix(full, root); {
-		case err != nil:
+		case entry == nil:
+			return err
 		case entry.IsDir() && (s.isCache(name+"/") || whole(name)):
 			return filepath.SkipDir
 		case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:

@@ -127,6 +127,10 @@ func (s *Slot) install(ctx context.Context, shell proc.Shell, commands []string)
 
 // shielded runs commands that may install hooks or set config, and keeps both from the user's.
 func (s *Slot) shielded(commands func() error) error {
+	// Teardown is owed even to a worktree that git no longer knows.
+	if !disk.Exists(s.Tree().GitDir) {
+		return commands()
+	}
 	if err := s.Tree().Shield(); err != nil {
 		return fmt.Errorf("give the worktree hooks of its own: %w", err)
 	}

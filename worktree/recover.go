@@ -22,7 +22,7 @@ func (p Pool) read(number int) (Record, error) {
 }
 
 // reconstruct makes a record from git's entry for the slot, and from the link to it, which names its owner.
-// With no owner the slot is idle, and all that is in it counts as a stray.
+// With no owner the slot is free, and all that is in it is saved as a stray.
 func (p Pool) reconstruct(number int) Record {
 	slot := &Slot{Record: Record{Number: number}, pool: p}
 	for _, entry := range slot.entries() {
@@ -32,6 +32,10 @@ func (p Pool) reconstruct(number int) Record {
 	}
 	if slot.Admin == "" {
 		return Record{}
+	}
+	// Its inventory still tells which files must reach no ref.
+	if disk.Exists(slot.inventoryFile()) {
+		slot.Stage = Left
 	}
 	links, _ := os.ReadDir(p.links())
 	runs, _ := os.ReadDir(p.Home.State("runs"))

@@ -44,6 +44,16 @@ func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) (*Repo, er
 	return tree, os.Rename(made, tree.GitDir)
 }
 
+// ShareKeys lets git-crypt, which looks in each working tree's own git directory, find the keys that another has.
+func (r *Repo) ShareKeys(gitDir string) error {
+	keys := filepath.Join(gitDir, "git-crypt")
+	if !disk.Exists(keys) {
+		return nil
+	}
+	way, err := filepath.Rel(r.GitDir, keys)
+	return errors.Join(err, os.Symlink(way, filepath.Join(r.GitDir, "git-crypt")))
+}
+
 // Reconnect mends the pointers between this linked worktree and its git directory.
 func (r *Repo) Reconnect() error { return r.point(r.GitDir) }
 
