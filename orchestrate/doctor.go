@@ -252,10 +252,14 @@ func (p patient) examineLeftovers() Finding {
 	if err != nil {
 		return ailing(Warning, err, "git fanout clean --dry-run")
 	}
+	var stubborn []string
 	for _, kept := range cleaning.Kept {
 		if kept.Kind == LeftRetired || kept.Kind == LeftAside && kept.Bytes > tolerable {
-			return ailing(Warning, fmt.Errorf("%s %s: %s", kept.Kind, kept.Path, kept.Why), "")
+			stubborn = append(stubborn, kept.Path)
 		}
+	}
+	if len(stubborn) > 0 {
+		return Finding{Level: Warning, Detail: "clean leaves " + text.List(stubborn), Remedy: "git fanout clean --dry-run says how to remove each"}
 	}
 	if orphans := p.ownPool().Orphans(); len(orphans) > 0 {
 		return Finding{

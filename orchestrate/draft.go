@@ -13,7 +13,6 @@ import (
 	"fanout/orchestrate/gems"
 	"fanout/orchestrate/plan"
 	"fanout/refs"
-	"fanout/worktree/toolchain"
 )
 
 // Draft is a run that has been validated, and of which nothing exists yet.
@@ -240,7 +239,7 @@ func (d *Draft) noteInstall(where *site, tasks []*refs.Task) {
 	if !where.settings.GuessesSetup() || !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !task.InPlace() && !task.ReadOnly }) {
 		return
 	}
-	if install := toolchain.Propose(where.Repo.Dir).Setup; len(install) > 0 {
+	if install := where.propose().Setup; len(install) > 0 {
 		d.Notices = append(d.Notices, fmt.Sprintf("each worktree is prepared with `%s`; name another command with setup, or none with setup = []", strings.Join(install, " && ")))
 	}
 }

@@ -27,7 +27,7 @@ func (p *Project) Init() (Proposal, error) {
 	if p.Repo.Bare() {
 		return Proposal{}, fault.Inputf("a bare repository has no place for %s; run this in a checkout", settings.ProjectFile)
 	}
-	proposal := Proposal{File: filepath.Join(p.Repo.Dir, settings.ProjectFile), Proposal: toolchain.Propose(p.Repo.Dir)}
+	proposal := Proposal{File: filepath.Join(p.Repo.Dir, settings.ProjectFile), Proposal: p.propose()}
 	file, err := os.OpenFile(proposal.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return proposal, nil
@@ -37,6 +37,17 @@ func (p *Project) Init() (Proposal, error) {
 	proposal.Created = true
 	_, err = file.WriteString(proposal.toml())
 	return proposal, errors.Join(err, file.Close())
+}
+
+func (p *Project) propose() toolchain.Proposal {
+	return toolchain.Propose(p.Repo.Dir, func(name string) bool {
+		// A tracked file may match an ignore rule too.
+		if tracked, _ := p.Repo.Resolve("HEAD:" + name); tracked != "" {
+			return false
+		}
+		ignored, _ := p.Repo.Ignored([]string{name})
+		return len(ignored) > 0
+	})
 }
 
 func (p Proposal) toml() string {

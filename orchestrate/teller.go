@@ -161,7 +161,7 @@ func nextCommand(task *refs.Task, target string) string {
 	case task.Cause == refs.TargetRed && strings.Contains(task.Detail, merge.Lacking):
 		return fmt.Sprintf("if the gate needs any of that, commit it, or: git fanout merge %s --copy PATH (or --setup COMMAND); if not, mend %s, then: git fanout merge %[1]s", id, target)
 	case task.Cause == refs.TargetRed:
-		return "mend " + target + ", then: git fanout merge " + id
+		return fmt.Sprintf("mend %s, then: git fanout merge %s (if the gate passes in your checkout, add --setup COMMAND to give a worktree what it needs)", target, id)
 	case task.Cause == refs.Stranded:
 		return fmt.Sprintf(`git fanout retry %s, or do that in "$(git fanout path %[1]s)"; git fanout merge %[1]s then lands what it can, and sets the rest aside`, id)
 	case task.Cause == refs.MergeFailed:

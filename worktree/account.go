@@ -47,6 +47,7 @@ const (
 	SubmoduleFiles
 	SubmoduleCommits
 	Refused
+	HoldsSecret
 )
 
 // String says what is wrong, and the way out.
@@ -55,6 +56,7 @@ func (s Stranded) String() string {
 		OwnRepository:    "%[1]s is a repository of its own, so its files cannot land; remove %[1]s/.git to land them, or else ignore it or make it a submodule",
 		SubmoduleFiles:   "files were changed in submodule %s, and only a commit of it can land; commit them there and push that",
 		SubmoduleCommits: "submodule %s has commits that exist only in this worktree; push them from there",
+		HoldsSecret:      "%s holds a secret from a file that was copied in; take that out of it, or remove it",
 		Refused:          "git would not commit %s; rename it, make it readable or remove it",
 	}[s.Why], text.Line(s.Path, 200))
 }
@@ -77,6 +79,10 @@ func (s *Slot) Collect() (Work, error) {
 
 // Survey takes stock of a slot in which nobody is at work.
 func (s *Slot) Survey() (Work, error) {
+	// A kill may have left it shielded.
+	if err := s.Tree().Unshield(); err != nil {
+		return Work{}, err
+	}
 	// This comes first, since git passes over a folder that it cannot read.
 	touched := s.scanFolders(s.Written, s.keptOrCache())
 	status, inners, err := s.status()
@@ -171,7 +177,7 @@ func (a *account) addTop() {
 	for _, edit := range a.Edits {
 		unpushed := slices.Contains(a.Stranded, Stranded{edit.Path, SubmoduleCommits})
 		if edit.Unmerged || !unpushed && a.edited(a.slot.Tree(), "", edit) {
-			a.Loose = append(a.Loose, edit.Path)
+			a.addLoose(edit.Path)
 		}
 	}
 	for _, name := range a.Untracked {
@@ -179,15 +185,23 @@ func (a *account) addTop() {
 		case a.kept(name):
 		case a.ours(name) || a.junk(name):
 			a.littered = true
-		case a.inventory[name].Copied || a.provisionedRepository(name) || a.secrets.inFile(name):
+		case a.inventory[name].Copied || a.provisionedRepository(name):
 			a.addPrivate(name)
 		case strings.HasSuffix(name, "/"):
 			a.strand(strings.TrimSuffix(name, "/"), OwnRepository)
 		default:
-			a.Loose = append(a.Loose, name)
+			a.addLoose(name)
 		}
 	}
 	a.addIgnored("", a.Ignored)
+}
+
+func (a *account) addLoose(name string) {
+	if a.secrets.inFile(name) {
+		a.strand(name, HoldsSecret)
+	} else {
+		a.Loose = append(a.Loose, name)
+	}
 }
 
 // addSubmodule strands a submodule in which there is work, since only its commit can land, and only one that others can fetch.
@@ -256,7 +270,7 @@ func (a *account) addPrivate(top string) {
 		}
 		return own
 	}, func(name string) {
-		if !a.ours(name) && !a.kept(name) && !hasCacheName(name) {
+		if !a.ours(name) && !a.kept(name) && !a.slot.isCache(name) {
 			a.Private = append(a.Private, name)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"fanout/internal/disk"
+	"fanout/worktree/python"
 )
 
 // cacheNames are the patterns of what a tool makes unasked, and can make again.
@@ -19,7 +20,10 @@ func hasCacheName(name string) bool { return matchesAny(cacheNames, path.Base(na
 
 // isCache reports whether a file, or a folder given with its slash, is only what a tool can make again.
 func (s *Slot) isCache(name string) bool {
-	return hasCacheName(name) || strings.HasSuffix(name, "/") && (disk.Exists(s.in(name+"CACHEDIR.TAG")) || disk.Exists(s.in(name+"pyvenv.cfg")))
+	if hasCacheName(name) || python.Made(s.in(name)) {
+		return true
+	}
+	return strings.HasSuffix(name, "/") && disk.Exists(s.in(name+"CACHEDIR.TAG")) && !python.IsVenv(s.in(name))
 }
 
 // keptOrCache returns a test of the folders that a scan need not enter. It goes by names alone, which costs no look at the disk.
@@ -40,31 +44,25 @@ func (s *Slot) cacheAround(name string) string {
 	return ""
 }
 
-// venvParts are all that a virtualenv holds of its own accord.
-var venvParts = []string{"bin", "lib", "lib64", "include", "share", "etc", "man", "pyvenv.cfg", "CACHEDIR.TAG", ".gitignore", ".lock"}
-
-// junk returns a test of whether a new path that nobody ignored is a cache all the same. It is not if the
-// project tracks that cache, if it is among a test's fixtures, or if someone put it beside a virtualenv's own files.
+// junk returns a test of whether a new path that nobody ignored is a cache all the same.
+// It is not if the project tracks that cache, or if it is a package that was written by hand for a test.
 func (s *Slot) junk() func(name string) bool {
-	tracked := map[string]bool{}
+	known := map[string]bool{"": false}
 	return func(name string) bool {
 		cache := s.cacheAround(name)
-		if cache == "" || slices.ContainsFunc(strings.Split(cache, "/"), isFixtures) {
-			return false
+		if _, seen := known[cache]; !seen {
+			known[cache] = !s.tracks(cache) && !s.isFixture(cache)
 		}
-		part, _, _ := strings.Cut(name[len(cache):], "/")
-		if !hasCacheName(cache) && disk.Exists(s.in(cache+"pyvenv.cfg")) && !slices.Contains(venvParts, part) {
-			return false
-		}
-		if _, known := tracked[cache]; !known {
-			tracked[cache] = s.tracks(cache)
-		}
-		return !tracked[cache]
+		return known[cache]
 	}
 }
 
-func isFixtures(folder string) bool {
-	return folder == "testdata" || strings.HasPrefix(strings.TrimLeft(folder, "_"), "fixture")
+func (s *Slot) isFixture(cache string) bool {
+	tests := []string{"*fixture*", "testdata", "test", "tests", "__tests__", "spec"}
+	// Each package manager leaves one of these.
+	installed := slices.ContainsFunc([]string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".bin"},
+		func(name string) bool { return disk.Exists(s.in(cache + name)) })
+	return path.Base(cache) == "node_modules" && !installed && slices.ContainsFunc(strings.Split(cache, "/"), func(dir string) bool { return matchesAny(tests, dir) })
 }
 
 // tracks reports whether the commit that the owner began with has a path. A record that lacks it has only HEAD to go by.

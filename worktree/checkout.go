@@ -34,6 +34,7 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	}
 	s.Shape, s.HooksPath, s.Written = s.shape(config), hooksPath, s.nextInstant()
 	s.HookedByConfig = hooksPath != "" || slices.ContainsFunc(slices.Collect(maps.Keys(config)), func(key string) bool { return strings.HasPrefix(key, "hook.") })
+	s.knownSecrets = nil
 	s.Start, s.Branch, s.Target = tenant.Tip, tenant.Branch, recipe.Target
 	s.Keep, s.Copy, s.Last, s.Sealed = recipe.Keep, recipe.Copy, s.Owner, ""
 	if err := s.reservePorts(); err != nil {
@@ -103,7 +104,7 @@ func (s *Slot) rebuild(tenant Tenant) error {
 // fill writes the tenant's commit, with its submodules.
 func (s *Slot) fill(tenant Tenant) error {
 	modules, err := s.pool.Repo.Submodules(tenant.Tip)
-	if err := errors.Join(err, s.dropSubmodules(modules)); err != nil {
+	if err := errors.Join(err, s.Tree().Unshield(), s.Tree().ResetConfig(), s.dropSubmodules(modules)); err != nil {
 		return err
 	}
 	if err := s.Tree().ForceSwitch(tenant.checkedOut(), tenant.Tip); err != nil {

@@ -1,12 +1,14 @@
 package worktree
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,13 +16,11 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
+	"fanout/worktree/python"
 )
 
-// Files between these sizes may be secrets. A smaller one would be met again by chance.
-const (
-	minSecret = 8
-	maxSecret = 4 << 20
-)
+// maxSecret is the largest file that is taken for one that may hold a secret, or is searched for one.
+const maxSecret = 4 << 20
 
 // toCopy lists the checkout's untracked files that match patterns, those in its other repositories too.
 func (s *Slot) toCopy(patterns []string) (names []string, err error) {
@@ -29,6 +29,8 @@ func (s *Slot) toCopy(patterns []string) (names []string, err error) {
 		return nil, nil
 	}
 	listed, err := checkout.Untracked(patterns)
+	wanted := git.Matcher(patterns)
+	listed = append(listed, slices.DeleteFunc(s.extrasInSubmodules(), func(name string) bool { return !wanted(name) })...)
 	for _, top := range listed {
 		full := filepath.Join(checkout.Dir, top)
 		if disk.Within(s.Path(), full) || strings.HasSuffix(top, "/") && git.AdminDirOf(full) != "" {
@@ -52,8 +54,8 @@ func (s *Slot) copyIn(patterns []string, copies inventory, secret bool) (venvs [
 		return nil, err
 	}
 	for _, name := range names {
-		if path.Base(name) == "pyvenv.cfg" {
-			venvs = append(venvs, path.Dir(name))
+		if env, ok := strings.CutSuffix(name, "/bin/python"); ok && python.IsEnv(filepath.Join(s.pool.Repo.Dir, env)) {
+			venvs = append(venvs, env)
 		}
 	}
 	var links []string
@@ -135,6 +137,32 @@ func (s *Slot) noteCopy(name string, copies inventory, secret bool) {
 	copies[name] = noted
 }
 
+// redirectCopies puts the worktree's path for the checkout's in copied text files, as in the environment, since that is what a .env is.
+func (s *Slot) redirectCopies(copies inventory) error {
+	way := sync.OnceValue(func() redirection { return s.redirection(s.pool.Repo.Env()) })
+	for name, noted := range copies {
+		if noted.Blob == "" {
+			continue
+		}
+		data, _ := os.ReadFile(s.in(name))
+		lines := strings.SplitAfter(string(data), "\n")
+		for i, line := range lines {
+			_, value, _ := strings.Cut(line, "=")
+			if value = strings.Trim(value, " \"'\r\n"); !onlyThere(value, way().apply(value)) {
+				lines[i] = way().apply(line)
+			}
+		}
+		if moved := strings.Join(lines, ""); moved != string(data) && !bytes.Contains(data, []byte{0}) {
+			info, _ := os.Stat(s.in(name))
+			if err := errors.Join(disk.Write(s.in(name), []byte(moved)), os.Chmod(s.in(name), info.Mode())); err != nil {
+				return err
+			}
+			s.noteCopy(name, copies, true)
+		}
+	}
+	return nil
+}
+
 // removeCopies removes the copied files that may be secrets, but for those that setup or the worker has changed.
 func (s *Slot) removeCopies() {
 	given := s.inventory()
@@ -150,55 +178,19 @@ func (s *Slot) restoreCopies() error {
 	if !disk.Exists(s.Path()) {
 		return nil
 	}
-	given, restored := s.inventory(), false
+	given, restored := s.inventory(), inventory{}
 	for name, noted := range given {
 		if noted.Blob == "" || noted.Adapted || disk.Exists(s.in(name)) || !disk.Exists(filepath.Join(s.pool.Repo.Dir, name)) {
 			continue
 		}
-		if err := s.copyFile(name, given, true); err != nil {
+		if err := s.copyFile(name, restored, true); err != nil {
 			return fmt.Errorf("copy %w", err)
 		}
-		restored = true
 	}
-	if !restored {
+	if len(restored) == 0 {
 		return nil
 	}
-	return disk.WriteJSON(s.inventoryFile(), given)
-}
-
-// secrets knows the copied files by their content, under whatever name a worker has put that.
-type secrets struct {
-	slot  *Slot
-	blobs map[git.OID]bool
-	sizes map[int64]bool
-	// public holds the blobs that the project tracks. A .env is often a plain copy of its example.
-	public func() map[git.OID]bool
-}
-
-func (s *Slot) secrets(given inventory) *secrets {
-	found := &secrets{slot: s, blobs: map[git.OID]bool{}, sizes: map[int64]bool{}}
-	for _, noted := range given {
-		if noted.Blob != "" && noted.Size >= minSecret {
-			found.blobs[noted.Blob], found.sizes[noted.Size] = true, true
-		}
-	}
-	found.public = sync.OnceValue(func() map[git.OID]bool {
-		files, _ := s.pool.Repo.Files(s.Start + "^{tree}")
-		public := map[git.OID]bool{}
-		for _, file := range files {
-			public[file.OID] = true
-		}
-		return public
-	})
-	return found
-}
-
-func (s *secrets) inBlob(blob git.OID) bool { return s.blobs[blob] && !s.public()[blob] }
-
-func (s *secrets) inFile(name string) bool {
-	if len(s.sizes) == 0 || !s.sizes[s.slot.stamp(name).Size] {
-		return false
-	}
-	data, _ := os.ReadFile(s.slot.in(name))
-	return s.inBlob(s.slot.pool.Repo.Hash(git.BlobKind, data))
+	err := s.redirectCopies(restored)
+	maps.Copy(given, restored)
+	return errors.Join(err, disk.WriteJSON(s.inventoryFile(), given))
 }

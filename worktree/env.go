@@ -14,7 +14,7 @@ import (
 
 // unmoved are the variables that say where the user's own state or a toolchain is, which a worktree has none of.
 var unmoved = []string{
-	"FANOUT_*", "GIT_*", "XDG_*", "TMPDIR", "*_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "JAVA_HOME", "GOROOT", "RUSTUP_HOME",
+	"FANOUT_*", "GIT_*", "XDG_*", "TMPDIR", "CONDA_*", "*_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "JAVA_HOME", "GOROOT", "RUSTUP_HOME",
 }
 
 // Env returns the user's environment as a command in the worktree gets it: told of its slot, and with

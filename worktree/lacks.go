@@ -20,7 +20,7 @@ func (s *Slot) Lacks() (names []string) {
 		return nil
 	}
 	extras, _ := checkout.Extras(nil)
-	for _, name := range extras {
+	for _, name := range append(extras, s.extrasInSubmodules()...) {
 		// Of the caches, only this one holds what a test may need.
 		cache := hasCacheName(name) && path.Base(name) != "node_modules"
 		if !cache && !unneeded(name) && !disk.Exists(s.in(name)) {

@@ -97,7 +97,8 @@ func (p Pool) Path(record Record) string {
 
 // Tree runs git in a slot's worktree.
 func (p Pool) Tree(record Record) *git.Repo {
-	return p.Repo.In(p.Path(record), filepath.Join(p.Repo.Common, "worktrees", record.Admin))
+	tree := p.Repo.In(p.Path(record), filepath.Join(p.Repo.Common, "worktrees", record.Admin))
+	return tree.WithEnv(tree.ConfigEnv(tree.Env()))
 }
 
 // Head is the commit that a slot is at, whether or not its files are still there.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"time"
 
@@ -41,101 +40,102 @@ func (s *Slot) run(ctx context.Context, shell proc.Shell, command string) error 
 // provision gives a slot that has just been checked out all that its commit lacks, and notes what that is.
 func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell, mayGuess bool) error {
 	s.Teardown = recipe.Teardown
-	if err := errors.Join(disk.Remove(s.inventoryFile()), s.rememberHooks()); err != nil {
+	if err := disk.Remove(s.inventoryFile()); err != nil {
 		return err
 	}
 	s.makeVenv(shell.Env)
 	copies := inventory{}
-	hooks, config, err := s.furnish(recipe.Copy, copies, shell.Env)
+	hooks, err := s.furnish(recipe.Copy, copies, shell.Env)
 	if err != nil {
 		return fmt.Errorf("copy files into the worktree: %w", err)
 	}
 	var guessed []string
 	if mayGuess && recipe.GuessesSetup() {
-		guessed = toolchain.Propose(s.Path()).Setup
+		guessed = toolchain.Propose(s.Path(), nil).Setup
 	}
 	hooked := disk.Exists(filepath.Join(hooks, "post-checkout"))
 	runs := hooked || len(recipe.Setup)+len(guessed) > 0
 	if runs || len(s.Teardown) > 0 {
-		if err := s.save(); err != nil {
-			return err
-		}
+		err = s.save()
 	}
-	if hooked {
-		s.Hooked().RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+	if runs && err == nil {
+		// Only the user's own setup may choose other hooks than the checkout has.
+		err = s.shielded(func() error {
+			if hooked {
+				s.Hooked().RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+			}
+			return errors.Join(s.setUp(ctx, shell, recipe.Setup), s.install(ctx, shell, guessed))
+		}, len(recipe.Setup) > 0)
+		s.restoreEnvironments()
 	}
-	if err := errors.Join(s.setUp(ctx, shell, recipe.Setup, config), s.install(ctx, shell, guessed)); err != nil {
+	if err != nil {
 		return err
 	}
-	s.makeInnerVenvs(s.checkoutVenvs(), shell.Env)
+	s.makeInnerVenvs(s.checkoutVenvs(shell.Env), shell.Env)
 	if !runs && len(copies)+len(recipe.Copy)+len(recipe.Keep) == 0 {
 		return nil
 	}
 	return s.takeInventory(copies)
 }
 
-// furnish brings over what the checkout has beside its commit. It returns the worktree's hooks folder and its own git config.
-func (s *Slot) furnish(patterns []string, copies inventory, env []string) (hooks string, config map[string]string, err error) {
+// furnish brings over what the checkout has beside its commit, and returns the worktree's hooks folder.
+func (s *Slot) furnish(patterns []string, copies inventory, env []string) (hooks string, err error) {
 	if err := s.carryGoWork(copies, env); err != nil {
-		return "", nil, err
+		return "", err
 	}
-	if hooks, config, err = s.placeHooks(copies); err != nil {
-		return "", nil, err
+	if hooks, err = s.placeHooks(copies); err != nil {
+		return "", err
 	}
 	venvs, err := s.copyIn(patterns, copies, true)
 	s.makeInnerVenvs(venvs, env)
-	return hooks, config, errors.Join(err, s.Tree().Configure(config))
+	return hooks, errors.Join(err, s.redirectCopies(copies))
 }
 
-// setUp runs the user's setup. What it sets in git's config holds in this worktree alone.
-func (s *Slot) setUp(ctx context.Context, shell proc.Shell, commands []string, config map[string]string) error {
-	if len(commands) == 0 {
-		return nil
-	}
-	return s.shielded(func() error {
-		for _, command := range commands {
-			if err := s.run(ctx, shell, command); err != nil {
-				return fmt.Errorf("%w %w", ErrSetup, err)
-			}
+func (s *Slot) setUp(ctx context.Context, shell proc.Shell, commands []string) error {
+	for _, command := range commands {
+		if err := s.run(ctx, shell, command); err != nil {
+			return fmt.Errorf("%w %w", ErrSetup, err)
 		}
-		set, err := s.Tree().SetBehindShield()
-		maps.Copy(config, set)
-		s.HookedByConfig = s.HookedByConfig || len(set) > 0
-		return errors.Join(err, s.Tree().Configure(config))
-	})
+	}
+	return nil
 }
 
 // install runs the install that we guessed. Since nobody asked for it, the task goes on if it fails.
 func (s *Slot) install(ctx context.Context, shell proc.Shell, commands []string) error {
-	if len(commands) == 0 {
-		return nil
-	}
 	shell.Timeout = min(cmp.Or(shell.Timeout, installLimit), installLimit)
 	// These only print advice, and each waits on the network for it.
 	shell.Env = proc.Setenv(shell.Env, "npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false")
-	return s.shielded(func() error {
+	try := func() (failures []error) {
 		for _, command := range commands {
-			if err := s.run(ctx, shell, command); ctx.Err() != nil {
-				return ctx.Err()
-			} else if err != nil {
-				s.note("the install %v; we went on without it. Name another with setup, or none with setup = []", err)
+			if err := s.run(ctx, shell, command); err != nil {
+				failures = append(failures, err)
 			}
 		}
-		return nil
-	})
+		return failures
+	}
+	failures := try()
+	// What is kept was installed for another tree, and must not stand in for this one's.
+	if len(failures) > 0 && ctx.Err() == nil && s.dropKept() {
+		failures = try()
+	}
+	for _, failure := range failures {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		s.note("the install %v; we went on without it. Name another with setup, or none with setup = []", failure)
+	}
+	return nil
 }
 
-// shielded runs commands that may install hooks or set config, and keeps both from the user's.
-func (s *Slot) shielded(commands func() error) error {
-	// Teardown is owed even to a worktree that git no longer knows.
-	if !disk.Exists(s.Tree().GitDir) {
-		return commands()
+// dropKept removes the kept caches, and reports whether there were any.
+func (s *Slot) dropKept() (dropped bool) {
+	extras, _ := s.Tree().Extras(nil)
+	for _, name := range extras {
+		if s.kept()(name) && disk.Remove(s.in(name)) == nil {
+			dropped = true
+		}
 	}
-	if err := s.Tree().Shield(); err != nil {
-		return fmt.Errorf("give the worktree hooks of its own: %w", err)
-	}
-	err := commands()
-	return errors.Join(err, s.Tree().Unshield())
+	return dropped
 }
 
 // TearDown runs the teardown that is owed, and ends what setup started. A failure stops none of it.
@@ -143,10 +143,10 @@ func (s *Slot) TearDown(shell proc.Shell) (err error) {
 	if s.Admin == "" || s.Stage == Idle && len(s.Teardown) == 0 || s.foreign() {
 		return nil
 	}
-	defer s.restoreShared()
+	defer s.restoreEnvironments()
 	if len(s.Teardown) > 0 {
 		shell.Timeout = min(cmp.Or(shell.Timeout, teardownLimit), teardownLimit)
-		err = errors.Join(s.restoreCopies(), s.shielded(func() (err error) {
+		err = errors.Join(s.restoreCopies(), s.Shielded(func() (err error) {
 			for _, command := range s.Teardown {
 				if failure := s.run(context.Background(), shell, command); failure != nil {
 					err = errors.Join(err, fmt.Errorf("teardown %w", failure))
@@ -158,10 +158,6 @@ func (s *Slot) TearDown(shell proc.Shell) (err error) {
 	if len(s.Teardown) > 0 || s.Stage == Scratch || disk.Exists(s.inventoryFile()) {
 		s.services().End()
 	}
-	// A kill may have left it shielded.
-	if s.Stage == Scratch && disk.Exists(s.Tree().GitDir) {
-		err = errors.Join(err, s.Tree().Unshield())
-	}
 	s.Teardown = nil
-	return err
+	return errors.Join(err, s.Tree().Unshield())
 }

@@ -44,11 +44,10 @@ func (s *Slot) Evacuate() error {
 
 // salvage saves a worktree that git cannot read: its last commit, and its files as they are.
 func (s *Slot) salvage() error {
-	if _, err := s.withholdFromBranch(s.withholder(Work{inventory: s.inventory()})); err != nil {
-		return err
-	}
-	head, err := s.pool.Head(s.Record)
-	if err == nil {
+	w := s.withholder(Work{inventory: s.inventory()})
+	_, err := s.withholdFromBranch(w)
+	head, headErr := s.pool.Head(s.Record)
+	if err = errors.Join(err, headErr, w.moveOtherRefs()); err == nil {
 		err = s.RescueStranded(head)
 	}
 	if err != nil || s.foreign() || !disk.Exists(s.Path()) {

@@ -22,6 +22,8 @@ type Slot struct {
 
 	pool Pool
 	lock *os.File
+	// knownSecrets are those of the owner's inventory, once they have been looked for.
+	knownSecrets *secrets
 }
 
 // Close lets go of the slot, which keeps its owner.

@@ -79,7 +79,7 @@ func (s *Slot) fillSubmodules(tree, users *git.Repo, prefix string, modules []gi
 		case source != nil:
 			err = s.borrow(tree, source, prefix, module)
 		case !known && prefix == "":
-			if failure := s.shielded(func() error { return tree.CloneSubmodule(module.Path) }); failure != nil {
+			if failure := s.Shielded(func() error { return tree.CloneSubmodule(module.Path) }); failure != nil {
 				s.note("submodule %s is empty: your checkout does not have it, and it could not be cloned", module.Path)
 			}
 			s.pin(module.Path, module.Commit)
@@ -170,4 +170,17 @@ func (s *Slot) surveySubmodules(tree *git.Repo, prefix string, submodules map[st
 		found = append(append(found, inner), below...)
 	}
 	return found, nil
+}
+
+// extrasInSubmodules lists what git does not track in the user's copies of the submodules that we filled.
+func (s *Slot) extrasInSubmodules() (names []string) {
+	for path := range s.Submodules {
+		if users := s.pool.Repo.Inner(path); users != nil {
+			extras, _ := users.Extras(nil)
+			for _, name := range extras {
+				names = append(names, path+"/"+name)
+			}
+		}
+	}
+	return names
 }

@@ -55,7 +55,7 @@ func (s *Slot) Prepare(ctx context.Context, tenant Tenant, recipe *settings.Sett
 }
 
 func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {
-	if err := errors.Join(s.makeFolder(), s.RepairAfterCrash(), s.restoreCopies()); err != nil {
+	if err := errors.Join(s.makeFolder(), s.Tree().Unshield(), s.RepairAfterCrash(), s.restoreCopies()); err != nil {
 		return err
 	}
 	if !python.IsVenv(s.venv()) {
@@ -73,7 +73,7 @@ func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {
 func (s *Slot) Park() {
 	if s.Stage == InUse && !s.Visited() && !s.foreign() {
 		s.removeCopies()
-		s.restoreShared()
+		s.restoreEnvironments()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"fanout/internal/disk"
@@ -18,6 +19,22 @@ func (s *Slot) venv() string { return s.Path() + ".venv" }
 func (s *Slot) makeVenv(env []string) {
 	if interpreter := python.Find(env); interpreter != "" && (python.Activated(env, interpreter) || python.IsProject(s.Path())) {
 		s.overlay(s.venv(), interpreter, env)
+		if python.IsVenv(s.venv()) {
+			// Another task's install may have pointed an environment at its own worktree for the moment.
+			others, _ := s.pool.List()
+			checkouts := s.redirection(env).from
+			for _, other := range others {
+				checkouts = append(checkouts, s.pool.Path(other))
+			}
+			_ = python.WriteStartup(s.venv(), s.Path(), checkouts)
+		}
+	}
+}
+
+// restoreEnvironments undoes what an install did to a Python of the user's that a command named outright.
+func (s *Slot) restoreEnvironments() {
+	if err := python.Restore(s.venv(), s.Path(), s.pool.Repo.Dir); err != nil {
+		s.note("one of your Python environments was pointed at its worktree, and could not be put back: %v", err)
 	}
 }
 
@@ -29,15 +46,23 @@ func (s *Slot) overlay(dir, interpreter string, env []string) {
 	}
 }
 
-// checkoutVenvs lists the virtualenvs at the top of the checkout.
-func (s *Slot) checkoutVenvs() (names []string) {
-	entries, _ := os.ReadDir(s.pool.Repo.Dir)
+// checkoutVenvs lists the environments at the top of the checkout, those of its parts, and the active one.
+func (s *Slot) checkoutVenvs(env []string) (names []string) {
+	root := s.pool.Repo.Dir
+	entries, _ := os.ReadDir(root)
+	parts := python.IsVenv(s.venv())
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() && python.IsVenv(filepath.Join(s.pool.Repo.Dir, entry.Name())) {
+		if !entry.Type().IsRegular() {
 			names = append(names, entry.Name())
 		}
+		if entry.IsDir() && parts {
+			names = append(names, entry.Name()+"/.venv", entry.Name()+"/venv")
+		}
 	}
-	return names
+	if active, ok := s.inCheckout(filepath.Dir(filepath.Dir(python.Find(env)))); ok && parts {
+		names = append(names, active)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !python.IsEnv(filepath.Join(root, name)) })
 }
 
 // makeInnerVenvs gives the worktree those of the checkout's virtualenvs that it lacks, for commands that name one by its path.
@@ -48,7 +73,7 @@ func (s *Slot) makeInnerVenvs(names []string, env []string) {
 		if active := filepath.Dir(filepath.Dir(python.Find(env))); disk.Physical(active) == disk.Physical(over) && python.IsVenv(s.venv()) {
 			over = s.venv()
 		}
-		if !disk.Exists(s.in(name)) {
+		if !disk.Exists(s.in(name)) && disk.Exists(filepath.Dir(s.in(name))) {
 			s.overlay(s.in(name), filepath.Join(over, "bin", "python"), env)
 		}
 	}
@@ -81,5 +106,6 @@ func (s *Slot) withVenv(env []string) []string {
 	if (active != "" || proc.Getenv(env, "CONDA_PREFIX") != "") && (!inner || !python.IsVenv(active)) {
 		env = proc.Setenv(env, "VIRTUAL_ENV="+s.venv())
 	}
-	return proc.Setenv(env, "PATH="+strings.Join(path, ":"))
+	modules := strings.TrimPrefix(proc.Getenv(env, "PYTHONPATH")+":"+python.StartupDir(s.venv()), ":")
+	return proc.Setenv(env, "PATH="+strings.Join(path, ":"), "PYTHONPATH="+modules)
 }

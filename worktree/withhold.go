@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"fanout/internal/git"
+	"fanout/internal/text"
 )
 
 // withholder takes out of a worker's commits what it swept in and must not land: what we provisioned,
@@ -21,6 +22,8 @@ type withholder struct {
 	declared  func() map[string]string
 	target    git.OID
 	rewritten map[git.OID]git.OID
+	// dropped lists the caches that were taken out.
+	dropped []string
 }
 
 func (s *Slot) withholder(work Work) *withholder {
@@ -89,6 +92,9 @@ func (w *withholder) strip(pack *git.Pack, from, to git.OID) (git.OID, error) {
 	edits := map[string]git.Entry{}
 	for _, change := range w.unwanted(changes) {
 		edits[change.Path] = change.Old
+		if cache := w.cacheAround(change.Path); cache != "" && !slices.Contains(w.dropped, cache) {
+			w.dropped = append(w.dropped, cache)
+		}
 	}
 	if len(edits) == 0 || err != nil {
 		return to, err
@@ -149,6 +155,30 @@ func (s *Slot) withholdFromBranch(w *withholder) (bool, error) {
 	return true, s.Tree().FollowBranch(tip, clean)
 }
 
+// moveOtherRefs rewrites the branches and tags that the worker made on the commits which have been rewritten.
+func (w *withholder) moveOtherRefs() error {
+	var old []git.OID
+	for commit, again := range w.rewritten {
+		if again != commit {
+			old = append(old, commit)
+		}
+	}
+	if len(old) == 0 {
+		return nil
+	}
+	repo := w.pool.Repo
+	others, err := repo.RefsContaining(old)
+	for _, ref := range others {
+		tip, _ := repo.Resolve(string(ref.OID) + "^{commit}")
+		clean, failure := w.rewrite(tip)
+		if failure == nil && clean != tip {
+			failure = repo.Repoint(ref, clean)
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // withhold rids the branch, HEAD and the index of all that is unwanted, and reports whether there was any. It touches no file.
 func (s *Slot) withhold(work Work) (changed bool, err error) {
 	w := s.withholder(work)
@@ -158,6 +188,14 @@ func (s *Slot) withhold(work Work) (changed bool, err error) {
 	}
 	if changed, err = s.withholdFromBranch(w); err != nil {
 		return false, err
+	}
+	if s.Stage == InUse {
+		if err := w.moveOtherRefs(); err != nil {
+			return false, err
+		}
+	}
+	if len(w.dropped) > 0 {
+		s.note("caches were taken out of its commits: %s", text.List(w.dropped))
 	}
 	var staged, taken []git.Change
 	for _, edit := range work.Edits {

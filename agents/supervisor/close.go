@@ -93,8 +93,17 @@ func (s *supervisor) stopClosing(outcome *agents.Outcome) {
 
 // judge runs the checks and then the score, and reports whether anything ran.
 func (s *supervisor) judge(outcome *agents.Outcome) (ran bool) {
-	checked := s.check(outcome)
-	return s.score(outcome) || checked
+	if outcome.Status != refs.Queued || len(s.Task.Checks) == 0 && s.Task.Score == "" {
+		return false
+	}
+	if err := s.shielded(func() error {
+		checked := s.check(outcome)
+		ran = s.score(outcome) || checked
+		return nil
+	}); err != nil {
+		hold(outcome, refs.Failed, refs.SetupFailed, err.Error())
+	}
+	return ran
 }
 
 // check runs the checks of work that is claimed to be done, and reports whether it ran any.

@@ -54,21 +54,22 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 		return work, err
 	}
 	outcome.Changed, outcome.Outside = refs.Changes(git.Paths(changes)), agents.Outside(git.Paths(changes), s.Task.Paths)
-	if len(changes) == 0 {
-		if err := s.lookForHiddenWork(outcome, target); err != nil {
-			return work, err
-		}
+	if err := s.lookForHiddenWork(outcome, target); err != nil {
+		return work, err
 	}
 	return work, s.rescueDepartures(outcome, target)
 }
 
-// lookForHiddenWork follows a branch that changes nothing. Its work may be in the stash, or in commits that later ones undo.
+// lookForHiddenWork finds work in the stash, and on a branch that changes nothing, in commits that later ones undo.
 func (s *supervisor) lookForHiddenWork(outcome *agents.Outcome, target git.OID) error {
-	stashed, err := s.repo.Stashed(s.Task.Branch, outcome.Tip)
-	if stashed {
+	stashed, err := s.repo.Stashed(s.Task.Branch, s.Task.Base)
+	switch {
+	case stashed && outcome.Changed.Count == 0:
 		hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
+	case stashed:
+		s.slot.Saved.Notes = append(s.slot.Saved.Notes, "the worker left some of its work in the stash; git stash list shows it")
 	}
-	if err != nil || outcome.Status != refs.Queued || outcome.Tip == s.Task.Base {
+	if err != nil || outcome.Changed.Count > 0 || outcome.Status != refs.Queued || outcome.Tip == s.Task.Base {
 		return err
 	}
 	commits, err := s.repo.Commits(outcome.Tip, s.Task.Base, target)

@@ -72,6 +72,16 @@ func (s *supervisor) work() (agents.Outcome, error) {
 		}
 		return agents.Outcome{}, s.record(agents.Handed)
 	}
+	var outcome agents.Outcome
+	err := s.shielded(func() (err error) {
+		outcome, err = s.host(followup)
+		return err
+	})
+	return outcome, err
+}
+
+// host runs the worker, and returns how that ended.
+func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	listener, err := wire.Listen(s.Socket())
 	if err != nil {
 		return agents.Outcome{}, err

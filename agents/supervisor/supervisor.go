@@ -190,6 +190,14 @@ func (s *supervisor) dir() string {
 	return s.slot.Path()
 }
 
+// shielded runs the worker's code, if it has a worktree, away from the user's hooks and git config.
+func (s *supervisor) shielded(run func() error) error {
+	if s.slot == nil {
+		return run()
+	}
+	return s.slot.Shielded(run)
+}
+
 // userShell runs commands under the user's own environment, which a slot makes its own.
 func (s *supervisor) userShell() proc.Shell {
 	return proc.Shell{Owner: s.Owner(), Dir: s.dir(), Env: s.env, Output: s.transcript, Timeout: time.Duration(s.Task.Timeout)}

@@ -217,6 +217,12 @@ func (r *Repo) OwnChanges(tip, base, target OID) ([]Change, error) {
 	return r.Changes(start, tip)
 }
 
+// Mentions reports whether any file of a commit holds a text of one line, which it keeps off the command line.
+func (r *Repo) Mentions(commit OID, text []byte) bool {
+	found, _ := r.command("grep", "--quiet", "--fixed-strings", "-f", "-", string(commit), "--").stdin(text).test()
+	return found
+}
+
 // CountMarkers counts the lines that open or close a conflict.
 func CountMarkers(file []byte) (count int) {
 	for line := range bytes.Lines(file) {

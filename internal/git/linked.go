@@ -1,10 +1,8 @@
 package git
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,8 +48,7 @@ func (r *Repo) ShareKeys(gitDir string) error {
 	if !disk.Exists(keys) {
 		return nil
 	}
-	way, err := filepath.Rel(r.GitDir, keys)
-	return errors.Join(err, os.Symlink(way, filepath.Join(r.GitDir, "git-crypt")))
+	return linkTo(keys, filepath.Join(r.GitDir, "git-crypt"))
 }
 
 // Reconnect mends the pointers between this linked worktree and its git directory.
@@ -70,100 +67,48 @@ func ensure(path, content string) error {
 	return disk.WriteShared(path, []byte(content))
 }
 
-// linkEntries fills a folder with links to the entries of another, but for locks and those named.
+// linkEntries makes a folder hold a link to each entry of another, but for locks and those named, and nothing else.
 func linkEntries(dir, to string, except ...string) error {
 	entries, err := os.ReadDir(to)
 	if err := errors.Join(err, os.MkdirAll(dir, 0o777)); err != nil {
 		return err
 	}
-	way, err := filepath.Rel(dir, to)
+	wanted := map[string]bool{}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains(except, name) && !strings.HasSuffix(name, ".lock") {
-			err = errors.Join(err, os.Symlink(filepath.Join(way, name), filepath.Join(dir, name)))
+		wanted[entry.Name()] = !slices.Contains(except, entry.Name()) && !strings.HasSuffix(entry.Name(), ".lock")
+	}
+	present, err := os.ReadDir(dir)
+	for _, entry := range present {
+		if name := entry.Name(); wanted[name] && entry.Type() == fs.ModeSymlink {
+			wanted[name] = false
+		} else if !slices.Contains(except, name) {
+			err = errors.Join(err, disk.Remove(filepath.Join(dir, name)))
+		}
+	}
+	for name, missing := range wanted {
+		if missing {
+			err = errors.Join(err, linkTo(filepath.Join(to, name), filepath.Join(dir, name)))
 		}
 	}
 	return err
 }
 
-// shieldDir is where a worktree's stand-in for the shared git directory lies, under its own git directory.
-const shieldDir = "/fanout/shield/"
-
-func (r *Repo) shield() string { return filepath.Join(r.GitDir, shieldDir, filepath.Base(r.Common)) }
-
-// behindShield is the shared git directory that a path is, or stands in for.
-func behindShield(common string) string {
-	if entry, _, shielded := strings.Cut(common, shieldDir); shielded {
-		return filepath.Dir(filepath.Dir(entry))
-	}
-	return common
-}
-
-// Shield gives this linked worktree copies of the shared hooks and config until Unshield, so that what
-// an installer does to them stays here. Refs, objects and all the rest are shared as before.
-func (r *Repo) Shield() error {
-	standIn := r.shield()
-	err := errors.Join(r.Unshield(), disk.Remove(filepath.Dir(standIn)), linkEntries(standIn, r.Common, "hooks", "config", "packed-refs"))
-	if err != nil {
-		return err
-	}
-	// An include in the config, or a hook, may name a file beside the git directory.
-	if filepath.Base(r.Common) == ".git" {
-		err = linkEntries(filepath.Dir(standIn), filepath.Dir(r.Common), ".git")
-	}
-	// The user may pack their refs meanwhile, so this link is made even with nothing to lead to.
-	packed, _ := filepath.Rel(standIn, filepath.Join(r.Common, "packed-refs"))
-	config, readErr := os.ReadFile(filepath.Join(r.Common, "config"))
-	err = errors.Join(err, readErr, os.Symlink(packed, filepath.Join(standIn, "packed-refs")),
-		disk.WriteTransient(filepath.Join(standIn, "config"), config), disk.WriteTransient(filepath.Join(standIn, "config.before"), config),
-		copyHooks(filepath.Join(r.Common, "hooks"), filepath.Join(standIn, "hooks")))
-	if err != nil {
-		return err
-	}
-	return ensure(filepath.Join(r.GitDir, "commondir"), strings.TrimPrefix(standIn, r.GitDir+"/")+"\n")
-}
-
-// copyHooks copies what links lead to, since an installer would write through them.
-func copyHooks(from, to string) error {
-	entries, _ := os.ReadDir(from)
-	err := os.MkdirAll(to, 0o777)
-	for _, entry := range entries {
-		if hook, broken := filepath.EvalSymlinks(filepath.Join(from, entry.Name())); broken == nil && filepath.Ext(entry.Name()) != ".sample" {
-			err = errors.Join(err, copy.Copy(hook, filepath.Join(to, entry.Name())))
-		}
-	}
-	return err
-}
-
-// SetBehindShield returns the settings that have been made since Shield.
-func (r *Repo) SetBehindShield() (map[string]string, error) {
-	file := filepath.Join(r.shield(), "config")
-	now, _ := os.ReadFile(file)
-	if before, _ := os.ReadFile(file + ".before"); bytes.Equal(now, before) {
-		return nil, nil
-	}
-	before, beforeErr := r.ConfigOf(file+".before", ".")
-	after, err := r.ConfigOf(file, ".")
-	maps.DeleteFunc(after, func(key, value string) bool { return before[key] == value })
-	return after, errors.Join(beforeErr, err)
-}
-
-// Unshield ends Shield, if that is in force. The links stay, since another git may be reading through them.
-func (r *Repo) Unshield() error {
-	err := ensure(filepath.Join(r.GitDir, "commondir"), "../..\n")
-	// The config may hold a token.
-	return errors.Join(err, disk.Remove(filepath.Join(r.shield(), "config")), disk.Remove(filepath.Join(r.shield(), "config.before")))
+// linkTo makes a relative link, which still holds once the repository is moved.
+func linkTo(target, link string) error {
+	way, err := filepath.Rel(filepath.Dir(link), target)
+	return errors.Join(err, os.Symlink(way, link))
 }
 
 func (r *Repo) ownConfig() string { return filepath.Join(r.GitDir, "fanout", "config") }
 
-// Configure gives this linked worktree settings of its own, which hold for any git that runs under ConfigEnv.
-// Whatever they are, that git flushes what it writes as ours does.
-func (r *Repo) Configure(settings map[string]string) error {
-	err := ensure(r.ownConfig(), "[core]\n\tfsync = "+flushWhat+"\n\tfsyncMethod = "+flushHow+"\n")
-	for key, value := range settings {
-		err = errors.Join(err, r.command("config", "--file", r.ownConfig(), "--", key, value).run())
-	}
-	return err
+// ResetConfig forgets what Configure set. All that is left has git flush what it writes here, as ours does.
+func (r *Repo) ResetConfig() error {
+	return ensure(r.ownConfig(), "[core]\n\tfsync = "+flushWhat+"\n\tfsyncMethod = "+flushHow+"\n")
+}
+
+// Configure gives this linked worktree a setting of its own, which holds for any git that runs under ConfigEnv.
+func (r *Repo) Configure(key, value string) error {
+	return r.command("config", "--file", r.ownConfig(), "--replace-all", "--", key, value).run()
 }
 
 // ConfigEnv returns env with the settings of Configure. They do not reach another repository, such as one that a test makes.

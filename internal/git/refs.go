@@ -40,6 +40,28 @@ func (r *Repo) Refs(prefixes ...string) ([]Ref, error) {
 	return found, err
 }
 
+// RefsContaining lists the branches and tags that hold any of some commits.
+func (r *Repo) RefsContaining(commits []OID) ([]Ref, error) {
+	var filters []string
+	for _, commit := range commits {
+		filters = append(filters, "--contains="+string(commit))
+	}
+	return r.Refs(append(filters, Heads, "refs/tags/")...)
+}
+
+// Repoint moves a branch or a tag to a commit. A tag keeps its message, but not its signature.
+func (r *Repo) Repoint(ref Ref, to OID) error {
+	if data, _ := r.Read(ref.OID); bytes.HasPrefix(data, []byte("object ")) {
+		_, rest, _ := bytes.Cut(data, []byte("\ntag "))
+		rest, _, _ = bytes.Cut(rest, []byte("-----BEGIN "))
+		var err error
+		if to, err = r.command("mktag").stdin(fmt.Appendf(nil, "object %s\ntype commit\ntag %s", to, rest)).oid(); err != nil {
+			return err
+		}
+	}
+	return r.UpdateRefs("fanout: withhold", Update{Ref: ref.Name, Old: ref.OID, New: to})
+}
+
 // Branch is the branch that is checked out here, or "" on a detached HEAD.
 func (r *Repo) Branch() (string, error) {
 	// With reftable that file names no real branch. A branch that is packed or an alias takes git to read too.

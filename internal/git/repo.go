@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"fanout/internal/disk"
 	"fanout/internal/proc"
 )
 
@@ -159,14 +158,6 @@ func (r *Repo) Config(pattern string) (map[string]string, error) { return r.conf
 // ConfigOf is Config of one file alone.
 func (r *Repo) ConfigOf(file, pattern string) (map[string]string, error) {
 	return r.config(pattern, "--file", file)
-}
-
-// SetConfig sets a key in one file, or unsets it for an empty value.
-func (r *Repo) SetConfig(file, key, value string) error {
-	if value == "" {
-		return r.command("config", "--file", file, "--unset-all", "--", key).run()
-	}
-	return errors.Join(r.command("config", "--file", file, "--replace-all", "--", key, value).run(), disk.Flush(file))
 }
 
 func (r *Repo) config(pattern string, source ...string) (map[string]string, error) {

@@ -121,7 +121,7 @@ func (r *Repo) Embed() error {
 	if r.GitDir == inside {
 		return nil
 	}
-	_ = r.SetConfig(filepath.Join(r.GitDir, "config"), "core.worktree", "")
+	_ = r.command("config", "--file", filepath.Join(r.GitDir, "config"), "--unset", "core.worktree").run()
 	return errors.Join(disk.Remove(inside), disk.Move(r.GitDir, inside))
 }
 

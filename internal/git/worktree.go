@@ -156,14 +156,19 @@ func (r *Repo) Departures() ([]OID, error) {
 	return left, err
 }
 
-// Stashed reports whether the stash holds work that was put there from a branch at its tip.
-func (r *Repo) Stashed(branch string, tip OID) (bool, error) {
+// Stashed reports whether the stash holds work that was put there from a branch, at or after a commit.
+func (r *Repo) Stashed(branch string, since OID) (bool, error) {
 	if stash, err := r.Resolve("refs/stash"); stash == "" {
 		return false, err
 	}
 	out, err := r.reflog("refs/stash", "%P %gs")
 	return slices.ContainsFunc(strings.Split(out, "\n"), func(entry string) bool {
-		return strings.HasPrefix(entry, string(tip)) && strings.Contains(entry, "n "+branch+": ")
+		if !strings.Contains(entry, "n "+branch+": ") {
+			return false
+		}
+		from, _, _ := strings.Cut(entry, " ")
+		after, _ := r.Contains(OID(from), since)
+		return after
 	}), err
 }
 

@@ -64,7 +64,7 @@ func (e *Engine) complete(landed []landedTask) {
 		e.noteSaved(each.Task, worktree.Saved{Notes: each.result.Notes})
 		e.noteSaved(each.Task, saved[each.Key()])
 		if each.Merge.Result == refs.NothingToMerge && len(each.Aside) > 0 {
-			detail += "; all that it made is ignored by git, and is set aside"
+			detail += "; what it made cannot land, and is set aside"
 		}
 		if moved := each.result.Submodules; len(moved) > 0 {
 			detail += "; it moved submodule " + text.List(moved) + ", so before your next commit run: git submodule update --init --recursive"

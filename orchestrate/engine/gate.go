@@ -71,8 +71,11 @@ func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, 
 	if err = slot.Prepare(ctx, worktree.Tenant{Tip: commit}, g.recipe, shell); err == nil {
 		inside := shell
 		inside.Dir, inside.Env = slot.Path(), slot.Env(g.env)
-		verdict.Failure = inside.Run(ctx, g.recipe.Gate)
-		owner.End()
+		err = slot.Shielded(func() error {
+			defer owner.End()
+			verdict.Failure = inside.Run(ctx, g.recipe.Gate)
+			return nil
+		})
 	} else if errors.Is(err, worktree.ErrSetup) {
 		verdict.Failure, err = err, nil
 	} else {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"fanout/internal/disk"
 	"fanout/internal/proc"
@@ -26,6 +27,30 @@ func Find(env []string) string {
 func IsVenv(dir string) bool {
 	info, err := os.Stat(filepath.Join(dir, "pyvenv.cfg"))
 	return err == nil && info.Size() > 0
+}
+
+// IsEnv reports whether a folder is a virtualenv, or a conda environment with Python in it.
+func IsEnv(dir string) bool {
+	return IsVenv(dir) || disk.Exists(filepath.Join(dir, "conda-meta")) && disk.Exists(filepath.Join(dir, "bin", "python"))
+}
+
+// Made reports whether a file or folder is one that making a virtualenv, or installing into it, leaves there.
+// A person may keep their own files beside those.
+func Made(path string) bool {
+	parent, name := filepath.Dir(path), filepath.Base(path)
+	switch filepath.Base(parent) {
+	case "lib":
+		if strings.HasPrefix(name, "py") && IsVenv(filepath.Dir(parent)) {
+			return disk.Exists(filepath.Join(path, "site-packages"))
+		}
+	case "bin":
+		if root := filepath.Dir(parent); IsVenv(root) {
+			start := readStart(path)
+			return IsOverlay(root) || strings.Contains(name, "ctivate") || name == "pydoc.bat" || runsOn(start, parent) || slices.Contains(start, 0)
+		}
+	}
+	own := []string{"pyvenv.cfg", "lib64", "include", "share", "etc", "man", "CACHEDIR.TAG", ".gitignore", ".lock", overlayMark}
+	return slices.Contains(own, name) && IsVenv(parent)
 }
 
 // IsOverlay reports whether a folder is a virtualenv of our making.

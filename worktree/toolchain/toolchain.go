@@ -20,13 +20,18 @@ type Proposal struct {
 }
 
 // folder is the top of a checkout.
-type folder string
+type folder struct {
+	dir     string
+	ignored func(name string) bool
+}
 
-func (f folder) has(name string) bool { return disk.Exists(filepath.Join(string(f), name)) }
+func (f folder) has(name string) bool {
+	return disk.Exists(filepath.Join(f.dir, name)) && (f.ignored == nil || !f.ignored(name))
+}
 
 func (f folder) read(names ...string) (all []byte) {
 	for _, name := range names {
-		content, _ := os.ReadFile(filepath.Join(string(f), name))
+		content, _ := os.ReadFile(filepath.Join(f.dir, name))
 		all = append(append(all, content...), '\n')
 	}
 	return all
@@ -43,9 +48,9 @@ type toolchain struct {
 	test, setup, keep string
 }
 
-// Propose looks at the top folder of a checkout.
-func Propose(dir string) Proposal {
-	f := folder(dir)
+// Propose looks at the top folder of a checkout. It passes over the files that ignored, if given, accepts, since no worktree has them.
+func Propose(dir string, ignored func(name string) bool) Proposal {
+	f := folder{dir, ignored}
 	proposal := Proposal{Setup: []string{}, Keep: []string{}}
 	var tests []string
 	for _, tools := range []toolchain{
@@ -84,7 +89,8 @@ func with(list []string, item string) []string {
 }
 
 func golang(f folder) toolchain {
-	if f.has("go.work") {
+	// A worktree is given this file even if git ignores it.
+	if disk.Exists(filepath.Join(f.dir, "go.work")) {
 		// In a workspace, ./... means at most the module that it is in.
 		return toolchain{used: true, test: "go test $(go list -m -f {{.Path}}/...)"}
 	}
