@@ -60,14 +60,38 @@ type patient struct {
 }
 
 // Doctor checks whether tasks can be run from a folder. It mends what a power cut left, and changes nothing else.
-func Doctor(ctx context.Context, dir string) (d Diagnosis) {
-	var p patient
+func Doctor(ctx context.Context, dir string) Diagnosis {
+	checked := make(chan []Finding, 1)
+	go func() { checked <- examine(ctx, dir) }()
+	p, err := Open(dir)
+	if err != nil {
+		return Diagnosis{<-checked}
+	}
+	defer p.Close()
+	repair := p.lookForDamage()
+	findings := <-checked
 	var damage []Finding
+	if repair != nil {
+		damage = repair.mend()
+		// The other checks may have tripped over the damage.
+		findings = examine(ctx, dir)
+	}
+	if len(damage) == 0 {
+		damage = []Finding{fine("no damaged object, ref or worktree")}
+	}
+	for _, finding := range damage {
+		finding.Check = "damage"
+		findings = append(findings, finding)
+	}
+	return Diagnosis{findings}
+}
+
+// examine makes the checks that only read.
+func examine(ctx context.Context, dir string) (findings []Finding) {
+	var p patient
 	p.Project, p.unopened = Open(dir)
 	if p.unopened == nil {
 		defer p.Close()
-		// The other checks would trip over the damage.
-		damage = p.repairDamage()
 		p.chosen, p.unread = p.Settings()
 	} else {
 		p.chosen, p.unread = settings.Load(dir)
@@ -91,14 +115,10 @@ func Doctor(ctx context.Context, dir string) (d Diagnosis) {
 		if check.applies {
 			finding := check.examine()
 			finding.Check = check.name
-			d.Findings = append(d.Findings, finding)
+			findings = append(findings, finding)
 		}
 	}
-	for _, finding := range damage {
-		finding.Check = "damage"
-		d.Findings = append(d.Findings, finding)
-	}
-	return d
+	return findings
 }
 
 func fine(format string, args ...any) Finding {

@@ -17,17 +17,29 @@ type repair struct {
 	*Project
 	salvage  refs.Salvage
 	findings []Finding
+	// lookedSound and unremoved are what the first look found.
+	lookedSound bool
+	unremoved   error
 }
 
-// repairDamage has a finding for each thing that it mended, and for each that is left to the user.
-func (p *Project) repairDamage() []Finding {
+// lookForDamage removes the objects that are cut short, and returns the repair that is to follow, if any is.
+// It touches no ref and no worktree, so other checks can run beside it.
+func (p *Project) lookForDamage() *repair {
 	r := &repair{Project: p, salvage: refs.Salvage{Store: p.store, Lost: map[git.OID]bool{}}}
+	removed, err := p.Repo.RemoveDamagedObjects()
+	if r.unremoved = err; removed > 0 && err == nil {
+		r.mended("removed %s, empty or cut short", text.Count(removed, "object file"))
+	}
+	if r.lookedSound = p.Repo.LooksSound(); removed == 0 && r.lookedSound && !anyBlank(r.slotEntries()) && !r.anyCutShort() {
+		return nil
+	}
+	return r
+}
+
+// mend has a finding for each thing that it mended, and for each that is left to the user.
+func (r *repair) mend() []Finding {
 	if err := r.all(); err != nil {
 		r.findings = append(r.findings, Finding{Level: Fault, Detail: err.Error(), Remedy: "git fsck"})
-	}
-	p.Refresh()
-	if len(r.findings) == 0 {
-		return []Finding{fine("no damaged object, ref or worktree")}
 	}
 	return r.findings
 }
@@ -37,21 +49,12 @@ func (r *repair) mended(format string, args ...any) {
 }
 
 func (r *repair) all() error {
-	removed, err := r.Repo.RemoveDamagedObjects()
-	if err != nil {
-		return err
-	}
-	if removed > 0 {
-		r.mended("removed %s, empty or cut short", text.Count(removed, "object file"))
-	}
-	slots := r.slotEntries()
-	lookedSound := r.Repo.LooksSound()
-	if removed == 0 && !anyBlank(slots) && lookedSound && !r.anyCutShort() {
-		return nil
+	if r.unremoved != nil {
+		return r.unremoved
 	}
 	// The records that were just read may be among the damage.
 	r.Refresh()
-	slots, held := r.holdSlots(slots)
+	slots, held := r.holdSlots(r.slotEntries())
 	for _, slot := range held {
 		defer slot.Close()
 	}
@@ -68,7 +71,7 @@ func (r *repair) all() error {
 	if err := r.mendRefs(); err != nil {
 		return err
 	}
-	err = errors.Join(r.mendAttempts(), mendEach(held, r.freeOrphan), mendEach(slots, r.mendHead), mendEach(slots, r.mendIndex))
+	err := errors.Join(r.mendAttempts(), mendEach(held, r.freeOrphan), mendEach(slots, r.mendHead), mendEach(slots, r.mendIndex))
 	// A tree on a branch that the user has yet to put back must wait. The others must not, since their tasks may go on.
 	trees = slices.DeleteFunc(trees, func(tree *git.Repo) bool {
 		head, _ := tree.Head()
@@ -85,7 +88,7 @@ func (r *repair) all() error {
 	if !r.Repo.LooksSound() {
 		return errors.New("git still misses objects, and for no ref or worktree that can be mended from here")
 	}
-	if len(r.findings) == 0 && !lookedSound {
+	if len(r.findings) == 0 && !r.lookedSound {
 		r.mended("cleared away the last traces of lost objects, in reflogs and the index")
 	}
 	return nil
