@@ -53,18 +53,19 @@ func isDamaged(path string) bool {
 }
 
 var (
-	lostObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree|commit)|could not read [0-9a-f]|unable to read tree`)
+	lostObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree|commit)|could not read [0-9a-f]|unable to read tree|failed to traverse parents`)
 	// Objects that are only out of reach may come back, so nothing must be done about them.
 	outOfReach = regexp.MustCompile(`Permission denied|Input/output error|alternate|packfile|\.idx`)
 )
 
 // walk reports whether git finds every object that the revisions lead to.
+// It spares what a partial clone has not fetched, but not by --missing, with which a newer git passes over a lost tip.
 func (r *Repo) walk(revisions []OID, options ...string) (bool, error) {
 	var input []byte
 	for _, revision := range revisions {
 		input = append(input, revision+"\n"...)
 	}
-	args := []string{"-c", "core.commitGraph=false", "rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin"}
+	args := []string{"-c", "core.commitGraph=false", "rev-list", "--objects", "--quiet", "--exclude-promisor-objects", "--stdin"}
 	err := r.command(append(args, options...)...).setenv("LC_ALL=C").stdin(input).run()
 	if exitCode(err) == fatal && lostObject.MatchString(err.Error()) && !outOfReach.MatchString(err.Error()) {
 		return false, nil
