@@ -103,7 +103,19 @@ func (s *supervisor) startNative(output io.Writer) (*terminal.Terminal, error) {
 		return nil, err
 	}
 	launch.Command = agent.Native(launch)
+	if err := s.showRepository(); err != nil {
+		return nil, err
+	}
 	return terminal.Start(launch, output)
+}
+
+// showRepository is for an agent's own interface, which asks whether to trust a worktree
+// unless its shared git directory is that of a checkout which the user has trusted.
+func (s *supervisor) showRepository() error {
+	if s.slot == nil {
+		return nil
+	}
+	return s.slot.Tree().LowerShield()
 }
 
 // startCommand starts the task's own command, or a custom agent's, on a terminal.
@@ -125,6 +137,9 @@ func (s *supervisor) startCommand(prompt string, output io.Writer) (*terminal.Te
 		fill := strings.NewReplacer("{prompt}", prompt, "{prompt_file}", s.promptFile())
 		for _, argument := range s.Settings.Agents[s.Task.Agent].Command {
 			launch.Command = append(launch.Command, fill.Replace(argument))
+		}
+		if _, known := preset.Find(filepath.Base(launch.Command[0])); known {
+			err = s.showRepository()
 		}
 	}
 	if err != nil {

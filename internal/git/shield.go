@@ -49,7 +49,15 @@ func (r *Repo) Shield() (set func() (map[string]string, error), err error) {
 	if err := errors.Join(err, readErr, disk.WriteTransient(r.shield("config"), config), copyHooks(filepath.Join(r.Common, "hooks"), r.shield("hooks"))); err != nil {
 		return nil, err
 	}
-	return func() (map[string]string, error) { return r.setSince(config) }, r.share("shielded", strings.TrimPrefix(r.shield(), r.GitDir+"/"))
+	return func() (map[string]string, error) { return r.setSince(config) }, r.RaiseShield()
+}
+
+// LowerShield shows the real shared git directory, until RaiseShield. The copies stay.
+func (r *Repo) LowerShield() error { return r.share("plain", "../..") }
+
+// RaiseShield puts the stand-in of a shielded worktree in force.
+func (r *Repo) RaiseShield() error {
+	return r.share("shielded", strings.TrimPrefix(r.shield(), r.GitDir+"/"))
 }
 
 // copyHooks copies what links lead to, since an installer would write through them.
@@ -87,7 +95,7 @@ func (r *Repo) Unshield() error {
 	if !disk.Exists(r.shield("config")) {
 		return nil
 	}
-	if err := r.share("plain", "../.."); err != nil {
+	if err := r.LowerShield(); err != nil {
 		return err
 	}
 	// Git LFS makes its store where it finds none.
