@@ -26,6 +26,9 @@ func (h *session) handle(event driver.Event) {
 	switch event := event.(type) {
 	case driver.Opened:
 		h.state.Session, h.opened, h.changed = event.Session, true, true
+		if err := h.hideRepository(); err != nil {
+			h.end(failed(refs.WorkerFailed, err.Error()))
+		}
 	case driver.Accepted:
 		h.accepted()
 	case driver.Said:

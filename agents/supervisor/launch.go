@@ -88,6 +88,9 @@ func (s *supervisor) startAgent() (driver.Driver, error) {
 	if launch.Session == "" {
 		launch.Attach = s.Task.Attach
 	}
+	if err := s.showRepository(); err != nil {
+		return nil, err
+	}
 	if agent, ok := s.preset(); ok {
 		return agent.Start(launch)
 	}
@@ -109,13 +112,21 @@ func (s *supervisor) startNative(output io.Writer) (*terminal.Terminal, error) {
 	return terminal.Start(launch, output)
 }
 
-// showRepository is for an agent's own interface, which asks whether to trust a worktree
-// unless its shared git directory is that of a checkout which the user has trusted.
+// showRepository lowers the shield for an agent that is starting. It finds the user's checkout by the shared
+// git directory, and with it their local settings and whether they trust the project.
 func (s *supervisor) showRepository() error {
 	if s.slot == nil {
 		return nil
 	}
 	return s.slot.Tree().LowerShield()
+}
+
+// hideRepository raises the shield again once a conversation has opened, which a terminal does not tell.
+func (s *supervisor) hideRepository() error {
+	if s.slot == nil {
+		return nil
+	}
+	return s.slot.Tree().RaiseShield()
 }
 
 // startCommand starts the task's own command, or a custom agent's, on a terminal.

@@ -3,8 +3,6 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-
-	"fanout/refs"
 )
 
 // goNative gives the conversation to a person, in the agent's own interface.
@@ -39,12 +37,6 @@ func (h *session) handBack() {
 	if h.claim != nil {
 		h.end(reported(h.claim))
 		return
-	}
-	if h.slot != nil {
-		if err := h.slot.Tree().RaiseShield(); err != nil {
-			h.end(failed(refs.WorkerFailed, err.Error()))
-			return
-		}
 	}
 	h.start("The user has left this conversation to you again. Carry on with the task, and report when you finish.")
 }
