@@ -43,7 +43,7 @@ func (r *repair) mendFiles(tree *git.Repo) error {
 	if len(short) > 0 {
 		r.mended("wrote %s again in %s", text.List(short), tree.Dir)
 	}
-	return tree.WriteAgain(short)
+	return tree.Rewrite(short)
 }
 
 // lostLanding lists what a checkout still has staged of landings that its branch has lost.

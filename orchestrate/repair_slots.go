@@ -163,5 +163,5 @@ func (r *repair) mendIndex(slot slotEntry) error {
 			empty = append(empty, path)
 		}
 	}
-	return errors.Join(err, tree.WriteAgain(empty))
+	return errors.Join(err, tree.Rewrite(empty))
 }

@@ -26,7 +26,7 @@ func (s *Slot) Link() error {
 
 func (p Pool) link(record Record) error {
 	link := p.Home.Link(record.Last.ID)
-	if target, _ := os.Readlink(link); target == p.Path(record) {
+	if readLink(link) == p.Path(record) {
 		return nil
 	}
 	_ = os.Remove(link)

@@ -29,7 +29,12 @@ func write(path string, data []byte, mode fs.FileMode, flush bool) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
+	return Replace(path, ".draft-", data, mode, flush)
+}
+
+// Replace replaces a file in a folder that exists, by way of a draft whose name starts with prefix.
+func Replace(path, prefix string, data []byte, mode fs.FileMode, flush bool) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), prefix)
 	if err != nil {
 		return err
 	}

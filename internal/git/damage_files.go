@@ -91,14 +91,6 @@ func (r *Repo) CutShort() (paths []string, err error) {
 	return paths, err
 }
 
-// WriteAgain writes some files again as the index has them.
-func (r *Repo) WriteAgain(paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	return r.writing("checkout-index", "--force", "--index", "-z", "--stdin").stdin(nulTerminated(paths)).run()
-}
-
 // TakeBack makes some paths those of HEAD: in the index, and on disk too where the file is expendable.
 func (r *Repo) TakeBack(paths []string, expendable map[string]bool) error {
 	if len(paths) == 0 {
@@ -112,21 +104,18 @@ func (r *Repo) TakeBack(paths []string, expendable map[string]bool) error {
 	if err != nil {
 		return err
 	}
-	var entries, stale []string
+	var stale []string
+	entries := map[string]Entry{}
 	for _, path := range paths {
 		entry, kept := committed[path]
-		if !kept {
-			entry = Entry{Mode: "0", OID: r.OrZero("")}
-		}
-		entries = append(entries, fmt.Sprintf("%s %s\t%s", entry.Mode, entry.OID, path))
+		entries[path] = entry
 		if expendable[path] && kept {
 			stale = append(stale, path)
 		} else if expendable[path] {
 			_ = os.Remove(filepath.Join(r.Dir, path))
 		}
 	}
-	err = r.writing("update-index", "--replace", "-z", "--index-info").stdin(nulTerminated(entries)).run()
-	return errors.Join(err, r.WriteAgain(stale))
+	return errors.Join(r.SetIndex(entries), r.Rewrite(stale))
 }
 
 // ClearBlankIndexLock removes an index.lock of a landing's that has lost its mark, and reports whether there was one.

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"fanout/internal/disk"
 )
 
 // writeLoose stores an object in a file of its own, as git does. Starting git to do it would take longer than the flush.
@@ -31,27 +33,11 @@ func (r *Repo) writeLoose(object Object) error {
 		if os.Mkdir(filepath.Dir(path), 0o777) == nil {
 			_ = os.Chmod(filepath.Dir(path), shared.Mode())
 		}
-		if err = r.placeObject(path, content.Bytes(), shared.Mode()&0o444); !errors.Is(err, fs.ErrNotExist) {
+		// Git knows a file of this name for a draft, and in time removes any that a kill has left.
+		err = disk.Replace(path, "tmp_obj_", content.Bytes(), shared.Mode()&0o444, r.objects.scratch == "")
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
-	}
-	return err
-}
-
-func (r *Repo) placeObject(path string, content []byte, mode fs.FileMode) error {
-	// Git knows a file of this name for a draft, and in time removes any that a kill has left.
-	draft, err := os.CreateTemp(filepath.Dir(path), "tmp_obj_")
-	if err != nil {
-		return err
-	}
-	if _, err = draft.Write(content); err == nil && r.objects.scratch == "" {
-		err = draft.Sync()
-	}
-	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
 	}
 	return err
 }
