@@ -50,6 +50,12 @@ type Order struct {
 	// Dir is where a task with no worktree works, if not in the checkout, and Env is added to its environment.
 	Dir string   `json:"dir,omitempty"`
 	Env []string `json:"env,omitempty"`
+	// Scope, if set, is all that the brief says of what to change. Slice is the worker's part of a larger objective.
+	Scope []string `json:"scope,omitempty"`
+	Slice string   `json:"slice,omitempty"`
+	// WantsVerdict asks the worker to report PASS or ISSUES.
+	WantsVerdict bool   `json:"wants_verdict,omitempty"`
+	Wishes       Wishes `json:"wishes,omitzero"`
 	// Handoffs are the reports of the tasks that it is after.
 	Handoffs []Handoff `json:"handoffs,omitempty"`
 	// QuestOffset is where the quest log stood as the attempt began. No report before it counts.
@@ -62,14 +68,16 @@ type Handoff struct {
 	Claim refs.Claim `json:"claim"`
 }
 
-// Control is what the engine wants of a supervisor.
-type Control struct {
-	Number int  `json:"number"`
-	Stop   bool `json:"stop,omitempty"`
-	// Crowned makes the worker one that stays.
-	Crowned bool `json:"crowned,omitempty"`
+// Wishes are what the engine wants of an attempt as it runs. They are part of its order.
+type Wishes struct {
+	Stop bool `json:"stop,omitempty"`
+	// Stays has the worker wait for messages when it has nothing to do.
+	Stays bool `json:"stays,omitempty"`
 	// OverBudget holds the worker between turns.
 	OverBudget bool `json:"over_budget,omitempty"`
+	// Inbox holds messages for the worker. Delivered counts those before them, as State.Delivered does.
+	Inbox     []string `json:"inbox,omitempty"`
+	Delivered int      `json:"delivered,omitempty"`
 }
 
 // File is a path in the task's folder.
@@ -131,22 +139,24 @@ func (a Attempt) State() State {
 	return State{}
 }
 
-// Control returns what the engine wants of this attempt.
-func (a Attempt) Control() Control {
-	if control, err := disk.ReadJSON[Control](a.File("control.json")); err == nil && control.Number == a.Number {
-		return control
+// Wished returns the engine's newest wishes.
+func (a Attempt) Wished() Wishes {
+	order, _ := a.Order()
+	return order.Wishes
+}
+
+// Wish changes the wishes, and wakes the supervisor. Only one process may do so.
+func (a Attempt) Wish(wishes Wishes) error {
+	defer a.Wake()
+	order, ok := a.Order()
+	if !ok {
+		return errors.New("the attempt has no order")
 	}
-	return Control{Number: a.Number}
+	order.Wishes = wishes
+	return disk.WriteJSON(a.File("order.json"), order)
 }
 
-// Steer changes what is wanted of the attempt. Wake the supervisor for it to notice.
-func (a Attempt) Steer(change func(*Control)) error {
-	control := a.Control()
-	change(&control)
-	return disk.WriteJSON(a.File("control.json"), control)
-}
-
-// WakeSignal has a supervisor look at the quest log and its Control.
+// WakeSignal has a supervisor look at the quest log and its order.
 const WakeSignal = syscall.SIGUSR1
 
 // Wake sends WakeSignal. A supervisor that has not yet begun looks of its own accord.
@@ -182,6 +192,8 @@ type State struct {
 	SentTip git.OID `json:"sent_tip,omitempty"`
 	Begun   bool    `json:"begun,omitempty"`
 	Notice  string  `json:"notice,omitempty"`
+	// Delivered counts the messages of the engine's that the worker has been given.
+	Delivered int `json:"delivered,omitempty"`
 	// Idle says that a worker which stays is between turns.
 	Idle bool `json:"idle,omitempty"`
 	// Needs are what the worker waits for, most pressing first.
@@ -201,14 +213,17 @@ type Need struct {
 	Screen string `json:"screen,omitempty"`
 }
 
+// Verified is the outcome of work that is done and checked.
+const Verified = refs.Queued
+
 // Outcome is how an attempt ended.
 type Outcome struct {
-	// Status is Queued for work that is done and checked.
+	// Status is Verified, or the one that the task is stuck in.
 	Status refs.Status `json:"status"`
 	Cause  refs.Cause  `json:"cause,omitempty"`
 	Detail string      `json:"detail,omitempty"`
-	// Next is how to take a stopped attempt up again.
-	Next refs.Intent `json:"next,omitzero"`
+	// NextAttempt is how to take a stopped attempt up again.
+	NextAttempt refs.Intent `json:"next,omitzero"`
 
 	Claim   *refs.Claim  `json:"claim,omitempty"`
 	Tip     git.OID      `json:"tip,omitempty"`

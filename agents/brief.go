@@ -25,7 +25,7 @@ func (o Order) Brief(tools bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
-	if task.Seat != nil {
+	if task.Resident() {
 		b.WriteString(standing(task, tools))
 		return b.String()
 	}
@@ -39,7 +39,7 @@ func (o Order) Brief(tools bool) string {
 	}
 	section("Finished before this task, with their code already in place", handoffs)
 	if task.Agent != settings.Shell {
-		b.WriteString(reporting(task, tools))
+		b.WriteString(o.reporting(tools))
 	}
 	return b.String()
 }
@@ -58,8 +58,8 @@ func (o Order) scope() []string {
 	task := &o.Task
 	scope := []string{"Do this task and no more. Leave unrelated changes alone."}
 	switch {
-	case task.Piece != nil:
-		return []string{"Write only the output file. It may be empty, but it must exist before you report done."}
+	case o.Scope != nil:
+		return o.Scope
 	case task.ReadOnly:
 		scope = append(scope, "This task is read-only: change no file. Put what you find in your report.")
 	case task.InPlace():
@@ -69,8 +69,8 @@ func (o Order) scope() []string {
 			fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Stay in it, and on it.", task.Branch),
 			"You may commit; whatever you leave uncommitted is committed for you. Do not push, and never use git stash, which all worktrees share.")
 	}
-	if task.Arm != nil && task.Arm.Slice != "" {
-		scope = append(scope, "Your slice of the work: "+task.Arm.Slice)
+	if o.Slice != "" {
+		scope = append(scope, "Your slice of the work: "+o.Slice)
 	}
 	if len(task.Paths) > 0 && !task.ReadOnly {
 		scope = append(scope, "Change only these paths (gitignore syntax): "+strings.Join(task.Paths, ", "))
@@ -92,7 +92,7 @@ func standing(task *refs.Task, tools bool) string {
 		"When you have changed files and they are ready to land, %s: they go through the merge queue, and your next message finds you on the newest code.\n", task.Branch, done)
 }
 
-func reporting(task *refs.Task, tools bool) string {
+func (o Order) reporting(tools bool) string {
 	how := "Run one of these commands:\n\n" +
 		"- `git fanout done \"SUMMARY\"` when the task is finished\n" +
 		"- `git fanout blocked \"REASON\"` if you cannot go on\n" +
@@ -104,7 +104,7 @@ func reporting(task *refs.Task, tools bool) string {
 			"- `ask` if you need a decision; then end your turn, and the answer comes as your next message\n"
 	}
 	verdict := ""
-	if task.Arm != nil && !task.Arm.Judge {
+	if o.WantsVerdict {
 		verdict = "verdict: <PASS or ISSUES>\nevidence: <what shows it>\n"
 		how += "\nWith `done`, give a verdict and your evidence, a line for each finding (as a command: `--verdict PASS --evidence \"...\"`). " +
 			"It is PASS if what is under Acceptance holds, and ISSUES if you found problems. A report with no verdict does not count.\n"
@@ -126,13 +126,13 @@ handoff: <what the next task should know, or none>
 task: %[4]s
 reason: <what stops you>
 needs: <the decision or access that would let you go on>
-`, how, quest.DoneMarker, quest.BlockedMarker, task.ID, verdict)
+`, how, quest.DoneMarker, quest.BlockedMarker, o.Task.ID, verdict)
 }
 
 // Followup is what a worker is told as it takes a task up again, or "" on a first attempt.
 // The evidence is the output of what failed, and conflicts are the files that await it.
 func (o Order) Followup(evidence string, conflicts []string) string {
-	next := o.Task.Next
+	next := o.Task.NextAttempt
 	var parts []string
 	switch {
 	case len(conflicts) > 0:
@@ -140,22 +140,22 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 			"Resolve the conflict in these files, keeping what both sides meant and leaving no marker: %s. "+
 			"Where a file has no markers, such as a binary or deleted one, decide with git add or git rm. The merge is committed for you.",
 			o.Settings.Target, strings.Join(conflicts, ", ")))
-	case next.Mend == refs.GateFailed:
+	case next.Fix == refs.GateFailed:
 		parts = append(parts, fmt.Sprintf("Merged with %s, as your worktree now is, your work failed the gate `%s`. Fix that.", o.Settings.Target, o.Settings.Gate))
-	case next.Mend == refs.CheckFailed:
+	case next.Fix == refs.CheckFailed:
 		parts = append(parts, "Your work failed a check. Fix that.")
-	case next.Mend == refs.Conflicted:
+	case next.Fix == refs.Conflicted:
 		parts = append(parts, fmt.Sprintf("Your work did not merge cleanly with %s. See that no conflict marker is left in it.", o.Settings.Target))
-	case o.Task.Seat != nil:
+	case o.Task.Resident():
 		return next.Message
-	case next.Mend != "":
+	case next.Fix != "":
 		parts = append(parts, "Your last attempt did not finish the task. Its work is in your worktree.")
 	case o.Number > 1 && o.Task.Tip != "" && next.Message == "":
 		return CarryOn
 	}
-	if evidence != "" && (next.Mend == refs.Uncommitted || next.Mend == refs.Stranded) {
+	if evidence != "" && (next.Fix == refs.Uncommitted || next.Fix == refs.Stranded) {
 		parts = append(parts, "Not all of it could be committed:\n\n"+evidence)
-	} else if evidence != "" && next.Mend != "" {
+	} else if evidence != "" && next.Fix != "" {
 		parts = append(parts, "The output ended:\n\n"+evidence)
 	}
 	if next.Message != "" {

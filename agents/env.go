@@ -71,3 +71,20 @@ func WithCommands(home layout.Home, env []string) ([]string, error) {
 	}
 	return proc.Setenv(env, "PATH="+bin+":"+path), nil
 }
+
+// Above returns the task of this repository's whose supervisor started this process, at any remove.
+func Above(home layout.Home) (refs.Key, bool) {
+	for _, ancestor := range proc.Ancestors() {
+		args := ancestor.Arguments()
+		if len(args) < 3 || args[1] != SuperviseCommand {
+			continue
+		}
+		// The repository may have been moved or copied since, so the path only says which task to ask about.
+		folder := filepath.Dir(args[2])
+		key := refs.Key{Run: filepath.Base(filepath.Join(folder, "..", "..")), ID: filepath.Base(folder)}
+		if state, _ := disk.ReadJSON[State](home.Task(key.Run, key.ID, "state.json")); state.Process == ancestor {
+			return key, true
+		}
+	}
+	return refs.Key{}, false
+}

@@ -25,13 +25,13 @@ func (o Order) Listen(state *State) (stopping context.Context, woken chan struct
 
 	stopping, stop := context.WithCancel(context.Background())
 	woken = make(chan struct{}, 1)
-	if o.Control().Stop {
+	if o.Wished().Stop {
 		stop()
 	}
 	go func() {
 		defer stop()
 		for received := range signals {
-			if received != WakeSignal || o.Control().Stop {
+			if received != WakeSignal || o.Wished().Stop {
 				stop()
 			}
 			select {

@@ -85,7 +85,7 @@ func obstacles(checkout *git.Repo, changes []git.Change) error {
 	for _, change := range changes {
 		touched[change.Path], tracked = true, tracked || change.Old.OID != ""
 	}
-	files := append(squatters(checkout.Dir, changes), usedSubmodules(checkout, changes)...)
+	files := append(untrackedInTheWay(checkout.Dir, changes), usedSubmodules(checkout, changes)...)
 	// With only new files there is nothing to have edited, and read-tree refuses the rest.
 	if tracked {
 		edits, err := checkout.Edited(git.Paths(changes))
@@ -112,8 +112,8 @@ func usedSubmodules(checkout *git.Repo, changes []git.Change) (paths []string) {
 	return paths
 }
 
-// squatters lists the user's files where the changes would put new ones. Git overwrites those that are ignored.
-func squatters(dir string, changes []git.Change) (files []string) {
+// untrackedInTheWay lists the user's files where the changes would put new ones. Git overwrites those that are ignored.
+func untrackedInTheWay(dir string, changes []git.Change) (files []string) {
 	outgoing := map[string][]string{}
 	for _, change := range changes {
 		if folded := strings.ToLower(change.Path); change.New.OID == "" {

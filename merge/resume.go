@@ -57,7 +57,7 @@ func finish(checkout *git.Repo, draft string, m *move, changes []git.Change) err
 	if err != nil {
 		return err
 	}
-	if err := inTheWay(squatters(checkout.Dir, rest)); err != nil {
+	if err := inTheWay(untrackedInTheWay(checkout.Dir, rest)); err != nil {
 		return err
 	}
 	err = forward(checkout, m.From, m.To, written...)

@@ -51,7 +51,7 @@ func (t Target) followSwitch(m *move) error {
 	if !behind {
 		return nil
 	}
-	err := inTheWay(squatters(checkout.Dir, changes))
+	err := inTheWay(untrackedInTheWay(checkout.Dir, changes))
 	if err == nil {
 		if err = forward(checkout, m.From, m.To); git.Refused(err) {
 			err = refusal(err, changes)

@@ -5,7 +5,7 @@ import (
 
 	"fanout/internal/fault"
 	"fanout/internal/settings"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -29,17 +29,17 @@ func (p *Project) Merge(names []string, flags settings.Layer) ([]refs.Key, error
 	if err != nil || len(own) == 0 && len(names) > 0 {
 		return adopted, err
 	}
-	keys, err := p.Steer(engine.Request{Op: engine.Merge, Provision: p.provision(flags)}, own)
+	keys, err := p.steer(own, func(s request.Selection) any { return p.mergeRequest(s, flags) })
 	return append(adopted, keys...), err
 }
 
-func (p *Project) provision(flags settings.Layer) *engine.Provision {
+func (p *Project) mergeRequest(tasks request.Selection, flags settings.Layer) request.Merge {
 	chosen, err := p.Settings(flags)
 	if err != nil {
 		// Settings that cannot be read just now must not hold up a merge.
 		chosen = flags.Over(settings.Settings{})
 	}
-	return &engine.Provision{Copy: chosen.Copy, Setup: chosen.Setup, Replaces: flags.Has("setup")}
+	return request.Merge{Selection: tasks, Copy: chosen.Copy, Setup: chosen.Setup, Replaces: flags.Has("setup")}
 }
 
 // adopt lands other clones' branches through a run of our own, under our own settings. It takes none of their commands.
@@ -118,6 +118,6 @@ func (p *Project) takeOver(task, original *refs.Task, target string) (err error)
 	if local, _ := p.Repo.Tip(original.Branch); local == task.Tip {
 		task.Branch = original.Branch
 	}
-	task.Status, task.Released, task.Claim, task.Changed, task.SeenTarget = refs.Queued, true, original.Claim, original.Changed, head
+	task.Status, task.ApprovedByUser, task.Claim, task.Changed, task.SeenTarget = refs.Queued, true, original.Claim, original.Changed, head
 	return nil
 }

@@ -158,7 +158,7 @@ func pastesIntoScript(command []string) bool {
 // noteUnpoliced says which of the specs' agents can act with no approval although approvals are on.
 func (d *Draft) noteUnpoliced(specs ...refs.Spec) {
 	for _, agent := range Agents(&d.Run.Settings) {
-		policed := func(spec refs.Spec) bool { return spec.Agent == agent.Name && spec.Approval != settings.AskNone }
+		policed := func(spec refs.Spec) bool { return spec.Agent == agent.Name && spec.Approval != settings.ApproveAll }
 		if agent.Unpoliced != "" && slices.ContainsFunc(specs, policed) {
 			d.Notices = append(d.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
 		}

@@ -19,7 +19,7 @@ import (
 	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/internal/wire"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
@@ -45,7 +45,7 @@ func (p *Project) Pending() ([]Pending, error) {
 
 // NeedsOf lists what one task's worker needs.
 func (p *Project) NeedsOf(task *refs.Task) (pending []Pending) {
-	if !task.Live {
+	if !task.AttemptOpen {
 		return nil
 	}
 	id := text.Quote(task.ID)
@@ -76,8 +76,8 @@ type Decision struct {
 
 // Decide approves or denies a held call, and returns it.
 func (p *Project) Decide(decision Decision) (Pending, error) {
-	if id, isWorker := p.Caller(); isWorker {
-		return Pending{}, fault.Inputf("a worker (%s) cannot approve or deny; that is for a person", id)
+	if err := p.permit(request.Decide, refs.Key{}); err != nil {
+		return Pending{}, err
 	}
 	all, err := p.Pending()
 	if err != nil {
@@ -95,7 +95,7 @@ func (p *Project) Decide(decision Decision) (Pending, error) {
 		return held, err
 	}
 	for _, task := range p.board[held.Run].Tasks {
-		if decision.Always && task.Live {
+		if decision.Always && task.AttemptOpen {
 			agents.Latest(p.Home, task).Wake()
 		}
 	}
@@ -120,7 +120,7 @@ func (p *Project) Send(task *refs.Task, message string, wait bool) (agents.Recei
 
 func (p *Project) send(task *refs.Task, message string, wait bool) (agents.Receipt, error) {
 	if task.Status.Stuck() {
-		if _, err := p.Steer(engine.Request{Op: engine.Retry, Text: message}, []string{task.Key().String()}); err != nil {
+		if _, err := p.Retry(task.Key().String(), message, false); err != nil {
 			return "", err
 		}
 		return p.awaitStart(task.Key(), wait)
@@ -166,16 +166,18 @@ func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
 }
 
 // Reach puts a request to a task's supervisor, once it has a worker.
-func (p *Project) Reach(task *refs.Task, request agents.Request) (*wire.Conn, agents.Reply, error) {
-	if !task.Live || !p.Owns(task.Run) || task.ByPerson() || task.Cause == refs.InLine {
+func (p *Project) Reach(task *refs.Task, call agents.Request) (*wire.Conn, agents.Reply, error) {
+	if !task.AttemptOpen || !p.Owns(task.Run) || task.ByPerson() || task.Cause == refs.ClusterQueue {
 		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
 	}
-	if err := p.guardCrown(task); err != nil && request.Op != agents.Screen {
-		return nil, agents.Reply{}, err
+	if call.Op != agents.Screen && call.Op != agents.Resize {
+		if err := p.permit(request.Reach, task.Key()); err != nil {
+			return nil, agents.Reply{}, err
+		}
 	}
 	attempt := agents.Latest(p.Home, task)
 	awaitPast(attempt, agents.Opening)
-	return attempt.Open(request)
+	return attempt.Open(call)
 }
 
 // Screen is what a task's worker shows now, or else the last of what it showed.
@@ -211,7 +213,7 @@ func (p *Project) OpenNative(task *refs.Task) error {
 		return err
 	}
 	launch := driver.Launch{
-		Dir: dir, Repo: p.pool(task).Home.Root, Env: proc.Setenv(preset.Scrub(engine.CallerEnv()), "PWD="+dir),
+		Dir: dir, Repo: p.pool(task).Home.Root, Env: proc.Setenv(preset.Scrub(request.CallerEnv()), "PWD="+dir),
 		Model: task.Model, Effort: task.Effort, ReadOnly: task.ReadOnly, Session: task.Session,
 	}
 	command := agent.Native(launch)

@@ -1,7 +1,6 @@
 package orchestrate
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
-	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/refs"
 	"fanout/worktree"
@@ -17,23 +15,7 @@ import (
 
 // Caller returns the task under whose worker this process runs, if any. Clearing the environment does not hide it.
 func (p *Project) Caller() (id string, isWorker bool) {
-	open, _ := p.openTasks()
-	ancestors := proc.Ancestors()
-	for _, task := range open {
-		if task.Live && slices.Contains(ancestors, agents.Latest(p.Home, task).State().Process) {
-			return task.ID, true
-		}
-	}
-	// A worker of another repository's run is a person to this one.
-	if self, ok := agents.Self(); ok && self.Home != p.Home && self.Quest != p.Home.Quest() {
-		return "", false
-	}
-	// A gate runs the code that workers wrote.
-	id = os.Getenv(agents.TaskVar)
-	if id == "" && os.Getenv("FANOUT_ROOT") == p.Home.Root {
-		id = "the gate"
-	}
-	return id, id != ""
+	return p.engine.Caller.Worker, p.engine.Caller.Worker != ""
 }
 
 // callingTask is the task of this repository's under whose worker this process runs, or nil.
@@ -45,7 +27,7 @@ func (p *Project) callingTask() *refs.Task {
 // taskAtWork is our live task of that id, or nil.
 func (p *Project) taskAtWork(id string) *refs.Task {
 	open, _ := p.openTasks()
-	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == id && task.Live }); i >= 0 {
+	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == id && task.AttemptOpen }); i >= 0 {
 		return open[i]
 	}
 	return nil
@@ -79,7 +61,7 @@ func (p *Project) Speaker(name string) (agents.Identity, error) {
 	if err != nil {
 		return agents.Identity{}, err
 	}
-	if !task.Live || !p.Owns(task.Run) {
+	if !task.AttemptOpen || !p.Owns(task.Run) {
 		hint := nextCommand(task, p.target(task))
 		if task.Status.Stuck() && task.Tip != "" {
 			hint = "git fanout merge " + text.Quote(task.ID)

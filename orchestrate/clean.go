@@ -13,7 +13,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/internal/text"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -212,7 +212,7 @@ func (c *cleaner) stillNeeded(record worktree.Record) (why string, rescued []str
 	switch task := c.board.Task(owner); {
 	case task == nil:
 		return fmt.Sprintf("it belongs to task %s of a run that cannot be read here", owner.ID), nil
-	case task.Live:
+	case task.AttemptOpen:
 		return fmt.Sprintf("task %s is at work in it", owner.ID), nil
 	case !task.Status.Finished():
 		return fmt.Sprintf("task %s is %s; to give it up: git fanout drop %[1]s", owner.ID, task.Status), task.Rescued
@@ -233,7 +233,7 @@ func (c *cleaner) removeSlot(pool worktree.Pool, record worktree.Record, leftove
 	if c.DryRun {
 		return nil
 	}
-	_ = slot.TearDown(proc.Shell{Env: engine.CallerEnv(), Output: os.Stderr})
+	_ = slot.TearDown(proc.Shell{Env: request.CallerEnv(), Output: os.Stderr})
 	if err = slot.Remove(); err != nil {
 		leftover.Why = "what is in it could not be saved"
 	}

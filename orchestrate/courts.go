@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/settings/document"
 	"fanout/internal/text"
 	"fanout/orchestrate/court"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/plan"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
@@ -67,7 +67,7 @@ func (p *Project) Court() (*Court, error) {
 }
 
 func (c *Court) add(task *refs.Task) {
-	report := SeatReport{Name: task.ID, Role: refs.Host, Agent: task.Agent, Status: task.Status, State: cmp.Or(task.Detail, string(task.Status))}
+	report := SeatReport{Name: task.ID, Role: refs.Crown, Agent: task.Agent, Status: task.Status, State: cmp.Or(task.Detail, string(task.Status))}
 	if task.Status == refs.Running && task.Detail == "" {
 		report.State = "working"
 	}
@@ -83,7 +83,7 @@ func (c *Court) add(task *refs.Task) {
 	case refs.Hand:
 		c.Hand, c.Goal = &report, seat.Goal
 		if seat.Here {
-			c.Crown = &SeatReport{Name: court.Crown, Role: refs.Host, State: "your own agent"}
+			c.Crown = &SeatReport{Name: court.Crown, Role: refs.Crown, State: "your own agent"}
 		}
 	case refs.Officer:
 		c.Officers = append(c.Officers, report)
@@ -123,7 +123,7 @@ func (p *Project) Convene(wanted Convening) (*Court, []string, error) {
 		return nil, nil, fault.Inputf(`a court needs a goal: git fanout court "GOAL"`)
 	}
 	caller, uncrowned := p.callingTask(), seated.Crown == nil
-	if uncrowned && caller != nil && caller.Seat != nil && caller.Seat.Role != refs.Host {
+	if uncrowned && caller != nil && caller.Seat != nil && caller.Seat.Role != refs.Crown {
 		return nil, nil, fault.Inputf("%s has a seat already, and cannot be the crown too", caller.ID)
 	}
 	// A crown that was summoned before, and only uncrowned since, takes its place again.
@@ -143,12 +143,12 @@ func (p *Project) Convene(wanted Convening) (*Court, []string, error) {
 	case err != nil:
 		return nil, nil, err
 	case wanted.DryRun && uncrowned && seated.Crown == nil:
-		seated.Crown = &SeatReport{Name: court.Crown, Role: refs.Host, State: "would be crowned in place"}
+		seated.Crown = &SeatReport{Name: court.Crown, Role: refs.Crown, State: "would be crowned in place"}
 	case wanted.DryRun:
 	case here:
-		_, err = p.Steer(engine.Request{Op: engine.Crown}, []string{court.Hand})
+		_, err = p.ask(court.Crowning{Task: p.seat(court.Hand).Key()})
 	case uncrowned && caller != nil:
-		_, err = p.Steer(engine.Request{Op: engine.Crown}, []string{caller.Key().String()})
+		_, err = p.ask(court.Crowning{Task: caller.Key()})
 	}
 	return p.afterSeating(seated, notices, err)
 }
@@ -184,7 +184,7 @@ func (p *Project) vacancies(officers []court.Member, withCrown bool) (summons []
 		call(officer, refs.Officer)
 	}
 	if withCrown {
-		call(court.Member{Hero: crown}, refs.Host)
+		call(court.Member{Hero: crown}, refs.Crown)
 	}
 	return summons, fault.Input(cmp.Or(err, crownErr))
 }
@@ -222,7 +222,7 @@ func (p *Project) summon(seated *Court, goal string, summons []court.Summons, fl
 		if spec.Command != "" || spec.ByPerson() {
 			return nil, fault.Inputf("a seat needs an agent, and %s is none", spec.Agent)
 		}
-		specs[i].Timeout, specs[i].ReadOnly = 0, summons[i].Role == refs.Hand || summons[i].Role == refs.Host
+		specs[i].Timeout, specs[i].ReadOnly = 0, summons[i].Role == refs.Hand || summons[i].Role == refs.Crown
 	}
 	draft, err := p.DraftSpecs(chosen, specs)
 	if err != nil {
@@ -230,7 +230,7 @@ func (p *Project) summon(seated *Court, goal string, summons []court.Summons, fl
 	}
 	for i, task := range draft.Run.Tasks {
 		seat := summons[i]
-		task.Seat, task.Crowned = &refs.Seat{Role: seat.Role, Hero: seat.Hero.Name, Goal: goal, Charge: seat.Charge}, seat.Role == refs.Host
+		task.Seat, task.Crowned = &refs.Seat{Role: seat.Role, Hero: seat.Hero.Name, Goal: goal, Charge: seat.Charge}, seat.Role == refs.Crown
 		task.Detail = "would be seated"
 		seated.add(task)
 		task.Detail = ""
@@ -240,6 +240,11 @@ func (p *Project) summon(seated *Court, goal string, summons []court.Summons, fl
 	}
 	if dryRun {
 		return draft.Notices, nil
+	}
+	// A seat hears nothing from before it was seated.
+	heard, _ := quest.Log{Home: p.Home}.End()
+	for _, task := range draft.Run.Tasks {
+		task.Seat.Heard = heard
 	}
 	return draft.Notices, p.Start(draft)
 }
@@ -306,7 +311,7 @@ func (p *Project) unseat(names ...string) (keys []refs.Key, err error) {
 		if seat := p.seat(name); seat != nil && seat.Status == refs.Queued {
 			err = p.Follow(context.Background(), Watch{Keys: []refs.Key{seat.Key()}, Until: schedule.NeedsPerson})
 		}
-		closed, dropErr := p.Steer(engine.Request{Op: engine.Drop}, []string{name})
+		closed, dropErr := p.Drop([]string{name})
 		keys, err = append(keys, closed...), cmp.Or(err, dropErr)
 		if err != nil {
 			break
@@ -343,14 +348,14 @@ func (p *Project) EndCourt(keepStaff bool) (dismissed []refs.Key, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if caller := p.callingTask(); caller != nil && !caller.Crowned {
-		return nil, fault.Inputf("only the user or the crown can end the court")
+	if _, err := p.ask(court.Ending{}); err != nil {
+		return nil, err
 	}
 	if !keepStaff {
 		if dismissed, err = p.unseat(seated.Staff()...); err != nil {
 			return dismissed, err
 		}
 	}
-	_, err = p.Steer(engine.Request{Op: engine.Uncrown}, nil)
+	_, err = p.ask(court.Crowning{})
 	return dismissed, err
 }

@@ -2,7 +2,6 @@ package orchestrate
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"fanout/agents/quest"
 	"fanout/internal/fault"
 	"fanout/orchestrate/court"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -19,7 +18,7 @@ const relaunchWait = 500 * time.Millisecond
 
 // dispatch is Send for a seat.
 func (p *Project) dispatch(seat *refs.Task, message string, wait bool) (agents.Receipt, error) {
-	if err := p.guardCrown(seat); err != nil {
+	if err := p.permit(request.Reach, seat.Key()); err != nil {
 		return "", err
 	}
 	name, caller := []string{seat.Key().String()}, p.callingTask()
@@ -28,17 +27,17 @@ func (p *Project) dispatch(seat *refs.Task, message string, wait bool) (agents.R
 		return agents.Queued, Tell(agents.Identity{Key: caller.Key(), Home: p.Home, Quest: p.Home.Quest()}, quest.NewLine(caller.ID, seat.ID, message))
 	}
 	// Its last work is on its way to the target, and it has no agent until that is over.
-	if !seat.Live && !seat.Status.Stuck() || seat.Next.Step != refs.Work && seat.Live {
-		_, err := p.Steer(engine.Request{Op: engine.Post, Text: message}, name)
+	if !seat.AttemptOpen && !seat.Status.Stuck() || seat.NextAttempt.Action != refs.Work && seat.AttemptOpen {
+		_, err := p.ask(court.Post{Seat: seat.Key(), Text: message})
 		return agents.Queued, err
 	}
 	if p.board[seat.Run].Turns > 0 && (caller == nil || caller.Crowned) {
-		if _, err := p.Steer(engine.Request{Op: engine.Post}, name); err != nil {
+		if _, err := p.ask(court.Post{Seat: seat.Key()}); err != nil {
 			return "", err
 		}
 	}
-	receipt, err := p.send(seat, message, wait || !seat.Live)
-	if seat.Live {
+	receipt, err := p.send(seat, message, wait || !seat.AttemptOpen)
+	if seat.AttemptOpen {
 		return receipt, err
 	}
 	p.awaitFalseStarts(name...)
@@ -61,17 +60,6 @@ func (p *Project) awaitFalseStarts(names ...string) {
 			}
 		}
 	}
-}
-
-// guardCrown refuses the way to the crown to an agent and to a notify command. Only the person has it.
-func (p *Project) guardCrown(task *refs.Task) error {
-	if !task.Crowned {
-		return nil
-	}
-	if _, isWorker := p.Caller(); isWorker || p.ByAgent || os.Getenv("FANOUT_EVENT") != "" {
-		return errCrown
-	}
-	return nil
 }
 
 var errCrown = fault.Inputf("only the user can reach the crown; send this to the hand instead: git fanout send %s TEXT", court.Hand)

@@ -51,8 +51,8 @@ func (d Diagnosis) Health() Health {
 	return Well
 }
 
-// patient is what the checks look at. Outside a repository it has no project.
-type patient struct {
+// checkup is what the checks look at. Outside a repository it has no project.
+type checkup struct {
 	*Project
 	chosen settings.Settings
 	// unopened and unread say why the project or the settings are missing.
@@ -88,7 +88,7 @@ func Doctor(ctx context.Context, dir string) Diagnosis {
 
 // examine makes the checks that only read.
 func examine(ctx context.Context, dir string) (findings []Finding) {
-	var p patient
+	var p checkup
 	p.Project, p.unopened = Open(dir)
 	if p.unopened == nil {
 		defer p.Close()
@@ -142,7 +142,7 @@ func examineGit() Finding {
 	return fine("%s", version)
 }
 
-func (p patient) examineRepository() Finding {
+func (p checkup) examineRepository() Finding {
 	if p.unopened != nil {
 		return ailing(Warning, p.unopened, "run this in a repository that git can read")
 	}
@@ -166,14 +166,14 @@ func (p patient) examineRepository() Finding {
 	return fine("%s, landing on %s", p.Home.Root, draft.Run.Settings.Target)
 }
 
-func (p patient) examineIdentity() Finding {
+func (p checkup) examineIdentity() Finding {
 	if err := p.Repo.CheckIdentity(); err != nil {
 		return ailing(Fault, err, "set user.name and user.email with git config")
 	}
 	return fine("git has a name and an address to commit with")
 }
 
-func (p patient) examineSettings() Finding {
+func (p checkup) examineSettings() Finding {
 	switch {
 	case p.unread != nil:
 		return ailing(Fault, p.unread, "mend that file")
@@ -183,7 +183,7 @@ func (p patient) examineSettings() Finding {
 	return fine("the gate is: %s", p.chosen.Gate)
 }
 
-func (p patient) examineAgents() Finding {
+func (p checkup) examineAgents() Finding {
 	var installed, presets []string
 	for _, agent := range Agents(&p.chosen) {
 		if agent.Installed && (agent.Kind != BuiltInAgent || agent.Name == p.chosen.Agent) {
@@ -209,7 +209,7 @@ func (p patient) examineAgents() Finding {
 }
 
 // examineHosts finds a fault only if runs are spread over hosts of which none answers. One may well be asleep.
-func (p patient) examineHosts(ctx context.Context) Finding {
+func (p checkup) examineHosts(ctx context.Context) Finding {
 	var up, down, details []string
 	for _, host := range Hosts(ctx, &p.chosen) {
 		if host.Reachable {
@@ -231,7 +231,7 @@ func (p patient) examineHosts(ctx context.Context) Finding {
 	return finding
 }
 
-func (p patient) examineHooks() Finding {
+func (p checkup) examineHooks() Finding {
 	site, err := p.HookSite()
 	switch {
 	case err != nil:
@@ -250,7 +250,7 @@ func hookInTheWay(site hooks.Site) bool {
 	return slices.ContainsFunc(present, func(hook os.DirEntry) bool { return hooks.Known(hook.Name()) })
 }
 
-func (p patient) examineRecords() Finding {
+func (p checkup) examineRecords() Finding {
 	const remedy = "if a newer git fanout wrote it, upgrade; else delete that run's ref under refs/fanout/runs with: git update-ref -d"
 	found, err := p.Status(nil, false)
 	if err != nil {
@@ -265,7 +265,7 @@ func (p patient) examineRecords() Finding {
 	return fine("%s, none stuck", text.Count(len(found.Runs), "current run"))
 }
 
-func (p patient) examineLeftovers() Finding {
+func (p checkup) examineLeftovers() Finding {
 	// Idle worktrees are kept on purpose, for the next run.
 	const tolerable = 1 << 30
 	cleaning, err := p.Clean(true)

@@ -17,7 +17,7 @@ import (
 	"fanout/internal/proc"
 	"fanout/internal/settings"
 	"fanout/merge"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -60,7 +60,7 @@ func detail(task *refs.Task, report TaskReport, run *refs.Run) Details {
 
 // Show describes one task in full.
 func (p *Project) Show(task *refs.Task) Details {
-	details := detail(task, p.newTeller().tell(task), p.board[task.Run])
+	details := detail(task, p.newReporter().tell(task), p.board[task.Run])
 	for _, key := range task.Deps() {
 		if dep := p.board.Task(key); dep != nil && dep.Claim != nil {
 			details.Handoffs = append(details.Handoffs, agents.Handoff{ID: dep.ID, Claim: *dep.Claim})
@@ -130,7 +130,7 @@ func (p *Project) latest(task *refs.Task, pool worktree.Pool) (git.OID, error) {
 		return pool.Repo.Resolve(task.Rescued[len(task.Rescued)-1])
 	}
 	if record, ok := p.slotOf(task); ok {
-		if slot, work, err := pool.Peek(record); err == nil && (len(work.Loose) > 0 || task.Live) {
+		if slot, work, err := pool.Peek(record); err == nil && (len(work.Loose) > 0 || task.AttemptOpen) {
 			return slot.Snapshot(work)
 		}
 	}
@@ -163,11 +163,11 @@ func (p *Project) Path(task *refs.Task) (string, error) {
 		return "", fault.Inputf("task %s belongs to another clone; check its branch out with: git switch %s", task.ID, task.Branch)
 	case task.InPlace():
 		return pool.Home.Root, nil
-	case task.Live && task.Placed != "":
-		return "", fmt.Errorf("%w: task %s is at work on host %s, and can have a worktree here once it stops", ErrNotYet, task.ID, task.Placed)
+	case task.AttemptOpen && task.AssignedHost != "":
+		return "", fmt.Errorf("%w: task %s is at work on host %s, and can have a worktree here once it stops", ErrNotYet, task.ID, task.AssignedHost)
 	}
 	// Setup may take any time, and announces nothing.
-	for ; task.Live; time.Sleep(10 * time.Millisecond) {
+	for ; task.AttemptOpen; time.Sleep(10 * time.Millisecond) {
 		if slot, ok := p.slotOf(task); ok && disk.Exists(pool.Path(slot)) {
 			return pool.Path(slot), pool.Visit(slot.Number)
 		} else if ok {
@@ -208,7 +208,7 @@ func (p *Project) reopen(task *refs.Task) (string, error) {
 		return "", err
 	}
 	defer slot.Close()
-	env := proc.Setenv(engine.CallerEnv(), agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run)
+	env := proc.Setenv(request.CallerEnv(), agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run)
 	shell := proc.Shell{Env: env, Output: os.Stderr}
 	if _, err := slot.Open(context.Background(), worktree.Tenant{Branch: task.Branch, Tip: tip}, recipe, shell); err != nil {
 		return "", err

@@ -10,7 +10,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/layout"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -75,7 +75,7 @@ func plainProject(dir string) *Project {
 
 func newProject(repo *git.Repo, root string) *Project {
 	home := layout.Home{GitDir: repo.Common, Root: root}
-	return &Project{Home: home, Repo: repo, store: refs.Store{Repo: repo}, engine: engine.Client{Home: home}, board: refs.Board{}, others: map[string]*git.Repo{}}
+	return &Project{Home: home, Repo: repo, store: refs.Store{Repo: repo}, engine: request.Client{Home: home, Caller: request.Identify(home)}, board: refs.Board{}, others: map[string]*git.Repo{}}
 }
 
 // Plain reports whether the project is a folder that is no repository.

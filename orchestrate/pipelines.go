@@ -10,7 +10,6 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/text"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/pipeline"
 	"fanout/refs"
 )
@@ -140,7 +139,7 @@ func (p *Project) Assign(id, stage, item string) (pipeline.Assignment, error) {
 	if err != nil {
 		return pipeline.Assignment{}, err
 	}
-	step, err := pipeline.NewFlow(p.Home, run).Step(stage, item)
+	step, err := pipeline.NewFlow(p.Home, run).Job(stage, item)
 	if err != nil {
 		return pipeline.Assignment{}, err
 	}
@@ -151,13 +150,12 @@ func (p *Project) Assign(id, stage, item string) (pipeline.Assignment, error) {
 }
 
 // Pipe puts a request about a pipeline to the engine.
-func (p *Project) Pipe(id string, step engine.StepRequest, reason string) error {
+func (p *Project) Pipe(id string, asked any) error {
 	if !p.HasRun(id) {
 		_, err := p.Pipeline(id)
 		return err
 	}
-	defer p.Refresh()
-	_, err := p.engine.Do(engine.Request{Op: engine.Pipe, Runs: []string{id}, Step: &step, Text: reason, Env: engine.Environ()})
+	_, err := p.ask(asked)
 	return err
 }
 
@@ -176,11 +174,11 @@ func (p *Project) DoStage(id, stage string, gate bool) (*pipeline.Standing, erro
 		return nil, fault.Inputf("stage %s is not for that command; git fanout pipeline next %s says what each step needs", stage, id)
 	}
 	if found.Type == refs.Terminal || found.Type == refs.Reduce {
-		if _, err := flow.Step(stage, pipeline.All); err != nil {
+		if _, err := flow.Job(stage, pipeline.All); err != nil {
 			return nil, err
 		}
 	}
-	if err := p.Pipe(id, engine.StepRequest{Verb: engine.DoStage, Stage: stage}, ""); err != nil {
+	if err := p.Pipe(id, pipeline.DoStage{Run: id, Stage: stage}); err != nil {
 		return nil, err
 	}
 	return p.Standing(id)
@@ -201,7 +199,7 @@ func (p *Project) Finalize(id string, force bool) (*pipeline.Standing, error) {
 	if err := p.CheckDestinations(p.board[id], force); err != nil {
 		return nil, err
 	}
-	if err := p.Pipe(id, engine.StepRequest{Verb: engine.DoStage, Stage: string(refs.Deliver), Force: force}, ""); err != nil {
+	if err := p.Pipe(id, pipeline.DoStage{Run: id, Stage: string(refs.Deliver), Force: force}); err != nil {
 		return nil, err
 	}
 	return p.Standing(id)
@@ -225,7 +223,6 @@ func (p *Project) Drive(id string, options PipelineOptions) error {
 	if err := errors.Join(p.CheckDestinations(run, options.Force), fault.Input(p.staff(run))); err != nil {
 		return err
 	}
-	step := engine.StepRequest{Verb: engine.Drive, Force: options.Force}
-	_, err = p.engine.Do(engine.Request{Op: engine.Pipe, Runs: []string{id}, Step: &step, Run: run, Env: engine.Environ()})
+	_, err = p.ask(pipeline.Drive{Run: id, Settings: run.Settings, Worker: run.Pipeline.Worker, Force: options.Force})
 	return err
 }

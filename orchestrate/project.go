@@ -15,8 +15,8 @@ import (
 	"fanout/internal/layout"
 	"fanout/internal/text"
 	"fanout/orchestrate/court"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/gems"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -33,7 +33,7 @@ type Project struct {
 	Choose func(*gems.Ambiguous) (gems.Gem, error)
 
 	store  refs.Store
-	engine engine.Client
+	engine request.Client
 	// board holds the runs read so far, and listings all that there are.
 	board    refs.Board
 	listings []refs.Listing

@@ -11,6 +11,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/orchestrate/court"
+	"fanout/orchestrate/request"
 	"fanout/orchestrate/swarm"
 	"fanout/refs"
 )
@@ -57,14 +58,11 @@ func (p *Project) EndQuest() ([]refs.Key, error) {
 
 // Say adds a person's line to the quest log, from where it goes to the seats that it is for.
 func (p *Project) Say(target, message string) error {
-	if id, isWorker := p.Caller(); isWorker {
-		return fault.Inputf("a worker (%s) speaks for itself, with quest_msg", id)
+	if err := p.permit(request.Say, refs.Key{}); err != nil {
+		return err
 	}
 	if crown, _ := p.Find(target); crown != nil && crown.Crowned {
 		_, err := p.Send(crown, message, false)
-		return err
-	}
-	if err := p.Poke(); err != nil {
 		return err
 	}
 	defer p.CatchUp()

@@ -33,8 +33,8 @@ type Clash struct {
 	withRun string
 }
 
-// blip is one side of a possible conflict.
-type blip struct {
+// conflictSide is one side of a possible conflict.
+type conflictSide struct {
 	task   *refs.Task
 	merger *merge.Merger
 	target git.OID
@@ -54,7 +54,7 @@ func (p *Project) Conflicts(ctx context.Context) ([]Clash, error) {
 	var mu sync.Mutex
 	clashes := []Clash{}
 	trials := workers()
-	try := func(one, other *blip, shared []string) {
+	try := func(one, other *conflictSide, shared []string) {
 		trials.Go(func() error {
 			if clash, found := trial(ctx, one, other, shared); found {
 				mu.Lock()
@@ -100,7 +100,7 @@ func workers() *errgroup.Group {
 
 // sweep finds the paths that each unfinished task touches. One that cannot be read just now is left out.
 // The objects that looking makes are kept out of the repository, until discard.
-func (p *Project) sweep(ctx context.Context) (_ []*blip, discard func(), _ error) {
+func (p *Project) sweep(ctx context.Context) (_ []*conflictSide, discard func(), _ error) {
 	var discards []func()
 	discard = func() {
 		for _, each := range discards {
@@ -108,7 +108,7 @@ func (p *Project) sweep(ctx context.Context) (_ []*blip, discard func(), _ error
 		}
 	}
 	open, err := p.openTasks()
-	blips, looks := make([]*blip, len(open)), workers()
+	blips, looks := make([]*conflictSide, len(open)), workers()
 	mergers, slots := map[string]*merge.Merger{}, map[string]map[refs.Key]worktree.Record{}
 	for i, task := range open {
 		pool := p.pool(task)
@@ -126,7 +126,7 @@ func (p *Project) sweep(ctx context.Context) (_ []*blip, discard func(), _ error
 		if tip == "" || target == "" || task.Base == "" {
 			continue
 		}
-		one, slot := &blip{task: task, merger: mergers[pool.Home.GitDir], target: target}, slots[pool.Home.GitDir][task.Key()]
+		one, slot := &conflictSide{task: task, merger: mergers[pool.Home.GitDir], target: target}, slots[pool.Home.GitDir][task.Key()]
 		looks.Go(func() error {
 			if ctx.Err() == nil && one.look(pool, slot, tip) == nil {
 				blips[i] = one
@@ -135,14 +135,14 @@ func (p *Project) sweep(ctx context.Context) (_ []*blip, discard func(), _ error
 		})
 	}
 	_ = looks.Wait()
-	return slices.DeleteFunc(blips, func(one *blip) bool { return one == nil }), discard, err
+	return slices.DeleteFunc(blips, func(one *conflictSide) bool { return one == nil }), discard, err
 }
 
-func (b *blip) look(pool worktree.Pool, record worktree.Record, tip git.OID) (err error) {
+func (b *conflictSide) look(pool worktree.Pool, record worktree.Record, tip git.OID) (err error) {
 	b.commit = func() (git.OID, error) { return tip, nil }
 	var loose []string
 	if record.Stage == worktree.InUse {
-		if slot, work, err := pool.Peek(record); err == nil && work.Head != "" && (b.task.Live || len(work.Loose) > 0) {
+		if slot, work, err := pool.Peek(record); err == nil && work.Head != "" && (b.task.AttemptOpen || len(work.Loose) > 0) {
 			tip, loose = work.Head, work.Loose
 			b.commit = sync.OnceValues(func() (git.OID, error) { return slot.Snapshot(work) })
 		}
@@ -179,7 +179,7 @@ func meetings(lists [][]string) map[[2]int][]string {
 }
 
 // trial merges a task onto another, or onto its target if that is nil.
-func trial(ctx context.Context, one, other *blip, shared []string) (Clash, bool) {
+func trial(ctx context.Context, one, other *conflictSide, shared []string) (Clash, bool) {
 	if ctx.Err() != nil {
 		return Clash{}, false
 	}

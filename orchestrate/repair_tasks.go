@@ -61,14 +61,14 @@ func (r *repair) mendAttempts() error {
 	tasks, err := r.openTasks()
 	for _, task := range tasks {
 		attempt := agents.Latest(r.Home, task)
-		if !task.Live {
+		if !task.AttemptOpen {
 			// A record that has gone back knows nothing of the attempt that followed.
 			attempt.Number++
 		}
 		state := attempt.State()
 		switch {
 		case state.Process.Alive() || state.Phase != agents.Closing && !r.isLost(task, state.Outcome.Tip):
-		case task.Live:
+		case task.AttemptOpen:
 			state.Phase = agents.Ended
 			state.Outcome = agents.Outcome{Status: refs.Stopped, Detail: "a power cut took the last of its work"}
 			err = errors.Join(err, disk.WriteJSON(attempt.File("state.json"), state))

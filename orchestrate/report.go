@@ -135,7 +135,7 @@ func (p *Project) Report(runs []string) (Report, error) {
 		return Report{}, err
 	}
 	report := Report{Tasks: make([]TaskReport, len(tasks)), Runs: []RunReport{}}
-	teller := p.newTeller()
+	teller := p.newReporter()
 	for i, task := range tasks {
 		report.Tasks[i] = teller.tell(task)
 		report.Tasks[i].Public = p.public(task, report.Tasks[i])
@@ -167,9 +167,9 @@ func (p *Project) public(task *refs.Task, report TaskReport) string {
 	switch {
 	case report.Status == refs.Waiting:
 		return ""
-	case task.Piece != nil && report.Status.Stuck():
+	case task.Step != nil && report.Status.Stuck():
 		// Its detail names its input, source or destination, which may be anywhere on this machine.
-		return fmt.Sprintf("stage %s, item %s", task.Piece.Stage, task.Piece.Item)
+		return fmt.Sprintf("stage %s, item %s", task.Step.Stage, task.Step.Item)
 	case report.LastOutput != "":
 		detail = task.Detail
 	}
@@ -180,10 +180,10 @@ func (p *Project) public(task *refs.Task, report TaskReport) string {
 func Describe(task *refs.Task) TaskReport {
 	t := TaskReport{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
-		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.Placed, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
+		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.AssignedHost, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
 		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Notes: task.Notes, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
-	if task.Held() {
+	if task.Deferred() {
 		t.Detail = "waits for the stages"
 	}
 	if task.Seat != nil {

@@ -19,7 +19,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/settings"
 	"fanout/internal/text"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -141,9 +141,6 @@ func (p *Project) unreachable(dep *refs.Task, target string) string {
 // Start hands a draft to the engine, and returns once it is on record.
 func (p *Project) Start(draft *Draft) error {
 	run := draft.Run
-	if err := p.nest(run); err != nil {
-		return err
-	}
 	err := p.create()
 	if err == nil && draft.prepare != nil {
 		err = draft.prepare()
@@ -151,13 +148,12 @@ func (p *Project) Start(draft *Draft) error {
 	if err := errors.Join(err, agents.SaveEnvSources(p.Home, run), p.saveHosts(run)); err != nil {
 		return errors.Join(err, disk.Remove(p.Home.Run(run.ID)))
 	}
-	if _, err := p.engine.Do(engine.Request{Op: engine.Submit, Run: run, Tasks: run.Tasks, Env: engine.Environ(), Tables: agents.TablesOf(run)}); err != nil {
+	if _, err := p.ask(request.Submit{Run: run, Tasks: run.Tasks, Tables: agents.TablesOf(run)}); err != nil {
 		if fault.IsInput(err) {
 			_ = disk.Remove(p.Home.Run(run.ID))
 		}
 		return err
 	}
-	p.Refresh()
 	return nil
 }
 

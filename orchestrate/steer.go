@@ -8,7 +8,7 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/fault"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
@@ -22,7 +22,7 @@ func (p *Project) CatchUp() {
 	if !disk.Exists(p.Home.Active()) {
 		return
 	}
-	if reply, err := p.engine.Do(engine.Request{Op: engine.Sync}); err == nil && len(reply.Keys) > 0 {
+	if reply, err := p.engine.Do(request.Sync{}); err == nil && len(reply.Keys) > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 		defer cancel()
 		_ = p.Follow(ctx, Watch{Keys: reply.Keys, Until: schedule.NeedsPerson})
@@ -32,45 +32,61 @@ func (p *Project) CatchUp() {
 
 // Poke is CatchUp for a hook or a person's report. It waits for nothing.
 func (p *Project) Poke() error {
-	_, err := p.engine.Do(engine.Request{Op: engine.Sync})
+	_, err := p.engine.Do(request.Sync{})
 	return err
 }
 
-// Steer puts a request about the named tasks to the engine, and returns those that it acted on.
-func (p *Project) Steer(request engine.Request, names []string) (keys []refs.Key, err error) {
-	defer p.Refresh()
-	if request.Keys, err = p.Keys(names); err != nil {
+// steer puts a request about the named tasks to the engine, and returns those that it acted on.
+func (p *Project) steer(names []string, about func(request.Selection) any) ([]refs.Key, error) {
+	keys, err := p.Keys(names)
+	if err != nil || len(names) == 0 && !disk.Exists(p.Home.Active()) {
 		return nil, err
 	}
-	if request.Op == engine.Retry {
-		request.Keys = p.retriable(request.Keys, names)
+	return p.ask(about(request.Selection{Keys: keys}))
+}
+
+// ask puts a request to the engine.
+func (p *Project) ask(asked any) ([]refs.Key, error) {
+	defer p.Refresh()
+	asked, err := p.interimAccess(asked)
+	if asked == nil || err != nil {
+		return nil, err
 	}
-	if len(names) == 0 && !disk.Exists(p.Home.Active()) {
-		return nil, nil
-	}
-	// A worker changes neither the environment nor the budget of any run.
-	id, isWorker := p.Caller()
-	if !isWorker {
-		request.Env = engine.Environ()
-	} else if request.Provision = nil; request.Budget > 0 {
-		return nil, fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", id)
-	}
-	// To a worker, all tasks means all that it has started.
-	if caller := p.taskAtWork(id); caller != nil && len(names) == 0 && request.Op != engine.Uncrown {
-		request.Runs = p.startedBy(caller)
-		if len(request.Runs) == 0 {
-			return nil, nil
-		}
-	}
-	for _, key := range request.Keys {
-		if request.Op != engine.Crown && request.Op != engine.Merge {
-			if err := p.guardCrown(p.board.Task(key)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	reply, err := p.engine.Do(request)
+	reply, err := p.engine.Do(asked)
 	return reply.Keys, err
+}
+
+// permit asks the engine whether the caller may do something.
+func (p *Project) permit(act request.Act, task refs.Key) error {
+	asked, err := p.interimAccess(request.Permit{Act: act, Task: task})
+	if err == nil {
+		_, err = p.engine.Do(asked)
+	}
+	return err
+}
+
+// Stop stops the named tasks, or all in the given runs, or all.
+func (p *Project) Stop(names []string, runs ...string) ([]refs.Key, error) {
+	return p.steer(names, func(s request.Selection) any {
+		return request.Stop{Selection: request.Selection{Keys: s.Keys, Runs: runs}}
+	})
+}
+
+// Drop gives the named tasks up.
+func (p *Project) Drop(names []string) ([]refs.Key, error) {
+	return p.steer(names, func(s request.Selection) any { return request.Drop{Selection: s} })
+}
+
+// Resume takes up the named tasks, or all that are stopped.
+func (p *Project) Resume(names []string, budget float64) ([]refs.Key, error) {
+	return p.steer(names, func(s request.Selection) any { return request.Resume{Selection: s, Budget: budget} })
+}
+
+// Retry hands a stuck task back to its worker.
+func (p *Project) Retry(name, text string, fresh bool) ([]refs.Key, error) {
+	return p.steer([]string{name}, func(s request.Selection) any {
+		return request.Retry{Selection: request.Selection{Keys: p.retriable(s.Keys, []string{name})}, Text: text, Fresh: fresh}
+	})
 }
 
 // retriable leaves out the tasks that only their run was named for, and that are not stuck, unless that leaves none.
@@ -111,7 +127,7 @@ func (p *Project) Undo(names []string) ([]refs.Key, error) {
 	if len(names) == 0 {
 		return nil, fault.Inputf("there is no run to undo")
 	}
-	return p.Steer(engine.Request{Op: engine.Undo}, names)
+	return p.steer(names, func(s request.Selection) any { return request.Undo{Selection: s} })
 }
 
 // Watch says what to follow, and for how long.
@@ -124,7 +140,7 @@ type Watch struct {
 	// AnyWaiting also ends it as soon as one of them waits on a person.
 	AnyWaiting bool
 	// See, if set, is shown each change, with the tasks being followed.
-	See func(frame engine.Frame, followed []*refs.Task)
+	See func(frame request.Frame, followed []*refs.Task)
 }
 
 // personPoll is how often a follower looks for a person's commit, which a hook may not be there to announce.
@@ -144,13 +160,13 @@ func (p *Project) Follow(ctx context.Context, watch Watch) error {
 	go func() {
 		for poll := time.Tick(personPoll); ctx.Err() == nil; <-poll {
 			if withPerson.Load() {
-				_ = engine.Wake(p.Home)
+				_ = request.Wake(p.Home)
 			}
 		}
 	}()
 	board := refs.Board{}
 	var followed []*refs.Task
-	return p.engine.Follow(ctx, runs, func(frame engine.Frame) bool {
+	return p.engine.Follow(ctx, request.Follow{Runs: runs}, func(frame request.Frame) bool {
 		frame.Apply(board)
 		followed = watch.tasks(board, runs, followed[:0])
 		if watch.See != nil {

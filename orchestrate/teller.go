@@ -20,17 +20,17 @@ import (
 	"fanout/worktree"
 )
 
-// teller adds to the records what the disk says.
-type teller struct {
+// reporter adds to the records what the disk says.
+type reporter struct {
 	*Project
 	slots map[string]map[refs.Key]worktree.Record
 }
 
-func (p *Project) newTeller() teller {
-	return teller{p, map[string]map[refs.Key]worktree.Record{}}
+func (p *Project) newReporter() reporter {
+	return reporter{p, map[string]map[refs.Key]worktree.Record{}}
 }
 
-func (t teller) tell(task *refs.Task) TaskReport {
+func (t reporter) tell(task *refs.Task) TaskReport {
 	report := Describe(task)
 	aside := t.pool(task).Home.Aside(task.Run, task.ID)
 	if report.SetAside = setAside(aside, task.Aside); len(report.SetAside) > 0 {
@@ -72,7 +72,7 @@ func setAside(dir string, recorded []string) (paths []string) {
 }
 
 // tellPlace finds a task's worktree, and says so if that or its branch was deleted by hand.
-func (t teller) tellPlace(task *refs.Task, report *TaskReport) {
+func (t reporter) tellPlace(task *refs.Task, report *TaskReport) {
 	pool := t.pool(task)
 	if t.slots[pool.Home.GitDir] == nil {
 		t.slots[pool.Home.GitDir], _ = pool.Owned()
@@ -83,10 +83,10 @@ func (t teller) tellPlace(task *refs.Task, report *TaskReport) {
 			report.Worktree = ""
 			report.add("its worktree is missing: it was deleted")
 		}
-	} else if task.InPlace() && task.Piece == nil && task.Seat == nil {
+	} else if task.InPlace() && task.Step == nil && task.Seat == nil {
 		report.Worktree = pool.Home.Root
 	}
-	if task.Branch != "" && (task.Tip != "" && !task.Live || report.Worktree != "" && task.Live) && task.Status != refs.Queued {
+	if task.Branch != "" && (task.Tip != "" && !task.AttemptOpen || report.Worktree != "" && task.AttemptOpen) && task.Status != refs.Queued {
 		if tip, err := pool.Repo.Tip(task.Branch); tip == "" && err == nil {
 			report.add(strings.TrimSuffix("its branch is missing: it was deleted at "+task.Tip.Short(), " at "))
 		}
@@ -98,10 +98,10 @@ func (t *TaskReport) add(detail string) {
 }
 
 // tellWhy says what a task waits for or what went wrong, and which command moves it.
-func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
+func (t reporter) tellWhy(task *refs.Task, report *TaskReport) {
 	report.Next = nextCommand(task, t.target(task))
 	switch {
-	case task.Held() && task.Status == refs.Pending:
+	case task.Deferred() && task.Status == refs.Pending:
 		report.add("waits for the pipeline's other steps")
 	case task.Status == refs.Pending:
 		var waits []string
@@ -117,9 +117,9 @@ func (t teller) tellWhy(task *refs.Task, report *TaskReport) {
 		if len(waits) > 0 {
 			report.add("waits for " + strings.Join(waits, ", "))
 		}
-	case task.Status == refs.Ready && task.Cause != refs.InLine:
+	case task.Status == refs.Ready && task.Cause != refs.ClusterQueue:
 		report.add("waits for a free worker")
-	case task.Status == refs.Waiting && task.Live:
+	case task.Status == refs.Waiting && task.AttemptOpen:
 		if needs := t.NeedsOf(task); len(needs) > 0 {
 			need := needs[0]
 			report.Output, report.Next = need.Screen, need.Next
@@ -148,7 +148,7 @@ const outputLines = 20
 func nextCommand(task *refs.Task, target string) string {
 	id := text.Quote(task.ID)
 	switch {
-	case task.Cause == refs.WithPerson && task.Piece != nil:
+	case task.Cause == refs.WithPerson && task.Step != nil:
 		return "git fanout pipeline next " + task.Run
 	case task.Cause == refs.WithPerson:
 		return fmt.Sprintf(`work in "$(git fanout path %s)", then: git fanout done --task %[1]s`, id)
@@ -185,7 +185,7 @@ func nextCommand(task *refs.Task, target string) string {
 }
 
 // tellForeign says how another clone's task stands here.
-func (t teller) tellForeign(task *refs.Task, report *TaskReport) {
+func (t reporter) tellForeign(task *refs.Task, report *TaskReport) {
 	if task.Tip == "" || !task.Status.Stuck() {
 		return
 	}

@@ -119,8 +119,8 @@ type Keep struct {
 	Equals string `json:"equals,omitempty"`
 }
 
-// Piece is a task's part in a pipeline: one stage's work on one item.
-type Piece struct {
+// Step is a task's part in a pipeline: one stage's work on one item.
+type Step struct {
 	Stage string `json:"stage"`
 	Item  string `json:"item"`
 	// Input is the hash of all that decides its result, and Output the hash of that result.
@@ -129,8 +129,8 @@ type Piece struct {
 	// Skipped says that a gate did not keep the item, and Reused that the result is an earlier run's.
 	Skipped bool `json:"skipped,omitempty"`
 	Reused  bool `json:"reused,omitempty"`
-	// Held keeps the last step, which is made first so that the run is open, from starting.
-	Held bool `json:"held,omitempty"`
+	// Deferred keeps the last step, which is made first so that the run is open, from starting.
+	Deferred bool `json:"held,omitempty"`
 }
 
 // Role is a seat's place.
@@ -138,7 +138,7 @@ type Role string
 
 // The roles. A Host is a seat that was summoned to be the crown, whether or not it still is.
 const (
-	Host    Role = "crown"
+	Crown   Role = "crown"
 	Hand    Role = "hand"
 	Officer Role = "officer"
 	Peer    Role = "peer"

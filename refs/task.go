@@ -41,8 +41,8 @@ const WithPerson Cause = "person"
 // Idle is the cause of a running seat that is between turns.
 const Idle Cause = "idle"
 
-// InLine is the cause of a ready task whose attempt has begun, and waits in a cluster's queue.
-const InLine Cause = "cluster"
+// ClusterQueue is the cause of a ready task whose attempt has begun, and waits in a cluster's queue.
+const ClusterQueue Cause = "cluster"
 
 // Why a task is waiting.
 const (
@@ -77,14 +77,14 @@ const (
 	Contending   Cause = "swarm"
 )
 
-// Mendable reports whether a run may hand this trouble back to the worker unasked.
-func (c Cause) Mendable() bool { return c == CheckFailed || c == GateFailed || c == Conflicted }
+// Reworkable reports whether a run may hand this trouble back to the worker unasked.
+func (c Cause) Reworkable() bool { return c == CheckFailed || c == GateFailed || c == Conflicted }
 
 // OfTarget reports whether the merge queue refused sound work, so that it needs no worker to try again.
 func (c Cause) OfTarget() bool { return c == DirtyTarget || c == TargetRed || c == MergeFailed }
 
-// Holds reports whether the task is done and checked, and kept from landing by nothing that is its own doing.
-func (c Cause) Holds() bool {
+// OnlyWaits reports whether the task is done and checked, and kept from landing by nothing that is its own doing.
+func (c Cause) OnlyWaits() bool {
 	return c == ReviewAsked || c == AwaitsDeps || c == DirtyTarget || c == TargetRed
 }
 
@@ -106,13 +106,13 @@ type Task struct {
 	// Earlier gives the run of each task in After that is not in this one.
 	Earlier map[string]string `json:"earlier,omitempty"`
 
-	// Arm and Piece are its part in a swarm or a pipeline.
-	Arm   *Arm   `json:"arm,omitempty"`
-	Piece *Piece `json:"step,omitempty"`
-	Seat  *Seat  `json:"seat,omitempty"`
+	// Arm, Step and Seat are its part in a swarm, a pipeline or a court.
+	Arm  *Arm  `json:"arm,omitempty"`
+	Step *Step `json:"step,omitempty"`
+	Seat *Seat `json:"seat,omitempty"`
 	// Crowned says that only the person may reach it, and Raised that the hand has been told what it now needs.
-	Crowned bool `json:"crowned,omitempty"`
-	Raised  bool `json:"raised,omitempty"`
+	Crowned   bool `json:"crowned,omitempty"`
+	Escalated bool `json:"raised,omitempty"`
 	// Spawned counts the tasks that its worker has started, at any remove, and SpawnedUSD is their cost.
 	Spawned    int     `json:"spawned,omitempty"`
 	SpawnedUSD float64 `json:"spawned_usd,omitempty"`
@@ -121,14 +121,14 @@ type Task struct {
 	Cause  Cause  `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`
 
-	// Attempts counts the supervisors started, and Live says that the last has yet to give its outcome.
-	Attempts int  `json:"attempts,omitempty"`
-	Live     bool `json:"live,omitempty"`
-	// Next says what the live attempt, or else the coming one, is for.
-	Next    Intent `json:"next,omitzero"`
-	Reworks int    `json:"reworks,omitempty"`
-	// Placed is the host that it runs on, if not this machine.
-	Placed string `json:"placed,omitempty"`
+	// Attempts counts the supervisors started, and AttemptOpen says that the last has yet to give its outcome.
+	Attempts    int  `json:"attempts,omitempty"`
+	AttemptOpen bool `json:"live,omitempty"`
+	// NextAttempt says what the live attempt, or else the coming one, is for.
+	NextAttempt Intent `json:"next,omitzero"`
+	Reworks     int    `json:"reworks,omitempty"`
+	// AssignedHost is the host that it runs on, if not this machine.
+	AssignedHost string `json:"placed,omitempty"`
 	// Session names the worker's conversation, and SessionUSD is its share of Usage.
 	Session    string  `json:"session,omitempty"`
 	SessionUSD float64 `json:"session_usd,omitempty"`
@@ -141,8 +141,8 @@ type Task struct {
 	Checked git.OID `json:"checked,omitempty"`
 	// SeenTarget is the target as it stood when the task was last compared with it.
 	SeenTarget git.OID `json:"seen_target,omitempty"`
-	// Released says that a person has let the task land, whatever would have held it for review.
-	Released bool `json:"released,omitempty"`
+	// ApprovedByUser says that a person has let the task land, whatever would have held it for review.
+	ApprovedByUser bool `json:"released,omitempty"`
 
 	// Claim is the worker's word. All that follows is what we saw ourselves.
 	Claim   *Claim   `json:"claim,omitempty"`
@@ -161,25 +161,25 @@ type Task struct {
 
 // Intent is what an attempt is for. The zero Intent is the task's brief, and no more.
 type Intent struct {
-	Step Step `json:"step,omitempty"`
+	Action Action `json:"step,omitempty"`
 	// Message is what a person has to add, and Mend the trouble that is handed back to the worker.
 	Message string `json:"message,omitempty"`
-	Mend    Cause  `json:"mend,omitempty"`
+	Fix     Cause  `json:"mend,omitempty"`
 }
 
-// Step is where in a task's life an attempt begins.
-type Step string
+// Action is where in a task's life an attempt begins.
+type Action string
 
 // The steps.
 const (
 	// Work starts the worker.
-	Work Step = ""
+	Work Action = ""
 	// Verify commits and checks the work as it stands.
-	Verify Step = "verify"
+	Verify Action = "verify"
 	// Accept commits the work as it stands, and leaves it to the gate.
-	Accept Step = "accept"
+	Accept Action = "accept"
 	// Land needs no attempt: the task was stopped in the merge queue.
-	Land Step = "land"
+	Land Action = "land"
 )
 
 // Claim is a worker's report.
@@ -275,7 +275,7 @@ func (t *Task) Deps() []Key {
 
 // Become sets the task's status, with the reason.
 func (t *Task) Become(status Status, cause Cause, detail string) {
-	t.Status, t.Cause, t.Detail, t.Raised = status, cause, detail, false
+	t.Status, t.Cause, t.Detail, t.Escalated = status, cause, detail, false
 	if t.Ended = (time.Time{}); status.Finished() || status.Stuck() {
 		t.Ended = time.Now().UTC()
 	}
@@ -288,9 +288,6 @@ func (t *Task) Summary() string {
 	}
 	return t.Claim.Summary
 }
-
-// Held reports whether the task is a pipeline's last step, and the others are not through.
-func (t *Task) Held() bool { return t.Piece != nil && t.Piece.Held }
 
 // Objective is the task's prompt, or its command.
 func (s Spec) Objective() string { return s.Prompt + s.Command }

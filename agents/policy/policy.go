@@ -39,7 +39,7 @@ var errManual = errors.New(`approval is "manual", so everything but a report wai
 
 // Judge decides on a call. It looks at the file system, and runs nothing.
 func (p Policy) Judge(call driver.Call) Verdict {
-	if p.Mode == settings.AskNone {
+	if p.Mode == settings.ApproveAll {
 		return Verdict{Allow: true, Reason: `approval is "all", so nothing waits for a person`}
 	}
 	j := &judge{Policy: p, reason: "it changes nothing"}

@@ -112,7 +112,7 @@ func TestModes(t *testing.T) {
 		expect(t, p, false, slices.Concat(everyday, risky)...)
 		expect(t, p, false, `git fanout done "at $(pwd)"`, `git fanout done > note.txt`)
 	}
-	p.Mode = settings.AskNone
+	p.Mode = settings.ApproveAll
 	expect(t, p, true, risky...)
 }
 

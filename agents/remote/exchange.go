@@ -105,7 +105,7 @@ func (p *proxy) follow(l *link, heard func()) error {
 	lines := newRelay(p.Order)
 	for wished := false; ; {
 		if !wished {
-			next := wish{Control: p.Control()}
+			next := wish{Control: p.Wished()}
 			next.Control.Stop = p.stopping.Err() != nil
 			next.Lines, _ = lines.outgoing()
 			wished = true

@@ -51,7 +51,7 @@ func receiveGuest(r request) (*guest, error) {
 	}
 	g := &guest{Order: r.Order, env: proc.Setenv(git.Environ(), r.Env...)}
 	g.Home = layout.Home{GitDir: filepath.Join(root, "repository.git"), Root: root}
-	g.Gem, g.Task.Placed = g.Home, ""
+	g.Gem, g.Task.AssignedHost = g.Home, ""
 	g.repo = git.Reopen(root, g.Home.GitDir, g.Format).WithEnv(g.env)
 	return g, err
 }
@@ -120,10 +120,10 @@ func (g *guest) takeUp(tip git.OID) error {
 	if err != nil || earlier.Number == 0 {
 		return errors.Join(err, g.point(g.Task.Branch, tip))
 	}
-	if err := earlier.Steer(func(control *agents.Control) { control.Stop = true }); err != nil {
+	if err := earlier.Wish(agents.Wishes{Stop: true}); err != nil {
 		return err
 	}
-	for earlier.Wake(); earlier.State().Phase != agents.Ended; {
+	for earlier.State().Phase != agents.Ended {
 		wait, err := g.supervise(earlier.Attempt)
 		if err != nil {
 			return err
@@ -141,8 +141,8 @@ func (g *guest) takeUp(tip git.OID) error {
 	}
 	g.Task.Tip, g.Task.Session = cmp.Or(left, g.Task.Tip), cmp.Or(state.Session, g.Task.Session)
 	// A report that was made while the link was down still counts, and its work is not done twice.
-	if reported := state.Outcome.Status == refs.Queued || state.Outcome.Next.Step == refs.Verify; reported && g.Task.Next == (refs.Intent{}) {
-		g.Task.Next.Step, g.Task.Claim = refs.Verify, state.Outcome.Claim
+	if reported := state.Outcome.Status == agents.Verified || state.Outcome.NextAttempt.Action == refs.Verify; reported && g.Task.NextAttempt == (refs.Intent{}) {
+		g.Task.NextAttempt.Action, g.Task.Claim = refs.Verify, state.Outcome.Claim
 	}
 	return g.point(g.Task.Branch, cmp.Or(left, tip))
 }
@@ -196,8 +196,7 @@ func (g *guest) follow(conn *wire.Conn) error {
 				return nil
 			}
 			written, _ := lines.outgoing()
-			err = errors.Join(conn.Send(reply{State: &agents.State{}, Lines: written}), lines.incoming(next.Lines), g.Steer(func(control *agents.Control) { *control = next.Control }))
-			g.Wake()
+			err = errors.Join(conn.Send(reply{State: &agents.State{}, Lines: written}), lines.incoming(next.Lines), g.Wish(next.Control))
 		case event := <-watcher.Events:
 			if name := filepath.Base(event.Name); name != "state.json" && name != "messages.jsonl" {
 				continue

@@ -120,8 +120,8 @@ type reply struct {
 
 // wish is what home has for a running attempt.
 type wish struct {
-	Control agents.Control `json:"control"`
-	Lines   []quest.Line   `json:"lines,omitempty"`
+	Control agents.Wishes `json:"control"`
+	Lines   []quest.Line  `json:"lines,omitempty"`
 }
 
 // refusal is the host's own error, which another try would not mend.

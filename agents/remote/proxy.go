@@ -54,7 +54,7 @@ func Proxy(order agents.Order) error {
 	}
 	p.stopping, p.woken = p.Listen(&p.state)
 	hosts, err := disk.ReadJSON[map[string]Host](HostsFile(p.Home, p.Key.Run))
-	p.host = hosts[order.Task.Placed]
+	p.host = hosts[order.Task.AssignedHost]
 	if err == nil {
 		err = p.Home.MakeRuntime()
 	}
@@ -130,7 +130,7 @@ func (p *proxy) persist() error {
 }
 
 func (p *proxy) stopped(detail string) error {
-	return ended{Status: refs.Stopped, Detail: detail, Next: p.Task.Next}
+	return ended{Status: refs.Stopped, Detail: detail, NextAttempt: p.Task.NextAttempt}
 }
 
 func (p *proxy) jobName() string { return "fanout-" + string(p.Owner()) }
@@ -171,7 +171,7 @@ func (p *proxy) connect() (*link, error) {
 
 // cancelJob ends a job that is still there once its attempt is over.
 func (p *proxy) cancelJob() {
-	if p.state.Outcome.Status != refs.Queued {
+	if p.state.Outcome.Status != agents.Verified {
 		_, _ = p.host.output(context.Background(), "scancel", "--name="+p.jobName())
 	}
 }

@@ -32,21 +32,21 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 	}
 	switch {
 	case inUse && !s.slot.Intact():
-		hold(outcome, refs.Blocked, refs.Uncommitted, "its worktree was deleted or broken, with whatever was not committed")
+		overrule(outcome, refs.Blocked, refs.Uncommitted, "its worktree was deleted or broken, with whatever was not committed")
 		if err := s.abandon(); err != nil {
 			return err
 		}
 		outcome.Tip, err = s.repo.Tip(s.Task.Branch)
 		return err
-	case inUse && interrupted && s.slot.Crashed() && s.slot.Sealed == "" && !s.Task.ByPerson() && s.Task.Next.Step == refs.Work:
+	case inUse && interrupted && s.slot.Crashed() && s.slot.Sealed == "" && !s.Task.ByPerson() && s.Task.NextAttempt.Action == refs.Work:
 		// Its report may have outlasted the files that it is about.
-		hold(outcome, refs.Stopped, "", "the machine went down before its work was committed")
-		outcome.Next.Message = afterCrash
+		overrule(outcome, refs.Stopped, "", "the machine went down before its work was committed")
+		outcome.NextAttempt.Message = afterCrash
 	case !inUse:
-		if outcome.Status == refs.Queued && s.ctx.Err() != nil {
+		if outcome.Status == agents.Verified && s.ctx.Err() != nil {
 			s.stopClosing(outcome)
 		}
-		if outcome.Status != refs.Queued {
+		if outcome.Status != agents.Verified {
 			return s.abandon()
 		}
 		if _, err := s.open(); err != nil {
@@ -61,7 +61,7 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 	if err != nil {
 		return fmt.Errorf("collect its work, which stays in its worktree: %w", err)
 	}
-	if outcome.Status == refs.Queued && (len(s.Task.Checks) > 0 || s.Task.Score != "") {
+	if outcome.Status == agents.Verified && (len(s.Task.Checks) > 0 || s.Task.Score != "") {
 		if err := s.slot.Seal(work.Head); err != nil {
 			return err
 		}
@@ -78,22 +78,22 @@ func (s *supervisor) abandon() error {
 	return s.slot.Abandon(s.userShell())
 }
 
-// hold overrules a claim of done, and leaves any other outcome as it is.
-func hold(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail string) {
-	if outcome.Status == refs.Queued {
+// overrule overrules a claim of done, and leaves any other outcome as it is.
+func overrule(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail string) {
+	if outcome.Status == agents.Verified {
 		outcome.Status, outcome.Cause, outcome.Detail = status, cause, detail
 	}
 }
 
 // stopClosing stops an attempt whose worker is done, so that only the closing is left to do.
 func (s *supervisor) stopClosing(outcome *agents.Outcome) {
-	hold(outcome, refs.Stopped, "", "stopped before its work was checked")
-	outcome.Next = refs.Intent{Step: refs.Verify}
+	overrule(outcome, refs.Stopped, "", "stopped before its work was checked")
+	outcome.NextAttempt = refs.Intent{Action: refs.Verify}
 }
 
 // judge runs the checks and then the score, and reports whether anything ran.
 func (s *supervisor) judge(outcome *agents.Outcome) (ran bool) {
-	if outcome.Status != refs.Queued || len(s.Task.Checks) == 0 && s.Task.Score == "" {
+	if outcome.Status != agents.Verified || len(s.Task.Checks) == 0 && s.Task.Score == "" {
 		return false
 	}
 	if err := s.shielded(func() error {
@@ -101,14 +101,14 @@ func (s *supervisor) judge(outcome *agents.Outcome) (ran bool) {
 		ran = s.score(outcome) || checked
 		return nil
 	}); err != nil {
-		hold(outcome, refs.Failed, refs.SetupFailed, err.Error())
+		overrule(outcome, refs.Failed, refs.SetupFailed, err.Error())
 	}
 	return ran
 }
 
 // check runs the checks of work that is claimed to be done, and reports whether it ran any.
 func (s *supervisor) check(outcome *agents.Outcome) bool {
-	if outcome.Status != refs.Queued || s.Task.Next.Step == refs.Accept || len(s.Task.Checks) == 0 {
+	if outcome.Status != agents.Verified || s.Task.NextAttempt.Action == refs.Accept || len(s.Task.Checks) == 0 {
 		return false
 	}
 	defer s.Owner().End()
@@ -125,7 +125,7 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 		outcome.Checks = append(outcome.Checks, refs.Check{Command: command, Passed: err == nil})
 		if err != nil {
 			s.keepEvidence(s.transcript.Since(mark))
-			hold(outcome, refs.Failed, refs.CheckFailed, fmt.Sprintf("check `%s` failed: %v", command, err))
+			overrule(outcome, refs.Failed, refs.CheckFailed, fmt.Sprintf("check `%s` failed: %v", command, err))
 			break
 		}
 	}
@@ -136,7 +136,7 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 // the worktree unless it holds more than that, or someone will come back to it.
 func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checked bool) error {
 	slot := s.slot
-	stranded := len(work.Stranded) > 0 && outcome.Status != refs.Queued
+	stranded := len(work.Stranded) > 0 && outcome.Status != agents.Verified
 	if len(work.Loose) > 0 || stranded || slot.Tree().Operation() != "" || work.Head != outcome.Tip || outcome.Cause == refs.Uncommitted {
 		return slot.Rescue(work)
 	}
@@ -151,7 +151,7 @@ func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checke
 		s.note("%v", warning)
 	}
 	// A conversation remembers its paths, so it keeps its slot while it may yet be taken up.
-	if awaitsReview := outcome.Status == refs.Queued && s.Task.Review; err != nil || s.state.Session != "" && !awaitsReview {
+	if awaitsReview := outcome.Status == agents.Verified && s.Task.Review; err != nil || s.state.Session != "" && !awaitsReview {
 		return err
 	}
 	return slot.Free()

@@ -33,10 +33,10 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 		return work, err
 	}
 	if cause, obstacle := s.obstacle(work); obstacle != "" {
-		hold(outcome, refs.Blocked, cause, obstacle)
+		overrule(outcome, refs.Blocked, cause, obstacle)
 		return work, nil
 	}
-	if outcome.Status == refs.Queued {
+	if outcome.Status == agents.Verified {
 		if err := s.commit(outcome, &work); err != nil {
 			return work, err
 		}
@@ -65,11 +65,11 @@ func (s *supervisor) lookForHiddenWork(outcome *agents.Outcome, target git.OID) 
 	stashed, err := s.repo.Stashed(s.Task.Branch, s.Task.Base)
 	switch {
 	case stashed && outcome.Changed.Count == 0:
-		hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
+		overrule(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
 	case stashed:
 		s.slot.Saved.Notes = append(s.slot.Saved.Notes, "the worker left some of its work in the stash; git stash list shows it")
 	}
-	if err != nil || outcome.Changed.Count > 0 || outcome.Status != refs.Queued || outcome.Tip == s.Task.Base {
+	if err != nil || outcome.Changed.Count > 0 || outcome.Status != agents.Verified || outcome.Tip == s.Task.Base {
 		return err
 	}
 	commits, err := s.repo.Commits(outcome.Tip, s.Task.Base, target)
@@ -98,7 +98,7 @@ func (s *supervisor) obstacle(work worktree.Work) (refs.Cause, string) {
 
 // holdStranded blocks a task that made what cannot land, unless a person has accepted it without that.
 func (s *supervisor) holdStranded(outcome *agents.Outcome, work worktree.Work) {
-	if len(work.Stranded) == 0 || outcome.Status != refs.Queued || s.Task.Next.Step == refs.Accept {
+	if len(work.Stranded) == 0 || outcome.Status != agents.Verified || s.Task.NextAttempt.Action == refs.Accept {
 		return
 	}
 	var reasons []string
@@ -110,7 +110,7 @@ func (s *supervisor) holdStranded(outcome *agents.Outcome, work worktree.Work) {
 	if more := len(work.Stranded) - 1; more > 0 {
 		detail += fmt.Sprintf(" (and %d more)", more)
 	}
-	hold(outcome, refs.Blocked, refs.Stranded, detail)
+	overrule(outcome, refs.Blocked, refs.Stranded, detail)
 }
 
 func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error {
@@ -130,7 +130,7 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 		mark := s.transcript.Mark()
 		s.note("%v", refusal)
 		s.keepEvidence(s.transcript.Since(mark))
-		hold(outcome, refs.Failed, refs.Uncommitted, "git refused to commit what the worker left, by a hook or for want of a signature")
+		overrule(outcome, refs.Failed, refs.Uncommitted, "git refused to commit what the worker left, by a hook or for want of a signature")
 		return nil
 	}
 	if err == nil {
@@ -151,7 +151,7 @@ func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work) error 
 		return err
 	} else if !ahead {
 		if behind, err := tree.Contains(tip, work.Head); err != nil || !behind || len(work.Loose) > 0 {
-			hold(outcome, refs.Blocked, refs.Uncommitted, "the worker left its branch, and the two have gone different ways")
+			overrule(outcome, refs.Blocked, refs.Uncommitted, "the worker left its branch, and the two have gone different ways")
 			return err
 		}
 		if err := s.slot.Hooked().Switch("", tip); err != nil {
@@ -174,7 +174,7 @@ func (s *supervisor) rescueDepartures(outcome *agents.Outcome, target git.OID) e
 		if err == nil && len(left) > 0 {
 			err = s.slot.RescueStranded(commit)
 			if outcome.Changed.Count == 0 {
-				hold(outcome, refs.Blocked, refs.Uncommitted, fmt.Sprintf("the worker's commit %s is not on its branch", commit.Short()))
+				overrule(outcome, refs.Blocked, refs.Uncommitted, fmt.Sprintf("the worker's commit %s is not on its branch", commit.Short()))
 			}
 		}
 		if err != nil {

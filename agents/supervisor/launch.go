@@ -37,7 +37,7 @@ func (s *supervisor) preset() (preset.Preset, bool) {
 }
 
 // confined reports whether the agent is held to reading. A seat's changes may never land, and it still needs its commands.
-func (s *supervisor) confined() bool { return s.Task.ReadOnly && s.Task.Seat == nil }
+func (s *supervisor) confined() bool { return s.Task.ReadOnly && !s.Task.Resident() }
 
 // promptFile is in the runtime folder, whose paths are safe even where a command pastes them into a script.
 func (s *supervisor) promptFile() string {

@@ -29,7 +29,7 @@ func (s *supervisor) open() (restored []string, err error) {
 		}
 	}
 	// Only a worker needs the branch itself, which a person may have checked out as they mend it.
-	detached := s.Task.Next.Step != refs.Work || s.state.Phase != agents.Opening
+	detached := s.Task.NextAttempt.Action != refs.Work || s.state.Phase != agents.Opening
 	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly}
 	mark := s.transcript.Mark()
 	restored, err = s.slot.Open(s.ctx, tenant, &s.Settings, s.userShell())
@@ -58,7 +58,7 @@ func (s *supervisor) branchTip() (git.OID, error) {
 // catchUp merges the target into the worktree of a worker that is to mend how the two
 // go together, since its sandbox may not let it. It returns the files in conflict.
 func (s *supervisor) catchUp() []string {
-	if mend := s.Task.Next.Mend; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
+	if mend := s.Task.NextAttempt.Fix; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
 		return nil
 	}
 	conflicts, err := s.slot.Hooked().Merge(s.Settings.Target)

@@ -10,13 +10,12 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/disk"
-	"fanout/refs"
 )
 
 // score runs a swarm's score command on work that has passed its checks, and reports whether it did.
 // The score is the number that ends its standard output.
 func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
-	if s.Task.Score == "" || outcome.Status != refs.Queued {
+	if s.Task.Score == "" || outcome.Status != agents.Verified {
 		return false
 	}
 	// A benchmark is worth little while another runs beside it.

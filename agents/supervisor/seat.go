@@ -7,11 +7,11 @@ import (
 )
 
 // stays reports whether the worker waits for more when it has nothing to do, rather than ending.
-func (h *session) stays() bool { return h.Task.Seat != nil || h.crowned }
+func (h *session) stays() bool { return h.Task.Resident() || h.crowned }
 
 // freshen brings an idle seat's worktree up to the target, if it holds no work of the seat's own.
 func (h *session) freshen() {
-	if h.Task.Seat == nil || h.busy || h.slot == nil {
+	if !h.Task.Resident() || h.busy || h.slot == nil {
 		return
 	}
 	target, _ := h.repo.Tip(h.Settings.Target)

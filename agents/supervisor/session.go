@@ -102,7 +102,7 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	mark := s.transcript.Mark()
 	followup = strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup)
 	// A seat on a terminal takes all its messages as typing, also the one that relaunches it.
-	if s.Task.Seat != nil && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit && followup != "" {
+	if s.Task.Resident() && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit && followup != "" {
 		host.start("")
 		host.heard, host.inbox = false, []*message{{text: followup, personal: true}}
 		host.keepInbox()
@@ -248,15 +248,15 @@ func (h *session) look() {
 	if err != nil {
 		h.note("%v", err)
 	}
-	control := h.Control()
-	h.crowned = control.Crowned
+	control := h.Wished()
+	h.crowned = control.Stays
 	h.heedBudget(control.OverBudget)
 	h.rejudge()
 }
 
 func (h *session) hear(claim *refs.Claim) {
 	// A seat with no branch has no work of its own to finish.
-	if h.Task.Seat != nil && h.Task.ReadOnly {
+	if h.Task.Resident() && h.Task.ReadOnly {
 		if claim.Blocked {
 			h.ask(claim.Reason)
 		}

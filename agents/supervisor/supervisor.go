@@ -86,7 +86,7 @@ func (s *supervisor) supervise(interrupted bool) (err error) {
 			return err
 		}
 	case agents.Handed, agents.Working:
-		if *outcome = s.overhear(); outcome.Status == "" {
+		if *outcome = s.recoverOutcome(); outcome.Status == "" {
 			return nil
 		}
 	case agents.Closing, agents.Ended:
@@ -122,18 +122,18 @@ func (s *supervisor) prepare() (err error) {
 // begin opens the worktree and runs the worker. It returns no outcome if the task is now a person's.
 func (s *supervisor) begin() (agents.Outcome, error) {
 	if s.ctx.Err() != nil {
-		return stopped(s.Task.Next), nil //nolint:nilerr // a stop is an outcome
+		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
 	}
 	restored, err := s.open()
 	s.state.Outcome.Restored = restored
 	var outcome agents.Outcome
 	switch {
 	case s.ctx.Err() != nil:
-		outcome = stopped(s.Task.Next)
+		outcome = stopped(s.Task.NextAttempt)
 	case err != nil:
 		outcome = failed(refs.SetupFailed, err.Error())
-	case s.Task.Next.Step != refs.Work:
-		outcome = agents.Outcome{Status: refs.Queued, Claim: s.Task.Claim}
+	case s.Task.NextAttempt.Action != refs.Work:
+		outcome = agents.Outcome{Status: agents.Verified, Claim: s.Task.Claim}
 	default:
 		if outcome, err = s.work(); err != nil {
 			return outcome, err
@@ -143,8 +143,8 @@ func (s *supervisor) begin() (agents.Outcome, error) {
 	return outcome, nil
 }
 
-// overhear finds the outcome of a worker that this process did not host: a person, or one whose supervisor died.
-func (s *supervisor) overhear() agents.Outcome {
+// recoverOutcome finds the outcome of a worker that this process did not host: a person, or one whose supervisor died.
+func (s *supervisor) recoverOutcome() agents.Outcome {
 	var claim *refs.Claim
 	s.reportTrailer()
 	s.state.Read, _ = s.quest.Read(s.QuestOffset, func(line quest.Line) {
@@ -213,7 +213,7 @@ func (s *supervisor) shell() proc.Shell {
 }
 
 func stopped(next refs.Intent) agents.Outcome {
-	return agents.Outcome{Status: refs.Stopped, Detail: "stopped before it finished", Next: next}
+	return agents.Outcome{Status: refs.Stopped, Detail: "stopped before it finished", NextAttempt: next}
 }
 
 func failed(cause refs.Cause, detail string) agents.Outcome {
@@ -224,5 +224,5 @@ func reported(claim *refs.Claim) agents.Outcome {
 	if claim.Blocked {
 		return agents.Outcome{Status: refs.Blocked, Cause: refs.SaidBlocked, Detail: "the worker is blocked: " + claim.Reason, Claim: claim}
 	}
-	return agents.Outcome{Status: refs.Queued, Claim: claim}
+	return agents.Outcome{Status: agents.Verified, Claim: claim}
 }

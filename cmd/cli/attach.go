@@ -38,7 +38,7 @@ func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
 		if !interactive {
 			return fault.Inputf("attach --native needs a terminal")
 		}
-		if !task.Live {
+		if !task.AttemptOpen {
 			return project.OpenNative(task)
 		}
 		request.Op = agents.Native

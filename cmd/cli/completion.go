@@ -102,7 +102,7 @@ func valuedFlag(command *cli.Command, word string) string {
 func flagValues(name string) []string {
 	switch name {
 	case "approval":
-		return []string{string(settings.Smart), string(settings.AskAll), string(settings.AskNone)}
+		return []string{string(settings.Smart), string(settings.AskAll), string(settings.ApproveAll)}
 	case "isolation":
 		return []string{string(settings.Isolated), string(settings.Shared), string(settings.Auto)}
 	case "strategy":

@@ -10,8 +10,8 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/orchestrate"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/pipeline"
+	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
@@ -71,7 +71,7 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 	unfollowed := func(task *refs.Task) bool { return !live.Follows(task.Run) || len(tasks) > 0 && !named[task.Key()] }
 	var flow *pipeline.Flow
 	first := true
-	watch.See = func(frame engine.Frame, followed []*refs.Task) {
+	watch.See = func(frame request.Frame, followed []*refs.Task) {
 		flow = f.advance(flow, frame, runs)
 		if flow != nil {
 			live.ShowBar(flow.Progress())
@@ -82,7 +82,7 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 		}
 		first = false
 		live.Show(frame.Trouble, followed)
-		if asker != nil && slices.ContainsFunc(frame.Tasks, func(task *refs.Task) bool { return task.Live }) {
+		if asker != nil && slices.ContainsFunc(frame.Tasks, func(task *refs.Task) bool { return task.AttemptOpen }) {
 			asker.look()
 		}
 	}
@@ -92,12 +92,12 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 		return err
 	}
 	progress("stopping; git fanout resume carries on")
-	_, err = f.project.Steer(engine.Request{Op: engine.Stop, Runs: runs}, nil)
+	_, err = f.project.Stop(nil, runs...)
 	return err
 }
 
 // advance brings the flow of the first run up to a frame. It is nil until that run arrives, and if it is no pipeline.
-func (f *follower) advance(flow *pipeline.Flow, frame engine.Frame, runs []string) *pipeline.Flow {
+func (f *follower) advance(flow *pipeline.Flow, frame request.Frame, runs []string) *pipeline.Flow {
 	if flow == nil {
 		// A run as it first arrives is the one that later frames keep up to date.
 		for _, run := range frame.Runs {
@@ -108,7 +108,7 @@ func (f *follower) advance(flow *pipeline.Flow, frame engine.Frame, runs []strin
 		return nil
 	}
 	for _, task := range frame.Tasks {
-		if task.Run == flow.Run && task.Piece != nil && task.Status == refs.Completed {
+		if task.Run == flow.Run && task.Step != nil && task.Status == refs.Completed {
 			flow.Finish(task)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"fanout/internal/proc"
 	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/request"
 )
 
 // internal runs the commands by which our processes and hooks start each other, and reports whether args were one.
@@ -32,10 +33,10 @@ func internal(args []string) (bool, error) {
 		return true, remote.Serve(strings.Join(args[1:], ""))
 	case len(args) == 2 && args[0] == remote.HoldCommand:
 		return true, remote.Hold(args[1])
-	case len(args) == 3 && args[0] == engine.Command:
+	case len(args) == 3 && args[0] == request.EngineCommand:
 		return true, engine.Main(layout.Home{GitDir: args[1], Root: args[2]})
 	case len(args) == 3 && args[0] == agents.WakeCommand:
-		return true, engine.Wake(layout.Home{GitDir: args[1], Root: args[2]})
+		return true, request.Wake(layout.Home{GitDir: args[1], Root: args[2]})
 	case len(args) > 0 && args[0] == agents.ToolsCommand:
 		// Agents pass their MCP servers little of their environment, so the identity comes as arguments.
 		for _, entry := range args[1:] {
@@ -55,7 +56,7 @@ func supervise(orderFile string) error {
 		return errors.Join(err, errors.New("no order to supervise"))
 	}
 	tables := agents.TakeTables()
-	if order.Task.Placed != "" {
+	if order.Task.AssignedHost != "" {
 		return remote.Proxy(order)
 	}
 	return supervisor.Main(order, tables)

@@ -11,8 +11,8 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/orchestrate"
-	"fanout/orchestrate/engine"
 	"fanout/orchestrate/pipeline"
+	"fanout/refs"
 )
 
 func pipelineCommand() *cli.Command {
@@ -51,9 +51,9 @@ func pipelineCommand() *cli.Command {
 				return result(c, assignment, func(page *render.Page) { page.Text(assignment.Prompt) })
 			}),
 		},
-			stepCommand(engine.StartStep, "running", "mark a step as running"),
-			stepCommand(engine.DoneStep, "completed", "mark a step as done, if its output is there"),
-			stepCommand(engine.FailStep, "failed", "mark a step as failed, which stops the run", &cli.StringFlag{Name: "reason", Usage: "why"}),
+			stepCommand("start", refs.Running, "mark a step as running"),
+			stepCommand("done", refs.Completed, "mark a step as done, if its output is there"),
+			stepCommand("fail", refs.Failed, "mark a step as failed, which stops the run", &cli.StringFlag{Name: "reason", Usage: "why"}),
 			stageCommand("gate", "do a gate stage's steps that are due; prints JSON"),
 			stageCommand("union", "do a terminal's union, or the due steps of a stage with a command; prints JSON"), {
 				Name: "finalize", Usage: "copy the results to their destinations, and print those", ArgsUsage: "RUN",
@@ -126,15 +126,15 @@ func printStanding(standing *pipeline.Standing, err error) error {
 	return exit(orchestrate.Trouble)
 }
 
-func stepCommand(verb engine.Verb, status, usage string, flags ...cli.Flag) *cli.Command {
+func stepCommand(name string, status refs.Status, usage string, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
-		Name: string(verb), Usage: usage + "; prints JSON", ArgsUsage: "RUN STAGE ITEM", Flags: append(flags, jsonFlag()),
+		Name: name, Usage: usage + "; prints JSON", ArgsUsage: "RUN STAGE ITEM", Flags: append(flags, jsonFlag()),
 		Action: inProject(3, 3, func(c *cli.Context, project *orchestrate.Project) error {
 			run, stage, item := c.Args().Get(0), c.Args().Get(1), c.Args().Get(2)
-			if err := project.Pipe(run, engine.StepRequest{Verb: verb, Stage: stage, Item: item}, c.String("reason")); err != nil {
+			if err := project.Pipe(run, pipeline.Mark{Run: run, Stage: stage, Item: item, Status: status, Reason: c.String("reason")}); err != nil {
 				return err
 			}
-			return writeJSON(os.Stdout, map[string]string{"run_id": run, "stage_id": stage, "item_id": item, "status": status})
+			return writeJSON(os.Stdout, map[string]string{"run_id": run, "stage_id": stage, "item_id": item, "status": string(status)})
 		}),
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"fanout/cmd/render"
 	"fanout/internal/settings"
 	"fanout/orchestrate"
-	"fanout/orchestrate/engine"
 	"fanout/refs"
 )
 
@@ -24,7 +23,7 @@ func steerCommands() []*cli.Command {
 	}, {
 		Name: "stop", Usage: "stop workers, resumably", ArgsUsage: "[TASK...]",
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: inProject(0, -1, settles(engine.Stop)),
+		Action: inProject(0, -1, settles(func(p *orchestrate.Project, names []string) ([]refs.Key, error) { return p.Stop(names) })),
 	}, {
 		Name: "resume", Usage: "take up stopped tasks, under this shell's environment", ArgsUsage: "[TASK...]",
 		Flags:  append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("budget")...),
@@ -34,13 +33,13 @@ func steerCommands() []*cli.Command {
 		Flags: []cli.Flag{boolFlag("fresh", "start again from the target, and keep the old attempt under a ref"), detachFlag(), jsonFlag()},
 		Action: inProject(1, -1, func(c *cli.Context, project *orchestrate.Project) error {
 			return moves(c, project, true, func() ([]refs.Key, error) {
-				return project.Steer(engine.Request{Op: engine.Retry, Text: words(c, 1), Fresh: c.Bool("fresh")}, []string{c.Args().First()})
+				return project.Retry(c.Args().First(), words(c, 1), c.Bool("fresh"))
 			})
 		}),
 	}, {
 		Name: "drop", Usage: "give tasks up, keeping their work under a ref", ArgsUsage: "TASK...",
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: inProject(1, -1, settles(engine.Drop)),
+		Action: inProject(1, -1, settles((*orchestrate.Project).Drop)),
 	}, {
 		Name: "undo", Usage: "take back landed tasks, or the last run, by new commits", ArgsUsage: "[TASK...]",
 		Flags: []cli.Flag{jsonFlag()},
@@ -64,9 +63,9 @@ func steerCommands() []*cli.Command {
 }
 
 // settles makes the action of a request that is over when the engine answers it.
-func settles(op engine.Op) func(*cli.Context, *orchestrate.Project) error {
+func settles(do func(*orchestrate.Project, []string) ([]refs.Key, error)) func(*cli.Context, *orchestrate.Project) error {
 	return func(c *cli.Context, project *orchestrate.Project) error {
-		keys, err := project.Steer(engine.Request{Op: op}, c.Args().Slice())
+		keys, err := do(project, c.Args().Slice())
 		return reportActedOn(c, project, keys, err)
 	}
 }
@@ -141,6 +140,6 @@ func resume(c *cli.Context, project *orchestrate.Project) error {
 		return err
 	}
 	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
-		return project.Steer(engine.Request{Op: engine.Resume, Budget: flags.Over(settings.Settings{}).Budget}, c.Args().Slice())
+		return project.Resume(c.Args().Slice(), flags.Over(settings.Settings{}).Budget)
 	})
 }

@@ -13,7 +13,6 @@ import (
 
 	"fanout/internal/settings"
 	"fanout/orchestrate"
-	"fanout/orchestrate/engine"
 	"fanout/refs"
 )
 
@@ -116,11 +115,11 @@ func (m *model) act(key string, task *orchestrate.TaskReport) tea.Cmd {
 		})
 	case "r":
 		if task.Status == refs.Stopped || task.Status == refs.Waiting {
-			return steer(task, engine.Resume, "resumed")
+			return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Resume([]string{name}, 0) }, "resumed")
 		}
-		return steer(task, engine.Retry, "handed back to its worker")
+		return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Retry(name, "", false) }, "handed back to its worker")
 	case "s":
-		return steer(task, engine.Stop, "stopped")
+		return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Stop([]string{name}) }, "stopped")
 	case "enter":
 		return attach(task)
 	}
@@ -137,11 +136,11 @@ func request(task *orchestrate.TaskReport, done string, do func(*orchestrate.Pro
 	}
 }
 
-func steer(task *orchestrate.TaskReport, op engine.Op, done string) tea.Cmd {
+func steer(task *orchestrate.TaskReport, do func(*orchestrate.Project, string) ([]refs.Key, error), done string) tea.Cmd {
 	return request(task, done, func(project *orchestrate.Project, task *refs.Task) error {
-		keys, err := project.Steer(engine.Request{Op: op}, []string{task.Key().String()})
+		keys, err := do(project, task.Key().String())
 		if err == nil && len(keys) == 0 {
-			return fmt.Errorf("%s is %s: nothing to %s", task.ID, task.Status, op)
+			return fmt.Errorf("%s is %s, so there is nothing to do", task.ID, task.Status)
 		}
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 
 	"fanout/internal/settings"
 	"fanout/orchestrate"
-	"fanout/orchestrate/engine"
 	"fanout/refs"
 )
 
@@ -64,19 +63,19 @@ func (s server) merge(c call, in mergeInput) (any, error) {
 
 func stop(c call, in stopInput) (any, error) {
 	if !in.Drop {
-		return c.actedOn(c.Steer(engine.Request{Op: engine.Stop}, in.Tasks))
+		return c.actedOn(c.Stop(in.Tasks))
 	}
 	if len(in.Tasks) == 0 {
 		return nil, errors.New("name the tasks to drop")
 	}
-	return c.actedOn(c.Steer(engine.Request{Op: engine.Drop}, in.Tasks))
+	return c.actedOn(c.Drop(in.Tasks))
 }
 
 func retry(c call, in retryInput) (any, error) {
 	if in == (retryInput{}) {
-		return c.actedOn(c.Steer(engine.Request{Op: engine.Resume}, nil))
+		return c.actedOn(c.Resume(nil, 0))
 	}
-	return c.actedOn(c.Steer(engine.Request{Op: engine.Retry, Text: in.Text, Fresh: in.Fresh}, []string{in.Task}))
+	return c.actedOn(c.Retry(in.Task, in.Text, in.Fresh))
 }
 
 func (c call) actedOn(keys []refs.Key, err error) (overview, error) {

@@ -143,7 +143,7 @@ func (p *Progress) deservesLine(task *refs.Task) bool {
 	switch {
 	case task.Status == refs.Pending || task.Status == refs.Ready && task.Cause == "":
 		return false
-	case task.Piece != nil && (task.Status == refs.Completed || underWay(task)):
+	case task.Step != nil && (task.Status == refs.Completed || underWay(task)):
 		return false
 	case task.Cause == refs.Approval || task.Cause == refs.Question:
 		return !p.prompting

@@ -2,6 +2,7 @@
 package git
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ type Repo struct {
 
 	env     []string
 	objects *objectReader
+	ctx     context.Context //nolint:containedctx // as in an http.Request, it bounds all that is done through this value
 	// draft is the index in use, where that is not the working tree's own.
 	draft string
 }
@@ -95,6 +97,13 @@ func (r *Repo) In(dir, gitDir string) *Repo {
 func (r *Repo) WithEnv(env []string) *Repo {
 	other := *r
 	other.env = env
+	return &other
+}
+
+// WithContext is the same repository, whose git processes end when ctx does.
+func (r *Repo) WithContext(ctx context.Context) *Repo {
+	other := *r
+	other.ctx = ctx
 	return &other
 }
 

@@ -27,6 +27,9 @@ func (h Home) State(names ...string) string {
 // Active is a file that exists while a run of this clone has unfinished tasks. The hooks test for it.
 func (h Home) Active() string { return h.State("active") }
 
+// EngineLog holds the engine's errors.
+func (h Home) EngineLog() string { return h.State("engine.log") }
+
 // Run is a run's folder. Having it is what makes a run this clone's own, since nothing fetched can make it.
 func (h Home) Run(run string, names ...string) string {
 	return h.State(append([]string{"runs", run}, names...)...)

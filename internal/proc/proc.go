@@ -32,6 +32,9 @@ func (id ID) Alive() bool {
 	return ok && found.ID == id && !found.zombie
 }
 
+// Arguments is the process's command line.
+func (id ID) Arguments() []string { return arguments(id.PID) }
+
 // Signal signals the process if it still runs.
 func (id ID) Signal(signal syscall.Signal) {
 	if id.PID > 0 && id.Alive() {
@@ -48,6 +51,18 @@ func Strangers(runs func(args []string) bool, in func(dir string) bool) (found [
 		}
 		if p, ok := inspect(pid); ok && p.session != self.session && ownerOf(pid) == "" && in(workingDir(pid)) {
 			found = append(found, p.ID)
+		}
+	}
+	return found
+}
+
+// Daemons lists the copies of this program that run a hidden command in a folder.
+func Daemons(command, dir string) (found []ID) {
+	for _, pid := range pids() {
+		if args := arguments(pid); len(args) > 1 && args[1] == command && workingDir(pid) == dir {
+			if p, ok := inspect(pid); ok {
+				found = append(found, p.ID)
+			}
 		}
 	}
 	return found

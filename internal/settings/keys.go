@@ -54,7 +54,7 @@ var definitions = sync.OnceValue(func() []definition {
 		define("isolation", "where a task works: isolated, shared or auto (default: isolated)",
 			oneOf(Isolated, Shared, Auto), func(s *Settings) *Isolation { return &s.Isolation }),
 		define("approval", "which calls wait for you: smart, manual (every one) or all (none) (default: smart)",
-			oneOf(Smart, AskAll, AskNone), func(s *Settings) *Approval { return &s.Approval }),
+			oneOf(Smart, AskAll, ApproveAll), func(s *Settings) *Approval { return &s.Approval }),
 		define("allow", "a further command that smart approval lets through, by its first words",
 			commandPrefixes, func(s *Settings) *[]string { return &s.Allow }),
 		define("gate", "a command that must pass on the merged tree before the target moves",

@@ -60,7 +60,7 @@ func Load(checkout string, above ...Layer) (Settings, error) {
 		return Settings{}, err
 	}
 	// The project's file comes with a clone, so it does not speak for the user.
-	if project.values["approval"] == AskNone {
+	if project.values["approval"] == ApproveAll {
 		return Settings{}, document.At(document.Place{File: filepath.Join(checkout, ProjectFile)},
 			errors.New(`a project cannot choose approval = "all"; remove it and pass --approval all, or set it in your own config.toml`))
 	}

@@ -63,7 +63,7 @@ func TestLayers(t *testing.T) {
 		"agent=Codex", "review=false", "allow=a", "allow=b", "copy=", "gate=", "budget=2.5", "rework=1", "worktree-dir=~/w")
 
 	want := defaults()
-	want.Agent, want.Jobs, want.Approval, want.Strategy = "codex", 3, settings.AskNone, settings.Squash
+	want.Agent, want.Jobs, want.Approval, want.Strategy = "codex", 3, settings.ApproveAll, settings.Squash
 	want.Allow, want.Keep, want.Budget, want.Rework = []string{"a", "b"}, []string{"/cache/"}, 2.5, 1
 	want.GateTimeout, want.ProjectsDir, want.WorktreeDir = settings.Duration(90*time.Minute), "/home/me/src", "/home/me/w"
 	want.Agents = map[string]settings.Agent{

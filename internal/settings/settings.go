@@ -17,14 +17,14 @@ type Approval string
 
 // The approval modes.
 const (
-	AskAll  Approval = "manual"
-	Smart   Approval = "smart"
-	AskNone Approval = "all"
+	AskAll     Approval = "manual"
+	Smart      Approval = "smart"
+	ApproveAll Approval = "all"
 )
 
 // Looser reports whether a lets more through unasked than other does.
 func (a Approval) Looser(other Approval) bool {
-	strictestFirst := []Approval{AskAll, Smart, AskNone}
+	strictestFirst := []Approval{AskAll, Smart, ApproveAll}
 	return slices.Index(strictestFirst, a) > slices.Index(strictestFirst, other)
 }
 

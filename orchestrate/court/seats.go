@@ -69,7 +69,7 @@ func (s Summons) Brief(goal string, company []string) string {
 		brief += "Your standing charge: " + s.Charge + "\n"
 	}
 	return brief + "\n" + map[refs.Role]string{
-		refs.Host: crownDuties, refs.Hand: handDuties, refs.Officer: officerDuties, refs.Peer: fmt.Sprintf(peerDuties, strings.Join(company, ", ")),
+		refs.Crown: crownDuties, refs.Hand: handDuties, refs.Officer: officerDuties, refs.Peer: fmt.Sprintf(peerDuties, strings.Join(company, ", ")),
 	}[s.Role]
 }
 

@@ -44,7 +44,7 @@ func (e *Engine) start(task *refs.Task) bool {
 		e.become(task, refs.Failed, refs.SetupFailed, broken)
 		return false
 	}
-	if task.Piece != nil {
+	if task.Step != nil {
 		return e.startStep(task)
 	}
 	return (task.Base != "" || task.InPlace() || e.chooseBase(task)) && e.launch(task, nil)
@@ -65,7 +65,7 @@ func (e *Engine) launch(task *refs.Task, amend func(*agents.Order) error) bool {
 }
 
 func (e *Engine) markRunning(task *refs.Task) {
-	task.Live, task.Started = true, cmp.Or(task.Started, time.Now().UTC())
+	task.AttemptOpen, task.Started = true, cmp.Or(task.Started, time.Now().UTC())
 	e.become(task, refs.Running, "", "")
 	e.touch(task)
 }
@@ -122,8 +122,9 @@ func (e *Engine) order(task *refs.Task, amend func(*agents.Order) error) (*attem
 	if order.QuestOffset, err = g.quest.End(); err != nil {
 		return nil, err
 	}
-	if task.Crowned {
-		logged(order.Steer(func(control *agents.Control) { control.Crowned = true }))
+	order.Wishes.Stays = task.Crowned
+	if task.Arm != nil {
+		order.Slice, order.WantsVerdict = task.Arm.Slice, !task.Arm.Judge
 	}
 	if err := order.Write(); err != nil {
 		return nil, err
@@ -140,12 +141,12 @@ func (e *Engine) track(task *refs.Task, questOffset int64) *attempt {
 
 // adopt takes over an attempt that an earlier engine began.
 func (e *Engine) adopt(task *refs.Task) {
-	if task.Piece != nil && e.adoptStep(task) {
+	if task.Step != nil && e.adoptStep(task) {
 		return
 	}
 	order, ok := agents.Latest(e.home, task).Order()
 	if !ok {
-		task.Live = false
+		task.AttemptOpen = false
 		e.become(task, refs.Stopped, "", "the files of its attempt are gone")
 		return
 	}
@@ -153,7 +154,7 @@ func (e *Engine) adopt(task *refs.Task) {
 	live := e.track(task, max(order.QuestOffset, state.Read))
 	e.absorb(live, state)
 	live.orphan = state.Phase == agents.Working && !state.Process.Alive()
-	if state.Phase != agents.Handed || live.Control().Stop {
+	if state.Phase != agents.Handed || live.Wished().Stop {
 		// As an effect, it comes after the first request, which may supply the environment.
 		e.effects = append(e.effects, func() {
 			if e.attempts[live.Key] == live {
@@ -176,16 +177,18 @@ func (e *Engine) wake(live *attempt) {
 	go e.supervise(live)
 }
 
-func (e *Engine) steer(live *attempt, change func(*agents.Control)) {
+func (e *Engine) steer(live *attempt, change func(*agents.Wishes)) {
 	if live.cancel != nil {
-		var control agents.Control
+		var control agents.Wishes
 		change(&control)
 		if control.Stop {
 			live.cancel()
 		}
 		return
 	}
-	logged(live.Steer(change))
+	wishes := live.Wished()
+	change(&wishes)
+	logged(live.Wish(wishes))
 	e.wake(live)
 }
 
@@ -203,7 +206,7 @@ func (e *Engine) supervise(live *attempt) {
 		stranded := e.stranded(live, state)
 		e.mu.Unlock()
 		if stranded {
-			_ = live.Steer(func(control *agents.Control) { control.Stop = true })
+			_ = live.Wish(agents.Wishes{Stop: true})
 		}
 		wait, err := live.Spawn(env)
 		if err == nil {
@@ -222,7 +225,7 @@ func (e *Engine) supervisorGone(live *attempt, state agents.State, deaths int, s
 	case e.orphaned:
 	case state.Phase == agents.Ended:
 		e.conclude(live, state.Outcome)
-	case state.Phase == agents.Handed && state.Read >= live.reported && !live.Control().Stop:
+	case state.Phase == agents.Handed && state.Read >= live.reported && !live.Wished().Stop:
 		live.watched = false
 		e.become(live.task, refs.Running, refs.WithPerson, "a person's task")
 	case deaths >= agents.MaxSupervisors:
@@ -251,10 +254,10 @@ func (e *Engine) absorb(live *attempt, state agents.State) {
 	case len(state.Needs) > 0 && state.Phase == agents.Working:
 		e.become(task, refs.Waiting, state.Needs[0].Cause, describe(state.Needs[0]))
 	case state.Notice != "" && !state.Sent:
-		e.become(task, refs.Ready, refs.InLine, state.Notice)
+		e.become(task, refs.Ready, refs.ClusterQueue, state.Notice)
 	case state.Idle && state.Phase == agents.Working:
 		e.become(task, refs.Running, refs.Idle, "idle")
-	case task.Status == refs.Waiting || task.Cause == refs.Idle || task.Placed != "":
+	case task.Status == refs.Waiting || task.Cause == refs.Idle || task.AssignedHost != "":
 		e.become(task, refs.Running, "", state.Notice)
 	}
 }

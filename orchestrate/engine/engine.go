@@ -105,7 +105,7 @@ func (e *Engine) kick() {
 func (e *Engine) touch(task *refs.Task) {
 	e.changed[task] = true
 	// The steps that we do ourselves leave their own trace on disk, so they can share a commit with many more.
-	routine := task.Piece != nil && task.Agent == settings.Shell && !task.Status.Stuck() && task.Piece.Stage != string(refs.Deliver)
+	routine := task.Step != nil && task.Agent == settings.Shell && !task.Status.Stuck() && task.Step.Stage != string(refs.Deliver)
 	e.urgent = e.urgent || !routine
 }
 
@@ -220,7 +220,7 @@ func (e *Engine) plan() {
 				line = append(line, task)
 			default:
 				// A task that could not start leaves room for another.
-				task.Placed = action.Host
+				task.AssignedHost = action.Host
 				again = !e.start(task) || again
 			}
 		}

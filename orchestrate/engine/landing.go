@@ -55,7 +55,7 @@ func (e *Engine) land(line []*refs.Task) (changed bool) {
 		case e.batches[queue.Journal] != nil:
 		case queue.Gate != nil && e.runs[each.run].env == nil:
 			for _, task := range tasks {
-				task.Next, changed = refs.Intent{Step: refs.Land}, true
+				task.NextAttempt, changed = refs.Intent{Action: refs.Land}, true
 				e.become(task, refs.Stopped, "", lostEnv)
 			}
 		default:

@@ -37,7 +37,7 @@ func Main(home layout.Home) error {
 		return err
 	}
 	defer repo.Close()
-	if output, err := disk.OpenLog(logFile(home)); err == nil {
+	if output, err := disk.OpenLog(home.EngineLog()); err == nil {
 		log.SetOutput(output)
 	}
 	environments, err := disk.Share(envLock(envDir(home)))
@@ -83,17 +83,6 @@ func startWatchdog(home layout.Home, environments *os.File) (dismiss func()) {
 	}
 	log.Printf("no watchdog: %v", err)
 	return func() {}
-}
-
-// Wake has an engine look at the repository, if it is still there.
-func Wake(home layout.Home) error {
-	if !disk.Exists(home.State("engine.lock")) {
-		return nil
-	}
-	client := Client{Home: home}
-	defer client.Close()
-	_, err := client.Do(Request{Op: Sync})
-	return err
 }
 
 // checkSurroundings notices the repository or the socket being deleted under us.

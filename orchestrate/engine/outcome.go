@@ -13,17 +13,17 @@ import (
 func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
 	task := live.task
 	delete(e.attempts, live.Key)
-	accepted := task.Next.Step == refs.Accept
-	task.Live, task.Results = false, outcome.Checks
+	accepted := task.NextAttempt.Action == refs.Accept
+	task.AttemptOpen, task.Results = false, outcome.Checks
 	// An attempt that never got to its work leaves what it was for, and the report that it was to check.
 	if outcome.Cause != refs.SetupFailed {
-		task.Next = outcome.Next
+		task.NextAttempt = outcome.NextAttempt
 	}
-	if outcome.Claim != nil || task.Next.Step == refs.Work {
+	if outcome.Claim != nil || task.NextAttempt.Action == refs.Work {
 		task.Claim = outcome.Claim
 	}
 	if outcome.Cause == refs.CheckFailed {
-		task.Checked, task.Released = "", false
+		task.Checked, task.ApprovedByUser = "", false
 	}
 	if outcome.Tip != "" {
 		task.Tip, task.Changed = outcome.Tip, outcome.Changed
@@ -35,7 +35,7 @@ func (e *Engine) conclude(live *attempt, outcome agents.Outcome) {
 		task.Arm.Score = outcome.Score
 	}
 	switch {
-	case task.Piece != nil:
+	case task.Step != nil:
 		e.concludeStep(task, outcome)
 	case outcome.Status != refs.Queued:
 		e.stick(task, outcome.Status, outcome.Cause, outcome.Detail)
@@ -70,11 +70,11 @@ func (e *Engine) noteSaved(task *refs.Task, saved worktree.Saved) {
 // enqueue sends finished work to the merge queue, unless it is to be looked at first.
 func (e *Engine) enqueue(task *refs.Task, outside []string) {
 	switch {
-	case !task.Released && len(outside) > 0:
+	case !task.ApprovedByUser && len(outside) > 0:
 		e.become(task, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+text.List(outside))
-	case !task.Released && task.Arm != nil && !task.Arm.Won:
+	case !task.ApprovedByUser && task.Arm != nil && !task.Arm.Won:
 		e.become(task, refs.Review, refs.Contending, "held until its swarm is decided")
-	case !task.Released && task.Review && task.Changed.Count > 0:
+	case !task.ApprovedByUser && task.Review && task.Changed.Count > 0:
 		e.become(task, refs.Review, refs.ReviewAsked, "held for review")
 	default:
 		e.become(task, refs.Queued, "", "")
@@ -83,39 +83,39 @@ func (e *Engine) enqueue(task *refs.Task, outside []string) {
 
 // stick leaves a task stuck, unless its run has asked for this kind of trouble to go back to the worker.
 func (e *Engine) stick(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
-	if !cause.Mendable() || task.ByPerson() || e.reserved[task.Key()] || task.Reworks >= e.board[task.Run].SettingsOf(task).Rework {
+	if !cause.Reworkable() || task.ByPerson() || e.reserved[task.Key()] || task.Reworks >= e.board[task.Run].SettingsOf(task).Rework {
 		e.become(task, status, cause, detail)
 		return
 	}
 	task.Reworks++
-	e.sendBack(task, refs.Intent{Mend: cause})
+	e.sendBack(task, refs.Intent{Fix: cause})
 }
 
 // sendBack puts a task in line for its worker again. What comes of that is new work, to be checked and reviewed anew.
 func (e *Engine) sendBack(task *refs.Task, intent refs.Intent) {
-	task.Next, task.Checked, task.Released = intent, "", false
+	task.NextAttempt, task.Checked, task.ApprovedByUser = intent, "", false
 	e.become(task, refs.Pending, "", "")
 }
 
 // requeue is the only way back into the merge queue. A tip that the checks have not seen goes by way of them.
 func (e *Engine) requeue(task *refs.Task) {
-	task.Next = refs.Intent{}
-	accepted := task.Released && task.Checked == ""
+	task.NextAttempt = refs.Intent{}
+	accepted := task.ApprovedByUser && task.Checked == ""
 	switch {
 	case task.Checked != task.Tip && e.provisioned(task):
 		// Only closing its worktree takes out what a person's commit may have swept in.
-		task.Next.Step = refs.Verify
+		task.NextAttempt.Action = refs.Verify
 		if accepted {
-			task.Next.Step = refs.Accept
+			task.NextAttempt.Action = refs.Accept
 		}
 		e.become(task, refs.Pending, "", "")
 	case task.Checked == task.Tip || accepted:
 		e.become(task, refs.Queued, "", "")
-	case task.Checked != "" && len(task.Checks) == 0 && (task.Released || len(task.Paths) == 0):
+	case task.Checked != "" && len(task.Checks) == 0 && (task.ApprovedByUser || len(task.Paths) == 0):
 		task.Checked = task.Tip
 		e.enqueue(task, nil)
 	default:
-		task.Next.Step = refs.Verify
+		task.NextAttempt.Action = refs.Verify
 		e.become(task, refs.Pending, "", "")
 	}
 }

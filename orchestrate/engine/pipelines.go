@@ -22,7 +22,7 @@ type flow struct {
 	// asked counts, by stage, the commands that are waiting for us to do its steps.
 	asked map[string]int
 	// reusable holds the steps of the run to reuse, by the hash of their definition and input.
-	reusable map[string]*refs.Piece
+	reusable map[string]*refs.Step
 }
 
 func (e *Engine) flowOf(run *refs.Run) *flow {
@@ -30,13 +30,13 @@ func (e *Engine) flowOf(run *refs.Run) *flow {
 	if state.flow != nil {
 		return state.flow
 	}
-	state.flow = &flow{Flow: pipeline.NewFlow(e.home, run), asked: map[string]int{}, reusable: map[string]*refs.Piece{}}
+	state.flow = &flow{Flow: pipeline.NewFlow(e.home, run), asked: map[string]int{}, reusable: map[string]*refs.Step{}}
 	if run.Pipeline.Reuse != "" {
 		earlier, err := e.store.Load(run.Pipeline.Reuse)
 		logged(err)
 		for i := 0; err == nil && i < len(earlier.Tasks); i++ {
-			if task := earlier.Tasks[i]; task.Piece != nil && task.Piece.Input != "" && task.Status == refs.Completed {
-				state.flow.reusable[task.Piece.Input] = task.Piece
+			if task := earlier.Tasks[i]; task.Step != nil && task.Step.Input != "" && task.Status == refs.Completed {
+				state.flow.reusable[task.Step.Input] = task.Step
 			}
 		}
 	}
@@ -71,8 +71,8 @@ func (e *Engine) advancePipeline(run *refs.Run) {
 		}
 		e.add(task)
 	}
-	if last.Piece.Held && wanted(last.Piece.Stage) && f.Complete() {
-		last.Piece.Held = false
+	if last.Step.Deferred && wanted(last.Step.Stage) && f.Complete() {
+		last.Step.Deferred = false
 		e.touch(last)
 	}
 }
@@ -82,20 +82,21 @@ func (e *Engine) advancePipeline(run *refs.Run) {
 func (e *Engine) startStep(task *refs.Task) bool {
 	run := e.board[task.Run]
 	f := e.flowOf(run)
-	step, err := f.Step(task.Piece.Stage, task.Piece.Item)
+	step, err := f.Job(task.Step.Stage, task.Step.Item)
 	if err != nil {
 		e.become(task, refs.Failed, refs.SetupFailed, err.Error())
 		return false
 	}
-	task.Piece.Input = step.Key
+	task.Step.Input = step.Key
 	if earlier := f.reusable[step.Key]; earlier != nil && step.Reuse(pipeline.Workspace{Home: e.home, Run: run.Pipeline.Reuse}, earlier) {
-		task.Piece.Reused = true
+		task.Step.Reused = true
 		e.endStep(task, step, pipeline.Outcome{Hash: earlier.Output, Skipped: earlier.Skipped}, nil)
 		return false
 	}
 	if step.Prompt != "" {
 		return e.launch(task, func(order *agents.Order) error {
 			assignment, err := step.Seat()
+			order.Scope = []string{"Write only the output file. It may be empty, but it must exist before you report done."}
 			order.Dir, order.Task.Prompt = step.Desk(), assignment.Prompt
 			if text.Quote(step.Desk()) != step.Desk() {
 				assignment.Chunk, assignment.Input, assignment.Output = filepath.Base(assignment.Chunk), filepath.Base(assignment.Input), filepath.Base(assignment.Output)
@@ -138,33 +139,33 @@ func (e *Engine) startStep(task *refs.Task) bool {
 // abandonStep stops a step whose engine was killed as it ran. It may have had effects, so only a person starts it again.
 func (e *Engine) abandonStep(task *refs.Task) {
 	agents.Latest(e.home, task).Owner().End()
-	task.Live = false
+	task.AttemptOpen = false
 	e.become(task, refs.Stopped, "", "its engine was killed while it ran")
 }
 
 // adoptStep takes over a step that an earlier engine was doing itself, and reports whether the task was one.
 func (e *Engine) adoptStep(task *refs.Task) bool {
-	step, err := e.flowOf(e.board[task.Run]).Step(task.Piece.Stage, task.Piece.Item)
+	step, err := e.flowOf(e.board[task.Run]).Job(task.Step.Stage, task.Step.Item)
 	switch {
 	case err == nil && step.Prompt != "":
 		return false
 	case err != nil || step.Interrupted():
 		e.abandonStep(task)
 	default:
-		task.Live = false
+		task.AttemptOpen = false
 		e.become(task, refs.Pending, "", "")
 	}
 	return true
 }
 
-func (e *Engine) endStep(task *refs.Task, step *pipeline.Step, outcome pipeline.Outcome, err error) {
-	switch task.Live = false; {
+func (e *Engine) endStep(task *refs.Task, step *pipeline.Job, outcome pipeline.Outcome, err error) {
+	switch task.AttemptOpen = false; {
 	case errors.Is(err, context.Canceled):
 		e.become(task, refs.Stopped, "", "stopped before it finished")
 	case err != nil:
 		e.become(task, refs.Failed, refs.WorkerFailed, fmt.Sprintf("%s failed: %v", step.Describe(), err))
 	default:
-		task.Piece.Output, task.Piece.Skipped = outcome.Hash, outcome.Skipped
+		task.Step.Output, task.Step.Skipped = outcome.Hash, outcome.Skipped
 		e.become(task, refs.Completed, "", "")
 		e.flowOf(e.board[task.Run]).Finish(task)
 	}
@@ -172,7 +173,7 @@ func (e *Engine) endStep(task *refs.Task, step *pipeline.Step, outcome pipeline.
 
 // concludeStep takes in the outcome of a step that a worker did.
 func (e *Engine) concludeStep(task *refs.Task, outcome agents.Outcome) {
-	step, err := e.flowOf(e.board[task.Run]).Step(task.Piece.Stage, task.Piece.Item)
+	step, err := e.flowOf(e.board[task.Run]).Job(task.Step.Stage, task.Step.Item)
 	switch {
 	case err != nil:
 		e.become(task, refs.Failed, refs.SetupFailed, err.Error())

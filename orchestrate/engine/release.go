@@ -17,7 +17,7 @@ import (
 func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 	if !named {
 		// Our catching up may only just have queued the task that the person means.
-		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !task.Cause.Holds() && task.Status != refs.Queued })
+		tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return !task.Cause.OnlyWaits() && task.Status != refs.Queued })
 	}
 	for i := 0; named && i < len(tasks); i++ {
 		task := tasks[i]
@@ -30,7 +30,7 @@ func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 		for _, key := range task.Deps() {
 			switch dep := e.board.Task(key); {
 			case dep == nil || dep.Status == refs.Completed || slices.Contains(tasks, dep):
-			case dep.Cause.Holds() || dep.Status == refs.Review || dep.Status == refs.Queued || dep.Next.Step == refs.Land:
+			case dep.Cause.OnlyWaits() || dep.Status == refs.Review || dep.Status == refs.Queued || dep.NextAttempt.Action == refs.Land:
 				tasks = append(tasks, dep)
 			default:
 				return nil, fault.Inputf("task %s is after %s, which is %s; to land both as they are: git fanout merge %[2]s %[1]s", task.ID, dep.ID, dep.Status)
@@ -41,13 +41,13 @@ func (e *Engine) release(tasks []*refs.Task, named bool) ([]*refs.Task, error) {
 		if !task.Status.Stuck() {
 			continue
 		}
-		task.Released, task.Next = true, refs.Intent{}
+		task.ApprovedByUser, task.NextAttempt = true, refs.Intent{}
 		owned, err := e.gemOf(task).pool(nil).Owned()
 		if err != nil {
 			return nil, err
 		}
 		if task.Checked == "" && owned[task.Key()].Stage == worktree.InUse {
-			task.Next.Step = refs.Accept
+			task.NextAttempt.Action = refs.Accept
 			e.become(task, refs.Pending, "", "")
 		} else {
 			e.requeue(task)

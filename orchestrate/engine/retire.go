@@ -17,7 +17,7 @@ import (
 
 // branchIsFree refuses a task whose branch is checked out anywhere but in its own worktree.
 func (e *Engine) branchIsFree(task *refs.Task) error {
-	if task.Branch == "" || task.Tip == "" || task.Live || task.Status.Finished() || !e.gemOf(task).exists() {
+	if task.Branch == "" || task.Tip == "" || task.AttemptOpen || task.Status.Finished() || !e.gemOf(task).exists() {
 		return nil
 	}
 	pool := e.gemOf(task).pool(e.env(task.Run))

@@ -27,7 +27,7 @@ func (e *Engine) retry(tasks []*refs.Task, request Request) error {
 			}
 			e.sendBack(task, refs.Intent{Message: request.Text})
 		case needsWorker(task, request):
-			e.sendBack(task, refs.Intent{Message: strings.TrimSpace(task.Next.Message + "\n\n" + request.Text), Mend: toMend(task)})
+			e.sendBack(task, refs.Intent{Message: strings.TrimSpace(task.NextAttempt.Message + "\n\n" + request.Text), Fix: toMend(task)})
 		case task.Cause.OfTarget():
 			e.requeue(task)
 		default:
@@ -54,14 +54,14 @@ func (e *Engine) mayRetry(task *refs.Task, request Request, taken ids) error {
 }
 
 func needsWorker(task *refs.Task, request Request) bool {
-	interrupted := task.Next.Step != refs.Work && (task.Status == refs.Stopped || task.Cause == refs.SetupFailed)
+	interrupted := task.NextAttempt.Action != refs.Work && (task.Status == refs.Stopped || task.Cause == refs.SetupFailed)
 	return request.Text != "" || !task.Cause.OfTarget() && !interrupted
 }
 
 // toMend is the trouble that a retry hands to the worker. Where the worker had no part in it, that is the one before.
 func toMend(task *refs.Task) refs.Cause {
 	if task.Status == refs.Review || task.Status == refs.Stopped || task.Cause == refs.DepsConflict || task.Cause == refs.SetupFailed || task.Cause.OfTarget() {
-		return task.Next.Mend
+		return task.NextAttempt.Fix
 	}
 	return task.Cause
 }

@@ -43,7 +43,7 @@ func (e *Engine) load() error {
 	}
 	e.startWatching()
 	for _, task := range e.open {
-		if task.Live {
+		if task.AttemptOpen {
 			e.adopt(task)
 		}
 	}
@@ -131,7 +131,7 @@ func (e *Engine) enforceBudgets(world schedule.World) {
 			state.overBudget = over
 			for key, live := range e.attempts {
 				if key.Run == id {
-					e.steer(live, func(control *agents.Control) { control.OverBudget = over })
+					e.steer(live, func(control *agents.Wishes) { control.OverBudget = over })
 				}
 			}
 		}

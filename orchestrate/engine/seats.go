@@ -27,7 +27,7 @@ func seatStatus(task *refs.Task, status refs.Status, cause refs.Cause, detail st
 	switch {
 	case status == refs.Completed:
 		// Its next piece of work starts from the target as it then is.
-		task.Base, task.Tip, task.Checked, task.Released, task.Reworks, task.Changed = "", "", "", false, 0, refs.Changed{}
+		task.Base, task.Tip, task.Checked, task.ApprovedByUser, task.Reworks, task.Changed = "", "", "", false, 0, refs.Changed{}
 		return refs.Stopped, "", dormant + "; its last work: " + detail
 	case status == refs.Stopped || cause == refs.Unreported:
 		return refs.Stopped, "", dormant
@@ -73,7 +73,7 @@ func (e *Engine) crown(wearer *refs.Task) {
 			task.Crowned = task == wearer
 			e.touch(task)
 			if live := e.attempts[task.Key()]; live != nil {
-				e.steer(live, func(control *agents.Control) { control.Crowned = task.Crowned })
+				e.steer(live, func(control *agents.Wishes) { control.Stays = task.Crowned })
 			}
 		}
 	}
@@ -120,8 +120,8 @@ func (e *Engine) brief(hand *refs.Task) {
 		case task.Status == refs.Blocked || task.Status == refs.Failed:
 			notice = "%s is stuck: %s\nLook with: git fanout show %[1]s. Then retry or drop it, or ask the user."
 		}
-		if news := notice != ""; news != task.Raised {
-			task.Raised = news
+		if news := notice != ""; news != task.Escalated {
+			task.Escalated = news
 			if news {
 				e.post(hand, fmt.Sprintf(notice, task.ID, task.Detail))
 			}
@@ -197,10 +197,10 @@ func (e *Engine) deliver(seat *refs.Task) {
 	all := strings.Join(seat.Seat.Inbox, "\n\n")
 	switch {
 	case e.delivering[seat.Key()]:
-	case live == nil && (seat.Status == refs.Stopped || seat.Cause == refs.SaidBlocked) && seat.Next.Step == refs.Work && e.runs[seat.Run].env != nil:
+	case live == nil && (seat.Status == refs.Stopped || seat.Cause == refs.SaidBlocked) && seat.NextAttempt.Action == refs.Work && e.runs[seat.Run].env != nil:
 		seat.Seat.Inbox = nil
-		e.sendBack(seat, refs.Intent{Message: strings.TrimSpace(seat.Next.Message + "\n\n" + all)})
-	case live != nil && seat.Next.Step == refs.Work:
+		e.sendBack(seat, refs.Intent{Message: strings.TrimSpace(seat.NextAttempt.Message + "\n\n" + all)})
+	case live != nil && seat.NextAttempt.Action == refs.Work:
 		e.delivering[seat.Key()] = true
 		e.settling++
 		e.effects = append(e.effects, func() {

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"fanout/internal/fault"
 	"fanout/internal/wire"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -19,10 +21,12 @@ func (e *Engine) serve(conn *wire.Conn) {
 	e.mu.Unlock()
 	defer e.update(func() { e.errands-- })
 	for {
-		var request Request
-		if conn.Receive(&request) != nil {
+		var envelope request.Envelope
+		if conn.Receive(&envelope) != nil {
 			return
 		}
+		request := decode(envelope)
+		_ = conn.Send(Reply{Working: true})
 		e.mu.Lock()
 		e.offerEnv(request.Offer)
 		e.asked = true
@@ -31,12 +35,22 @@ func (e *Engine) serve(conn *wire.Conn) {
 		case request.Rung != nil:
 			e.update(func() { e.rung(*request.Rung) })
 		case request.Op == Follow:
+			_ = conn.Send(Reply{})
 			e.follow(conn, request.Runs)
 			return
 		default:
 			var reply Reply
 			var err error
-			e.update(func() { reply.Keys, err = e.answer(request) })
+			done := make(chan struct{})
+			go func() { e.update(func() { reply.Keys, err = e.answer(request) }); close(done) }()
+			for done != nil {
+				select {
+				case <-done:
+					done = nil
+				case <-time.After(500 * time.Millisecond):
+					_ = conn.Send(Reply{Working: true})
+				}
+			}
 			if err != nil {
 				reply.Error, reply.BadInput = err.Error(), fault.IsInput(err)
 			}
@@ -54,6 +68,7 @@ func (e *Engine) rung(key refs.Key) {
 
 func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
 	switch request.Op {
+	case "permit", "court.ending":
 	case Submit:
 		err = e.submit(request)
 	case Uncrown:

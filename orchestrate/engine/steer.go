@@ -77,11 +77,11 @@ func (e *Engine) halt(tasks []*refs.Task) {
 	for _, task := range tasks {
 		halting[task] = true
 		if live := e.attempts[task.Key()]; live != nil {
-			e.steer(live, func(control *agents.Control) { control.Stop = true })
+			e.steer(live, func(control *agents.Wishes) { control.Stop = true })
 		}
 	}
 	e.await(0, func() bool {
-		quiet := !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.Live })
+		quiet := !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.AttemptOpen })
 		for _, b := range e.batches {
 			if slices.ContainsFunc(b.tasks, func(task *refs.Task) bool { return halting[task] }) {
 				b.cancel()
@@ -98,7 +98,7 @@ func (e *Engine) stop(tasks []*refs.Task, named bool) []*refs.Task {
 	e.halt(tasks)
 	for _, task := range tasks {
 		if task.Status == refs.Queued || task.Cause == refs.AwaitsDeps {
-			task.Next = refs.Intent{Step: refs.Land}
+			task.NextAttempt = refs.Intent{Action: refs.Land}
 			e.become(task, refs.Stopped, "", "stopped in the merge queue")
 		}
 	}
@@ -117,7 +117,7 @@ func (e *Engine) resume(tasks []*refs.Task, named bool, request Request) ([]*ref
 			return nil, fault.Inputf("task %s is %s, not stopped%s", task.ID, task.Status, orElse(task))
 		}
 		// A worker that was turned away needs a new process to see a new key.
-		if task.Live && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit) {
+		if task.AttemptOpen && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit) {
 			refused = append(refused, task)
 		}
 	}
@@ -141,7 +141,7 @@ func (e *Engine) resume(tasks []*refs.Task, named bool, request Request) ([]*ref
 
 // carryOn takes a task up where it was stopped.
 func (e *Engine) carryOn(task *refs.Task) {
-	if task.Next.Step == refs.Land {
+	if task.NextAttempt.Action == refs.Land {
 		e.requeue(task)
 	} else {
 		e.become(task, refs.Pending, "", "")
@@ -157,7 +157,7 @@ func orElse(task *refs.Task) string {
 		return "; try it again with: git fanout retry " + task.ID
 	case task.Status == refs.Completed && task.Merge != nil && task.Merge.Result == refs.Success:
 		return "; take it back with: git fanout undo " + task.ID
-	case task.Live:
+	case task.AttemptOpen:
 		return "; stop it first with: git fanout stop " + task.ID
 	}
 	return ""

@@ -49,7 +49,7 @@ func (e *Engine) retire(task *refs.Task) {
 	e.errands++
 	e.settling++
 	if live := e.attempts[task.Key()]; live != nil {
-		e.steer(live, func(control *agents.Control) { control.Stop = true })
+		e.steer(live, func(control *agents.Wishes) { control.Stop = true })
 	}
 	go e.update(func() {
 		if err := e.drop([]*refs.Task{task}); err != nil {

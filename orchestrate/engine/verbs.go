@@ -64,8 +64,8 @@ func (e *Engine) pipe(request Request) error {
 // reopenSteps puts the chosen steps in line again, of those that are neither done nor being done by us.
 func (e *Engine) reopenSteps(run *refs.Run, chosen func(*refs.Task) bool) {
 	for _, task := range run.Tasks {
-		if task.Status != refs.Completed && !task.Live && chosen(task) {
-			task.Spec = e.flowOf(run).Spec(task.Piece.Stage, task.Piece.Item)
+		if task.Status != refs.Completed && !task.AttemptOpen && chosen(task) {
+			task.Spec = e.flowOf(run).Spec(task.Step.Stage, task.Step.Item)
 			e.become(task, refs.Pending, "", "")
 			e.touch(task)
 		}
@@ -73,8 +73,8 @@ func (e *Engine) reopenSteps(run *refs.Run, chosen func(*refs.Task) bool) {
 }
 
 func (e *Engine) doStage(run *refs.Run, f *flow, stage string) error {
-	inStage := func(task *refs.Task) bool { return task.Run == run.ID && task.Piece.Stage == stage }
-	e.reopenSteps(run, func(task *refs.Task) bool { return task.Status.Stuck() && (inStage(task) || task.Held()) })
+	inStage := func(task *refs.Task) bool { return task.Run == run.ID && task.Step.Stage == stage }
+	e.reopenSteps(run, func(task *refs.Task) bool { return task.Status.Stuck() && (inStage(task) || task.Deferred()) })
 	if stage == string(refs.Deliver) && f.Last().Status == refs.Completed {
 		e.become(f.Last(), refs.Pending, "", "")
 	}
@@ -85,7 +85,7 @@ func (e *Engine) doStage(run *refs.Run, f *flow, stage string) error {
 	}
 	e.await(0, func() bool {
 		working := slices.ContainsFunc(e.open, func(task *refs.Task) bool {
-			return inStage(task) && (task.Live || schedule.Unstarted(task)) && !task.Held()
+			return inStage(task) && (task.AttemptOpen || schedule.Unstarted(task)) && !task.Deferred()
 		})
 		return !working && (e.halted(run) || f.Next(func(id string) bool { return id == stage }) == nil)
 	})
@@ -97,7 +97,7 @@ func (e *Engine) markStep(f *flow, asked *StepRequest, reason string) error {
 	if _, err := f.Stage(asked.Stage); err != nil {
 		return err
 	}
-	step, err := f.Step(asked.Stage, asked.Item)
+	step, err := f.Job(asked.Stage, asked.Item)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (e *Engine) markStep(f *flow, asked *StepRequest, reason string) error {
 		return fault.Inputf("stage %s is a gate; do it with: git fanout pipeline gate %s %[1]s", asked.Stage, f.Run)
 	case task != nil && task.Status == refs.Completed && asked.Verb == DoneStep:
 		return nil
-	case task != nil && (task.Status == refs.Completed || task.Live || task.Status == refs.Running && asked.Verb == StartStep):
+	case task != nil && (task.Status == refs.Completed || task.AttemptOpen || task.Status == refs.Running && asked.Verb == StartStep):
 		return fmt.Errorf("%s is %s already", name, task.Status)
 	case asked.Verb == DoneStep:
 		if outcome, err = step.Collect(); err != nil {
@@ -120,11 +120,11 @@ func (e *Engine) markStep(f *flow, asked *StepRequest, reason string) error {
 		task = f.NewTask(asked.Stage, asked.Item)
 		e.add(task)
 	}
-	task.Piece.Input, task.Attempts = step.Key, max(task.Attempts, 1)
+	task.Step.Input, task.Attempts = step.Key, max(task.Attempts, 1)
 	switch asked.Verb {
 	case StartStep:
 		e.markRunning(task)
-		task.Live = false
+		task.AttemptOpen = false
 		e.become(task, refs.Running, refs.WithPerson, "an outside agent has it")
 	case FailStep:
 		e.endStep(task, step, outcome, errors.New(cmp.Or(reason, "no reason was given")))

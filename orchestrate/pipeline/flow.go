@@ -125,7 +125,7 @@ func (f *Flow) Last() *refs.Task { return f.TaskOf(string(refs.Deliver), All) }
 
 // Finish takes note that a step is completed.
 func (f *Flow) Finish(task *refs.Task) {
-	n, piece := f.byID[task.Piece.Stage], task.Piece
+	n, piece := f.byID[task.Step.Stage], task.Step
 	if n == nil {
 		return
 	}
@@ -155,7 +155,7 @@ func (f *Flow) settle(n *node, item string, outcome *result) {
 		switch task := f.TaskOf(reader.ID, next); {
 		case !reader.gathers() && len(reader.inputs(next)) == 0:
 			f.settle(reader, next, nil)
-		case task != nil && task.Piece != nil && task.Status == refs.Completed:
+		case task != nil && task.Step != nil && task.Status == refs.Completed:
 			f.Finish(task)
 		default:
 			reader.due = append(reader.due, next)
@@ -199,7 +199,7 @@ func (f *Flow) Next(wanted func(stage string) bool) *refs.Task {
 // NewTask makes a step's task.
 func (f *Flow) NewTask(stage, item string) *refs.Task {
 	task := f.run.NewTask(f.Spec(stage, item))
-	task.Piece = &refs.Piece{Stage: stage, Item: item, Held: stage == string(refs.Deliver)}
+	task.Step = &refs.Step{Stage: stage, Item: item, Deferred: stage == string(refs.Deliver)}
 	return task
 }
 
@@ -234,9 +234,9 @@ func (f *Flow) Stage(id string) (refs.Stage, error) {
 	return refs.Stage{}, fault.Inputf("there is no stage %q; there are %s", id, strings.Join(slices.Sorted(maps.Keys(f.byID)), ", "))
 }
 
-// Step returns all that it takes to do a step whose input is ready.
-func (f *Flow) Step(stage, item string) (*Step, error) {
-	step := &Step{Item: item, flow: f, pipeline: *f.run.Pipeline}
+// Job returns all that it takes to do a step whose input is ready.
+func (f *Flow) Job(stage, item string) (*Job, error) {
+	step := &Job{Item: item, flow: f, pipeline: *f.run.Pipeline}
 	if stage == string(refs.Deliver) {
 		step.Stage = refs.Stage{ID: stage, Type: refs.Deliver}
 		for _, n := range f.nodes {
@@ -286,7 +286,7 @@ func (f *Flow) readManifest() (err error) {
 
 // key is the hash of all that decides a step's result. An item's number is no part
 // of that, since an edit early in the input renumbers all that follows.
-func (s *Step) key() string {
+func (s *Job) key() string {
 	stage := s.Stage
 	stage.From, stage.Destination = nil, ""
 	facts := []any{stage, s.origin}

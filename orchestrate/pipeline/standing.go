@@ -59,7 +59,7 @@ func (f *Flow) Standing() *Standing {
 			case settled && task == nil:
 				count.Dropped++
 			case settled:
-				count.add(task.Piece)
+				count.add(task.Step)
 			case n.unsettled[item] == 0:
 				s.add(n.describe(item), task)
 			}
@@ -81,7 +81,7 @@ func (f *Flow) Standing() *Standing {
 	return s
 }
 
-func (c *Count) add(piece *refs.Piece) {
+func (c *Count) add(piece *refs.Step) {
 	c.Done++
 	if piece != nil && piece.Reused {
 		c.Reused++
@@ -115,7 +115,7 @@ func (n *node) describe(item string) Due {
 
 // Delivered reports whether each destination holds this run's result. It fails if one does not, and the result is gone.
 func (f *Flow) Delivered() (bool, error) {
-	step, err := f.Step(string(refs.Deliver), All)
+	step, err := f.Job(string(refs.Deliver), All)
 	if last := f.Last(); err != nil || last == nil || last.Status != refs.Completed {
 		return false, err
 	}

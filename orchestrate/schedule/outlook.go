@@ -34,7 +34,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 	}
 	// A ready task starts when one that is ahead of it makes room.
 	room := func(task *refs.Task) Outlook {
-		its := line{task.Run, writesInPlace(task)}
+		its := line{task.Run, task.WritesCheckout()}
 		if best, ok := lines[its]; ok {
 			return best
 		}
@@ -51,17 +51,17 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 	outlook = func(task *refs.Task) Outlook {
 		switch {
 		// A question that the hand has been given moves, or needs a person, as the hand does.
-		case task.Cause == refs.Idle || task.Raised && task.Status == refs.Waiting:
+		case task.Cause == refs.Idle || task.Escalated && task.Status == refs.Waiting:
 			return Rests
 		case task.Cause == refs.WithPerson:
 			return WithPerson
-		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.InLine:
+		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.ClusterQueue:
 			return Moves
 		case task.Status == refs.Waiting:
 			return NeedsPerson
 		case task.Status == refs.Ready:
 			return room(task)
-		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps || task.Held():
+		case task.Status != refs.Pending && task.Cause != refs.AwaitsDeps || task.Deferred():
 			return Rests
 		}
 		if _, ok := known[task]; !ok {
@@ -83,10 +83,10 @@ type line struct {
 func (l line) ahead(board refs.Board) (tasks []*refs.Task) {
 	own, places := board[l.run], 0
 	for _, task := range own.Tasks {
-		if task.Live || task.Status == refs.Queued {
+		if task.AttemptOpen || task.Status == refs.Queued {
 			tasks = append(tasks, task)
 		}
-		if task.Live && takesPlace(task) {
+		if task.AttemptOpen && takesPlace(task) {
 			places++
 		}
 	}
@@ -95,7 +95,7 @@ func (l line) ahead(board refs.Board) (tasks []*refs.Task) {
 	}
 	for _, run := range board {
 		for _, task := range run.Tasks {
-			if run != own && task.Live && (l.inPlace && writesInPlace(task) || takesPlace(task) && (task.Placed != "" || len(own.Settings.Hosts) > 0)) {
+			if run != own && task.AttemptOpen && (l.inPlace && task.WritesCheckout() || takesPlace(task) && (task.AssignedHost != "" || len(own.Settings.Hosts) > 0)) {
 				tasks = append(tasks, task)
 			}
 		}

@@ -31,8 +31,8 @@ func survey(w World) *room {
 		if task.Status == refs.Queued && w.Board[task.Run].SettingsOf(task).Gate == "" {
 			r.backlog[task.Run]++
 		}
-		if task.Live {
-			r.occupy(task, task.Placed)
+		if task.AttemptOpen {
+			r.occupy(task, task.AssignedHost)
 			if task.Cause == refs.RateLimit || task.Cause == refs.SignIn {
 				r.refused[task.Agent] = task.Cause
 			}
@@ -46,14 +46,14 @@ func (r *room) occupy(task *refs.Task, host string) {
 		r.workers[task.Run]++
 		r.guests[cmp.Or(host, settings.Local)]++
 	}
-	if writesInPlace(task) {
+	if task.WritesCheckout() {
 		r.inPlace = append(r.inPlace, task)
 	}
 }
 
 // pause is why no worker may be started for the task now, if there is a reason.
 func (r *room) pause(task *refs.Task) refs.Cause {
-	if task.Next.Step != refs.Work || task.ByPerson() || task.Agent == settings.Shell {
+	if task.NextAttempt.Action != refs.Work || task.ByPerson() || task.Agent == settings.Shell {
 		return ""
 	}
 	if r.OverBudget(task.Run) {
@@ -74,7 +74,7 @@ func (r *room) take(task *refs.Task) (host string, ok bool) {
 		return "", false
 	}
 	collides := func(other *refs.Task) bool { return other.Gem == task.Gem && !disjoint(other.Paths, task.Paths) }
-	if writesInPlace(task) && slices.ContainsFunc(r.inPlace, collides) {
+	if task.WritesCheckout() && slices.ContainsFunc(r.inPlace, collides) {
 		return "", false
 	}
 	if host, ok = r.host(task); ok {
@@ -92,9 +92,9 @@ func (r *room) host(task *refs.Task) (chosen string, ok bool) {
 		candidates = []string{task.Host}
 	// Its work and its conversation are where it last ran.
 	case task.Base != "" && task.Attempts > 0:
-		candidates = []string{cmp.Or(task.Placed, settings.Local)}
+		candidates = []string{cmp.Or(task.AssignedHost, settings.Local)}
 	}
-	if !task.Travels() || task.Seat != nil || len(candidates) == 0 || len(run.Hosts) == 0 && candidates[0] == settings.Local {
+	if !task.Travels() || task.Resident() || len(candidates) == 0 || len(run.Hosts) == 0 && candidates[0] == settings.Local {
 		return "", true
 	}
 	most := 0
@@ -109,11 +109,7 @@ func (r *room) host(task *refs.Task) (chosen string, ok bool) {
 	return chosen, most > 0
 }
 
-func takesPlace(task *refs.Task) bool { return !task.ByPerson() && task.Seat == nil && !task.Crowned }
-
-func writesInPlace(task *refs.Task) bool {
-	return task.InPlace() && !task.ReadOnly && task.Piece == nil
-}
+func takesPlace(task *refs.Task) bool { return !task.ByPerson() && !task.Stays() }
 
 // disjoint reports whether two lists of paths plainly name different files. No list is every file.
 func disjoint(these, those []string) bool {

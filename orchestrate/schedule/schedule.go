@@ -58,7 +58,7 @@ func Next(w World) []Action {
 	for _, task := range w.Open {
 		switch {
 		case !Unstarted(task):
-		case len(unmet(w.Board, task, line.holds)) > 0 || task.Held():
+		case len(unmet(w.Board, task, line.holds)) > 0 || task.Deferred():
 			set(task, refs.Pending, "")
 		case room.pause(task) != "":
 			set(task, refs.Waiting, room.pause(task))
@@ -78,7 +78,7 @@ func Next(w World) []Action {
 
 // Unstarted reports whether the task is in line for an attempt.
 func Unstarted(task *refs.Task) bool {
-	return !task.Live && (task.Status == refs.Pending || task.Status == refs.Ready || task.Status == refs.Waiting)
+	return !task.AttemptOpen && (task.Status == refs.Pending || task.Status == refs.Ready || task.Status == refs.Waiting)
 }
 
 // Unmet lists the dependencies that keep a task from starting.

@@ -68,7 +68,7 @@ func (s *simulation) schedule() {
 				if task.Attempts++; task.Attempts > 1 || !s.mayStart(task) {
 					s.Fatalf("%s was started twice, or too soon", task.ID)
 				}
-				changed, task.Status, task.Live, task.Base = true, refs.Running, true, "base"
+				changed, task.Status, task.AttemptOpen, task.Base = true, refs.Running, true, "base"
 			case schedule.Land:
 				if !s.allDeps(task, func(dep *refs.Task) bool { return slices.Contains(s.line, dep) }) {
 					s.Fatalf("%s is in line ahead of a dependency", task.ID)
@@ -77,7 +77,7 @@ func (s *simulation) schedule() {
 			}
 		}
 	}
-	free := s.run.Settings.Jobs - len(s.those(func(task *refs.Task) bool { return task.Live && !task.ByPerson() }))
+	free := s.run.Settings.Jobs - len(s.those(func(task *refs.Task) bool { return task.AttemptOpen && !task.ByPerson() }))
 	if free < 0 {
 		s.Fatalf("%d workers too many", -free)
 	}
@@ -90,7 +90,7 @@ func (s *simulation) schedule() {
 
 // happen ends one attempt, merge or review, and reports whether there was any to end.
 func (s *simulation) happen() bool {
-	movable := append(s.those(func(task *refs.Task) bool { return task.Live || task.Cause == refs.ReviewAsked }), s.line[:min(1, len(s.line))]...)
+	movable := append(s.those(func(task *refs.Task) bool { return task.AttemptOpen || task.Cause == refs.ReviewAsked }), s.line[:min(1, len(s.line))]...)
 	if len(movable) == 0 {
 		return false
 	}
@@ -98,14 +98,14 @@ func (s *simulation) happen() bool {
 	switch {
 	case rapid.IntRange(0, 9).Draw(s.T, "luck") == 9:
 		task.Become(rapid.SampledFrom([]refs.Status{refs.Failed, refs.Blocked, refs.Stopped, refs.Dropped}).Draw(s.T, "fate"), "", "")
-	case task.Live && s.run.Settings.Review:
+	case task.AttemptOpen && s.run.Settings.Review:
 		task.Become(refs.Review, refs.ReviewAsked, "")
 	case task.Status == refs.Queued:
 		task.Become(refs.Completed, "", "")
 	default:
 		task.Become(refs.Queued, "", "")
 	}
-	task.Live = false
+	task.AttemptOpen = false
 	return true
 }
 

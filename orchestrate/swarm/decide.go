@@ -60,7 +60,7 @@ func Advance(run *refs.Run) (moves Moves) {
 		for _, task := range r.members() {
 			if task.Arm.Won && task.Cause == refs.Contending && run.Swarm.Aggregation != refs.RankAll {
 				moves.Land = append(moves.Land, task)
-			} else if (!task.Arm.Won || run.Swarm.Aggregation == refs.RankAll) && !task.Released && !task.Status.Finished() {
+			} else if (!task.Arm.Won || run.Swarm.Aggregation == refs.RankAll) && !task.ApprovedByUser && !task.Status.Finished() {
 				moves.Retire = append(moves.Retire, task)
 			}
 		}
@@ -85,7 +85,7 @@ func (r *race) advance(rule *refs.Swarm, moves *Moves) {
 	order := slices.DeleteFunc(slices.Clone(r.arms), func(task *refs.Task) bool { return !covers(task) })
 	passed := slices.DeleteFunc(slices.Clone(order), func(task *refs.Task) bool { return task.Arm.Verdict != refs.Pass })
 	allIn := !slices.ContainsFunc(r.arms, func(task *refs.Task) bool { return task.Arm.Verdict == "" })
-	chosen := slices.IndexFunc(order, func(task *refs.Task) bool { return task.Released })
+	chosen := slices.IndexFunc(order, func(task *refs.Task) bool { return task.ApprovedByUser })
 	switch {
 	// A person who merges an arm by name has decided its race.
 	case chosen >= 0:
@@ -113,7 +113,7 @@ func (r *race) advance(rule *refs.Swarm, moves *Moves) {
 	// However well it scores, an arm with issues comes after all that passed.
 	slices.SortStableFunc(order, func(a, b *refs.Task) int { return cmp.Compare(b.Arm.Verdict, a.Arm.Verdict) })
 	for i, task := range order {
-		task.Arm.Won = i == 0 && (task.Arm.Verdict == refs.Pass || task.Released)
+		task.Arm.Won = i == 0 && (task.Arm.Verdict == refs.Pass || task.ApprovedByUser)
 		if rule.Score+rule.Criteria != "" {
 			task.Arm.Rank = i + 1
 		}

@@ -1,7 +1,12 @@
 package engine
 
 import (
+	"encoding/json"
+	"strings"
+
 	"fanout/agents"
+	"fanout/internal/settings"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
@@ -62,37 +67,48 @@ type Provision struct {
 	Replaces bool     `json:"replaces,omitempty"`
 }
 
-// Reply is the engine's answer.
-type Reply struct {
-	Error string `json:"error,omitempty"`
-	// BadInput says that the request was refused, and changed nothing.
-	BadInput bool `json:"bad_input,omitempty"`
-	// Keys are the tasks that were acted on.
-	Keys []refs.Key `json:"keys,omitempty"`
+func decode(in request.Envelope) Request {
+	var r Request
+	var extra struct {
+		Provision
+		StepRequest
+		Run, Reason, Status string
+		Task, Seat          refs.Key
+		Settings            settings.Settings
+		Worker              refs.Spec
+	}
+	_ = json.Unmarshal(in.Body, &r)
+	_ = json.Unmarshal(in.Body, &extra)
+	r.Bell, r.Op = in.Bell, Op(strings.ToLower(strings.TrimPrefix(in.Kind, "request.")))
+	if !in.Caller.Descendant {
+		r.Offer = in.Env
+	}
+	if in.Caller.Worker == "" {
+		r.Env, r.Provision = in.Env, &extra.Provision
+	}
+	switch r.Op {
+	case Submit:
+		r.Env = in.Env
+	case "court.crowning":
+		if r.Op, r.Keys = Crown, []refs.Key{extra.Task}; extra.Task.ID == "" {
+			r.Op = Uncrown
+		}
+	case "court.post":
+		r.Op, r.Keys = Post, []refs.Key{extra.Seat}
+	case "pipeline.mark", "pipeline.dostage", "pipeline.drive":
+		extra.Verb = map[string]Verb{"pipeline.markrunning": StartStep, "pipeline.markcompleted": DoneStep, "pipeline.markfailed": FailStep, "pipeline.dostage": DoStage, "pipeline.drive": Drive}[string(r.Op)+extra.Status]
+		r.Op, r.Runs, r.Step, r.Text, r.Env = Pipe, []string{extra.Run}, &extra.StepRequest, extra.Reason, in.Env
+		r.Run = &refs.Run{Settings: extra.Settings, Pipeline: &refs.Pipeline{Worker: extra.Worker}}
+	}
+	return r
 }
 
-// Frame brings a follower's board up to date. The first holds all of it.
-type Frame struct {
-	Runs  []*refs.Run  `json:"runs,omitempty"`
-	Tasks []*refs.Task `json:"tasks,omitempty"`
-	// Busy says that the engine is about to change something, or has only just started a notify command.
-	Busy bool `json:"busy,omitempty"`
-	// Trouble is why the records cannot be written, if they cannot.
-	Trouble string `json:"trouble,omitempty"`
-}
+type (
+	// Reply is an answer.
+	Reply = request.Reply
+	// Frame is a change.
+	Frame = request.Frame
+)
 
-// Apply updates a board.
-func (f Frame) Apply(board refs.Board) {
-	for _, run := range f.Runs {
-		if known := board[run.ID]; known != nil {
-			known.Settings, known.Pipeline = run.Settings, run.Pipeline
-		} else {
-			board[run.ID] = run
-		}
-	}
-	for _, task := range f.Tasks {
-		if run := board[task.Run]; run != nil {
-			run.Put(task)
-		}
-	}
-}
+// CallerEnv is the client's.
+var CallerEnv = request.CallerEnv
