@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"fanout/internal/proc"
@@ -46,6 +46,7 @@ func exitCode(err error) int {
 func Killed(err error) bool { return exitCode(err) == -1 }
 
 type command struct {
+	lifetime
 	dir    string
 	config []string
 	args   []string
@@ -55,12 +56,15 @@ type command struct {
 	// locks are those that it may take in the writer's repository, and would leave if it were killed.
 	writer *Repo
 	locks  []string
+	// killed says that its last run died of SIGKILL.
+	killed bool
 }
 
 // command prepares git to run in the repository. It takes no optional lock, so a read
 // never makes someone else's commit fail.
 func (r *Repo) command(args ...string) *command {
-	c := &command{dir: r.Dir, config: durable, args: args, env: r.env}
+	c := &command{lifetime: r.lifetime, dir: r.Dir, config: durable, args: args, env: r.env}
+	c.ctx = r.context()
 	if r.GitDir != "" {
 		c.setenv("GIT_DIR=" + r.GitDir)
 	}
@@ -112,9 +116,12 @@ func (c *command) prepare() *exec.Cmd {
 // output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.
 func (c *command) output() ([]byte, error) {
 	for mishaps, begun := 0, time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		out, killed, err := c.once()
+		out, err := c.once()
+		if c.interrupted(err) {
+			return nil, err
+		}
 		// git gc removes an empty folder of objects, even one that was only just made for a new object.
-		mishap := killed || err != nil && strings.Contains(err.Error(), "unable to create temporary file: No such file")
+		mishap := c.killed || err != nil && strings.Contains(err.Error(), "unable to create temporary file: No such file")
 		if mishap {
 			mishaps++
 		}
@@ -122,30 +129,45 @@ func (c *command) output() ([]byte, error) {
 		if !mishap && !locked || mishaps == 3 || locked && time.Since(begun) > lockWait {
 			return out, err
 		}
+		if locked && c.ctx.Err() != nil && time.Since(begun) > helperGrace {
+			return nil, c.cancelled()
+		}
 		if c.writer != nil {
 			c.writer.ClearDeadLocks()
 		}
 	}
 }
 
-func (c *command) once() (out []byte, killed bool, err error) {
-	cmd := c.prepare()
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+func (c *command) once() ([]byte, error) {
+	var stdin io.Reader
 	if c.input != nil {
-		cmd.Stdin = bytes.NewReader(c.input)
+		stdin = bytes.NewReader(c.input)
 	}
-	if c.writer != nil {
-		intent, err := c.writer.recordIntent(c.locks)
-		if err != nil {
-			return nil, false, err
-		}
-		defer func() { intent.close(killed) }()
-		cmd.ExtraFiles = []*os.File{intent.file}
+	var stdout bytes.Buffer
+	err := c.withIntent(func() error { return c.stream(stdin, &stdout, nil) })
+	if c.interrupted(err) {
+		return nil, err
 	}
-	err = c.explain(cmd.Run(), &stderr)
-	killed = Killed(err) && cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
-	return stdout.Bytes(), killed, err
+	return stdout.Bytes(), err
+}
+
+// withIntent runs a command that takes locks so that they can be cleared if it is killed.
+func (c *command) withIntent(run func() error) error {
+	if c.writer == nil {
+		return run()
+	}
+	intent, err := c.writer.recordIntent(c.locks)
+	if err != nil {
+		return err
+	}
+	c.files = []*os.File{intent.file}
+	err = run()
+	died := c.killed || Killed(err)
+	intent.close(died)
+	if died {
+		c.writer.ClearDeadLocks()
+	}
+	return err
 }
 
 func (c *command) explain(err error, stderr *bytes.Buffer) error {
@@ -153,11 +175,15 @@ func (c *command) explain(err error, stderr *bytes.Buffer) error {
 	if !ok {
 		return err
 	}
-	name := c.args
-	for len(name) > 2 && (name[0] == "-c" || name[0] == "-C") {
-		name = name[2:]
+	return &Error{Command: c.name(), Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+}
+
+func (c *command) name() string {
+	args := c.args
+	for len(args) > 2 && (args[0] == "-c" || args[0] == "-C") {
+		args = args[2:]
 	}
-	return &Error{Command: name[0], Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	return args[0]
 }
 
 func (c *command) run() error {

@@ -192,11 +192,7 @@ func (r *Repo) Diff(w io.Writer, from, to OID, stat bool) error {
 	if stat {
 		format = "--stat"
 	}
-	c := r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", format, string(from), string(to))
-	cmd := c.prepare()
-	var stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = w, &stderr
-	return c.explain(cmd.Run(), &stderr)
+	return r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", format, string(from), string(to)).stream(nil, w, nil)
 }
 
 // OwnStart is the commit from which tip's own change starts. That is base,

@@ -2,13 +2,17 @@ package git
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // Kind is an object's type.
@@ -43,7 +47,9 @@ type objectReader struct {
 }
 
 // ReadAll reads many objects, by any name that git understands, in one exchange.
-func (r *Repo) ReadAll(names []string) ([]Object, error) { return r.objects.ask("contents", names) }
+func (r *Repo) ReadAll(names []string) ([]Object, error) {
+	return r.objects.ask(r.context(), "contents", names)
+}
 
 // Read reads an object that must exist.
 func (r *Repo) Read(name OID) ([]byte, error) {
@@ -58,7 +64,9 @@ func (r *Repo) Read(name OID) ([]byte, error) {
 }
 
 // Describe is ReadAll without the objects' data.
-func (r *Repo) Describe(names ...string) ([]Object, error) { return r.objects.ask("info", names) }
+func (r *Repo) Describe(names ...string) ([]Object, error) {
+	return r.objects.ask(r.context(), "info", names)
+}
 
 // Resolve returns the object that a name stands for, or the empty OID if there is none.
 func (r *Repo) Resolve(name string) (OID, error) {
@@ -78,7 +86,7 @@ func (r *Repo) TreeOf(commit OID) (OID, error) {
 	return tree, err
 }
 
-func (o *objectReader) ask(verb string, names []string) (objects []Object, err error) {
+func (o *objectReader) ask(ctx context.Context, verb string, names []string) (objects []Object, err error) {
 	var questions strings.Builder
 	for _, name := range names {
 		if strings.ContainsAny(name, "\n\x00") {
@@ -91,7 +99,7 @@ func (o *objectReader) ask(verb string, names []string) (objects []Object, err e
 	defer o.mu.Unlock()
 	// The process may have been killed since its last answer.
 	for range 3 {
-		if objects, err = o.exchange(questions.String(), len(names), verb == "contents"); err == nil {
+		if objects, err = o.exchange(ctx, questions.String(), len(names), verb == "contents"); err == nil {
 			return objects, nil
 		}
 		o.stop()
@@ -99,12 +107,13 @@ func (o *objectReader) ask(verb string, names []string) (objects []Object, err e
 	return nil, fmt.Errorf("git cat-file: %w", err)
 }
 
-func (o *objectReader) exchange(questions string, count int, withData bool) ([]Object, error) {
+func (o *objectReader) exchange(ctx context.Context, questions string, count int, withData bool) ([]Object, error) {
 	if o.cmd == nil {
 		if err := o.start(); err != nil {
 			return nil, err
 		}
 	}
+	defer watch(ctx, o.cmd.Process)()
 	// Under --buffer git answers nothing until it has read "flush", so this cannot deadlock.
 	if _, err := io.WriteString(o.in, questions); err != nil {
 		return nil, err
@@ -130,6 +139,33 @@ func (o *objectReader) exchange(questions string, count int, withData bool) ([]O
 		}
 	}
 	return objects, nil
+}
+
+// An answer may take as long as a partial clone's fetch does, unless its context has ended.
+const (
+	slowAnswer      = 250 * time.Millisecond
+	cancelledAnswer = 2 * time.Second
+	longestAnswer   = 10 * time.Minute
+)
+
+// watch thaws a reader that is slow to answer, in case it was stopped, and in the end kills it.
+func watch(ctx context.Context, reader *os.Process) (answered func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(slowAnswer, func() {
+		for waited := slowAnswer; waited < longestAnswer && (ctx.Err() == nil || waited < cancelledAnswer); waited += slowAnswer {
+			_ = reader.Signal(syscall.SIGCONT)
+			select {
+			case <-done:
+				return
+			case <-time.After(slowAnswer):
+			}
+		}
+		_ = reader.Kill()
+	})
+	return func() {
+		timer.Stop()
+		close(done)
+	}
 }
 
 func (o *objectReader) start() error {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 
 // Heads is the prefix of a branch's ref.
 const Heads = "refs/heads/"
+
+// Private is the prefix of our own refs.
+const Private = "refs/fanout/"
 
 // lockWait is how long we wait for a lock that someone else holds.
 const lockWait = 10 * time.Second
@@ -119,10 +123,6 @@ func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func(
 			}
 			return stepErr
 		})
-		// Git may have died with the ref moved, and its lock on HEAD still held.
-		if Killed(err) {
-			r.ClearDeadLocks()
-		}
 		if err == nil || stepErr != nil {
 			return stepErr
 		}
@@ -134,7 +134,15 @@ func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func(
 			return err
 		}
 		r.ClearDeadLocks()
-		time.Sleep(pause)
+		select {
+		case <-r.context().Done():
+			if r.grace && time.Since(begun) > helperGrace {
+				return fmt.Errorf("%w: %w", r.ctx.Err(), err)
+			} else if r.grace {
+				time.Sleep(pause)
+			}
+		case <-time.After(pause):
+		}
 	}
 }
 
@@ -154,39 +162,40 @@ func (r *Repo) reached(updates []Update) (bool, error) {
 	return done, nil
 }
 
-func (r *Repo) transact(reason string, updates []Update, whileLocked func() error) (err error) {
-	intent, err := r.recordIntent(r.refLocks(updates...))
+func (r *Repo) transact(reason string, updates []Update, whileLocked func() error) error {
+	c := r.command("update-ref", "-m", reason, "--stdin").setenv("LC_ALL=C")
+	c.writer, c.locks = r, r.refLocks(updates...)
+	// Our own refs are no business of the user's hooks, which may be slow.
+	if !slices.ContainsFunc(updates, func(update Update) bool { return !strings.HasPrefix(update.Ref, Private) }) {
+		c.config = append(slices.Clip(c.config), "core.hooksPath", os.DevNull)
+	}
+	stdin, requests, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer func() { intent.close(Killed(err)) }()
-
-	c := r.command("update-ref", "-m", reason, "--stdin").setenv("LC_ALL=C")
-	c.files = []*os.File{intent.file}
-	cmd := c.prepare()
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		return err
-	}
+	defer requests.Close()
+	replies, stdout := io.Pipe()
+	result := make(chan error, 1)
+	go func() {
+		result <- c.withIntent(func() error { return c.stream(stdin, stdout, nil) })
+		_, _ = stdin.Close(), stdout.Close()
+	}()
 	script := "start\n"
 	for _, update := range updates {
 		script += fmt.Sprintf("update %s %s %s\n", update.Ref, r.OrZero(update.New), r.OrZero(update.Old))
 	}
-	_, _ = io.WriteString(in, script+"prepare\n")
-	// Without "commit", the end of its input makes git give up and unlock.
-	for answers := bufio.NewScanner(out); answers.Scan(); {
-		if answers.Text() == "prepare: ok" {
-			if whileLocked() == nil {
-				_, _ = io.WriteString(in, "commit\n")
-			}
-			break
+	_, _ = io.WriteString(requests, script+"prepare\n")
+	for lines := bufio.NewScanner(replies); lines.Scan(); {
+		if lines.Text() != "prepare: ok" {
+			continue
 		}
+		// Without "commit", the end of its input makes git give up and unlock.
+		if whileLocked() == nil {
+			_, _ = io.WriteString(requests, "commit\n")
+		}
+		_ = requests.Close()
 	}
-	_ = in.Close()
-	return c.explain(cmd.Wait(), &stderr)
+	return <-result
 }
 
 // OrZero spells the empty OID as git does.

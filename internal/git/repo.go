@@ -2,6 +2,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"fanout/internal/proc"
 )
@@ -33,9 +33,21 @@ type Repo struct {
 
 	env     []string
 	objects *objectReader
-	ctx     context.Context //nolint:containedctx // as in an http.Request, it bounds all that is done through this value
+	lifetime
 	// draft is the index in use, where that is not the working tree's own.
 	draft string
+}
+
+// lifetime bounds the git processes that are started through a Repo.
+type lifetime struct {
+	ctx   context.Context //nolint:containedctx // as in an http.Request, it bounds all that is done through the value
+	grace bool
+}
+
+func (l lifetime) context() context.Context { return cmp.Or(l.ctx, context.Background()) }
+
+func (l lifetime) interrupted(err error) bool {
+	return err != nil && errors.Is(err, l.context().Err())
 }
 
 // Open finds the repository around dir, as git would for the user who called us.
@@ -100,11 +112,25 @@ func (r *Repo) WithEnv(env []string) *Repo {
 	return &other
 }
 
-// WithContext is the same repository, whose git processes end when ctx does.
+// WithContext is the same repository, whose git processes end when ctx does, with all that they started.
+// They cannot prompt on a terminal. Objects and refs can still be read afterwards.
 func (r *Repo) WithContext(ctx context.Context) *Repo {
 	other := *r
-	other.ctx = ctx
+	other.lifetime = lifetime{ctx: ctx}
 	return &other
+}
+
+// WithGrace is WithContext for a caller that must tidy up after ctx has ended.
+// Git still runs then, but is ended if it waits on a hook, filter or other program, or hangs.
+func (r *Repo) WithGrace(ctx context.Context) *Repo {
+	other := r.WithContext(ctx)
+	other.grace = true
+	return other
+}
+
+// discovering prepares git to find the repository by itself, as any command in the working tree would.
+func (r *Repo) discovering(args ...string) *command {
+	return (&Repo{env: r.env, lifetime: r.lifetime}).command(append([]string{"-C", r.Dir}, args...)...)
 }
 
 // Env is the environment in which git runs.
@@ -202,11 +228,7 @@ func (r *Repo) HooksDir() (string, error) {
 
 // RunHook runs one of the project's hooks, with its output on w. Like git after a checkout, it takes no notice of a failure.
 func (r *Repo) RunHook(w io.Writer, name string, args ...string) {
-	// The hook finds the repository as any command in the working tree would.
-	c := (&Repo{env: r.env}).command(append([]string{"-C", r.Dir, "hook", "run", "--ignore-missing", name, "--"}, args...)...)
-	cmd := c.setenv(QuietHooks + "=1").prepare()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w, w, 200*time.Millisecond
-	_ = cmd.Run()
+	_ = r.discovering(append([]string{"hook", "run", "--ignore-missing", name, "--"}, args...)...).setenv(QuietHooks+"=1").stream(nil, w, w)
 }
 
 // Seed makes a folder a repository of its own, with an identity, and commits all that is in it.
@@ -215,7 +237,7 @@ func Seed(dir string, who Person, message string) error {
 		{"init", "--quiet", "--initial-branch=main"}, {"config", "user.name", who.Name}, {"config", "user.email", who.Email},
 		{"add", "--all"}, {"commit", "--quiet", "--message", message},
 	} {
-		if err := (&Repo{env: Environ()}).command(append([]string{"-C", dir}, args...)...).run(); err != nil {
+		if err := (&Repo{Dir: dir, env: Environ()}).discovering(args...).run(); err != nil {
 			return err
 		}
 	}

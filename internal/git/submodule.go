@@ -69,12 +69,18 @@ func (r *Repo) Inner(path string) *Repo {
 	if !disk.Exists(filepath.Join(gitDir, "HEAD")) {
 		return nil
 	}
-	return Reopen(dir, gitDir, r.Format()).WithEnv(r.env)
+	return r.nested(dir, gitDir)
 }
 
 // Borrowed is the repository that Borrow makes, whether or not it has.
 func (r *Repo) Borrowed(module Submodule) *Repo {
-	return Reopen(filepath.Join(r.Dir, module.Path), filepath.Join(r.GitDir, "modules", module.Name), r.Format()).WithEnv(r.env)
+	return r.nested(filepath.Join(r.Dir, module.Path), filepath.Join(r.GitDir, "modules", module.Name))
+}
+
+func (r *Repo) nested(dir, gitDir string) *Repo {
+	inner := Reopen(dir, gitDir, r.Format())
+	inner.env, inner.lifetime = r.env, r.lifetime
+	return inner
 }
 
 // Borrow makes a submodule's repository in this working tree, with no files yet. It has the refs, objects and
@@ -141,7 +147,7 @@ const noPrompt = "GIT_TERMINAL_PROMPT=0"
 
 // CloneSubmodule fills a submodule from its origin. It records that in the config, so it is for a shielded worktree.
 func (r *Repo) CloneSubmodule(path string) error {
-	return (&Repo{env: r.env}).command("-C", r.Dir, "submodule", "--quiet", "update", "--init", "--recursive", "--", path).setenv(noPrompt, literalPaths).run()
+	return r.discovering("submodule", "--quiet", "update", "--init", "--recursive", "--", path).setenv(noPrompt, literalPaths).run()
 }
 
 // HasOwnCommits reports whether a submodule holds commits that it neither borrowed nor fetched, and has not pushed.

@@ -30,7 +30,7 @@ func (r *Repo) SendPack(w io.Writer, wanted, theyHave []OID) error {
 			fmt.Fprintf(&revisions, "^%s\n", object.OID)
 		}
 	}
-	return r.command("pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "--quiet").stream(&revisions, w)
+	return r.command("pack-objects", "--revs", "--thin", "--delta-base-offset", "--stdout", "--quiet").stream(&revisions, w, nil)
 }
 
 // ReceivePack stores a pack that SendPack wrote. It reads to the end of its input.
@@ -44,14 +44,7 @@ func (r *Repo) ReceivePack(input io.Reader) error {
 	if binary.BigEndian.Uint32(header[8:]) >= unpackLimit {
 		args = []string{"index-pack", "--stdin", "--fix-thin"}
 	}
-	return r.command(args...).stream(pack, io.Discard)
-}
-
-func (c *command) stream(in io.Reader, out io.Writer) error {
-	cmd := c.prepare()
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
-	return c.explain(cmd.Run(), &stderr)
+	return r.command(args...).stream(pack, io.Discard, nil)
 }
 
 // Shallow lists the commits whose parents this repository lacks, as git keeps them.

@@ -66,12 +66,7 @@ func (o Owner) End() {
 // family lists the live processes of the owner. One that bears another
 // owner's mark is that owner's, and so is all beneath it.
 func (o Owner) family(known map[ID]bool) []ID {
-	table := map[int]process{}
-	for _, pid := range pids() {
-		if p, ok := inspect(pid); ok {
-			table[pid] = p
-		}
-	}
+	table := processes()
 	self := table[os.Getpid()]
 	verdicts := map[int]bool{}
 	var belongs func(pid int) bool
@@ -143,8 +138,8 @@ func reap() {
 	starting.Lock()
 	defer starting.Unlock()
 	self, _ := inspect(os.Getpid())
-	for _, pid := range pids() {
-		if p, ok := inspect(pid); ok && !started[pid] && p.zombie && p.parent == self.PID && p.session != self.session {
+	for pid, p := range processes() {
+		if !started[pid] && p.zombie && p.parent == self.PID && p.session != self.session {
 			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
 		}
 	}

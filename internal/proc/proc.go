@@ -4,7 +4,9 @@ package proc
 
 import (
 	"os"
+	"slices"
 	"syscall"
+	"time"
 )
 
 // ID names one process for all time, although its pid may be used again.
@@ -75,4 +77,52 @@ func Ancestors() []ID {
 		line = append(line, p.ID)
 	}
 	return line
+}
+
+func processes() map[int]process {
+	table := map[int]process{}
+	for _, pid := range pids() {
+		if p, ok := inspect(pid); ok {
+			table[pid] = p
+		}
+	}
+	return table
+}
+
+// Descendants lists a process's live children, their children, and so on.
+func Descendants(pid int) []ID {
+	children := map[int][]ID{}
+	for _, p := range processes() {
+		if !p.zombie {
+			children[p.parent] = append(children[p.parent], p.ID)
+		}
+	}
+	found := children[pid]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+	}
+	return found
+}
+
+// groupWait is how long EndGroup leaves between TERM and KILL.
+const groupWait = 250 * time.Millisecond
+
+// EndGroup ends the process group that a child of ours leads, and its descendants in other groups, even if they are stopped.
+func EndGroup(leader int) {
+	child, _ := inspect(leader)
+	family := append(Descendants(leader), child.ID)
+	signal := func(signal syscall.Signal) {
+		_ = syscall.Kill(-leader, signal)
+		for _, id := range family {
+			if group, _ := syscall.Getpgid(id.PID); group != leader {
+				id.Signal(signal)
+			}
+		}
+	}
+	signal(syscall.SIGTERM)
+	signal(syscall.SIGCONT)
+	for begun := time.Now(); time.Since(begun) < groupWait && slices.ContainsFunc(family, ID.Alive); {
+		time.Sleep(2 * time.Millisecond)
+	}
+	signal(syscall.SIGKILL)
 }

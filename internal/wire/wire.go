@@ -4,8 +4,10 @@ package wire
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"net"
 	"os"
+	"time"
 )
 
 // Conn is a connection that carries one JSON value a line, and may go on to carry raw bytes.
@@ -36,8 +38,13 @@ func Listen(path string) (*net.UnixListener, error) {
 func Serve(listener net.Listener, handle func(*Conn)) {
 	for {
 		conn, err := listener.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		}
+		if err != nil {
+			// A shortage of descriptors or memory passes.
+			time.Sleep(50 * time.Millisecond)
+			continue
 		}
 		go func() {
 			defer conn.Close()
