@@ -6,6 +6,7 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strconv"
@@ -32,11 +33,13 @@ type Attempt struct {
 	Home   layout.Home `json:"home"`
 	Key    refs.Key    `json:"key"`
 	Number int         `json:"number"`
+	// Origin is where the attempt began, if the repository has since been moved.
+	Origin layout.Home `json:"origin,omitzero"`
 }
 
 // Latest is a task's newest attempt.
 func Latest(home layout.Home, task *refs.Task) Attempt {
-	return Attempt{home, task.Key(), task.Attempts}
+	return Attempt{Home: home, Key: task.Key(), Number: task.Attempts}
 }
 
 // Order is all that a supervisor is told.
@@ -86,9 +89,18 @@ func (a Attempt) File(name string) string { return a.Home.Task(a.Key.Run, a.Key.
 // Socket is where the supervisor listens.
 func (a Attempt) Socket() string { return a.Home.Runtime(layout.Digest(a.Key.String()) + ".sock") }
 
+// FirstHome is the home that the worker was told of. Its mark and its runtime folder outlast a move.
+func (a Attempt) FirstHome() layout.Home { return cmp.Or(a.Origin, a.Home) }
+
+// Scratch holds the files that the worker is handed. Its path is safe even where a command pastes it into a script.
+func (a Attempt) Scratch() string { return a.FirstHome().Runtime(layout.Digest(a.Key.String())) }
+
+// AlwaysAllowed is a path in the folder of calls that a person has allowed for the whole run.
+func (a Attempt) AlwaysAllowed(name string) string { return a.Home.Run(a.Key.Run, "always", name) }
+
 // Owner marks the worker's processes.
 func (a Attempt) Owner() proc.Owner {
-	return proc.Owner("task-" + layout.Digest(a.Home.GitDir+a.Key.String()) + "-" + strconv.Itoa(a.Number))
+	return proc.Owner("task-" + layout.Digest(a.FirstHome().GitDir+a.Key.String()) + "-" + strconv.Itoa(a.Number))
 }
 
 // Write files the order, ready for Spawn.
@@ -98,10 +110,13 @@ func (o Order) Write() error {
 	return disk.WriteJSON(o.File("order.json"), o)
 }
 
-// Order returns the attempt's order, and false if none has been written.
+// Order returns the attempt's order, with its paths as they now are, and false if none has been written.
 func (a Attempt) Order() (Order, bool) {
 	order, err := disk.ReadJSON[Order](a.File("order.json"))
-	return order, err == nil && order.Number == a.Number
+	if err != nil || order.Number != a.Number {
+		return order, false
+	}
+	return order.at(a.Home), true
 }
 
 // Spawn starts the supervisor, unless it is running. It returns a function that waits until there is none.
@@ -159,7 +174,7 @@ func (a Attempt) Wish(wishes Wishes) error {
 // WakeSignal has a supervisor look at the quest log and its order.
 const WakeSignal = syscall.SIGUSR1
 
-// Wake sends WakeSignal. A supervisor that has not yet begun looks of its own accord.
+// Wake sends WakeSignal. That only hurries the supervisor, which also polls.
 func (a Attempt) Wake() { a.State().Process.Signal(WakeSignal) }
 
 // Phase is how far an attempt has got.

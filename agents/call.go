@@ -3,7 +3,10 @@ package agents
 import (
 	"errors"
 	"fmt"
+	"time"
 
+	"fanout/agents/quest"
+	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
@@ -24,6 +27,8 @@ const (
 	Attach Op = "attach"
 	Native Op = "native"
 	Resize Op = "resize"
+	// Report adds a line of the worker's to the quest log.
+	Report Op = "report"
 )
 
 // Request is a request to a supervisor.
@@ -35,6 +40,8 @@ type Request struct {
 	Aside bool `json:"aside,omitempty"`
 	// Wait asks for the reply to a Send to be held until the message has a receipt, or will have none soon.
 	Wait bool `json:"wait,omitempty"`
+
+	Line quest.Line `json:"line,omitzero"`
 
 	ID     string `json:"id,omitempty"`
 	Allow  bool   `json:"allow,omitempty"`
@@ -91,6 +98,30 @@ func (a Attempt) Call(request Request) (Reply, error) {
 		_ = conn.Close()
 	}
 	return reply, err
+}
+
+// reportWait is how long Tell waits for a supervisor that is busy or frozen.
+const reportWait = 2 * time.Second
+
+// Tell adds a line to the quest log in a task's name, once, and sees that its supervisor and the engine hear of it.
+func Tell(speaker Identity, line quest.Line) error {
+	line = line.In(speaker.Key.Run)
+	attempt := Attempt{Home: speaker.Home, Key: speaker.Key}
+	if conn, err := wire.Dial(attempt.Socket()); err == nil {
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(reportWait))
+		var reply Reply
+		if conn.Send(Request{Op: Report, Line: line}) == nil && conn.Receive(&reply) == nil && reply.Error == "" {
+			return nil
+		}
+	}
+	if err := quest.AppendOnce(speaker.Quest, line); err != nil {
+		return err
+	}
+	state, _ := disk.ReadJSON[State](attempt.File("state.json"))
+	state.Process.Signal(WakeSignal)
+	Ring(speaker.Home, speaker.Key)
+	return nil
 }
 
 // EngineSocket is where a repository's engine listens.

@@ -57,6 +57,9 @@ func WithCommands(home layout.Home, env []string) ([]string, error) {
 		return nil, err
 	}
 	bin := home.Runtime("bin-" + layout.Digest(program))
+	if err := home.MakeRuntime(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(bin, 0o700); err != nil {
 		return nil, err
 	}

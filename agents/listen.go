@@ -3,35 +3,62 @@ package agents
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"fanout/internal/disk"
+	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/wire"
 )
 
-// Listen makes this process the one that sees the order through, and says so in state.
-// Stopping ends when the attempt is told to stop, and woken gets each call for attention.
+// PollInterval is how often a supervisor looks for changes that nobody has signalled.
+const PollInterval = 500 * time.Millisecond
+
+// ErrGone says that the repository was deleted under a supervisor.
+var ErrGone = errors.New("the repository is gone")
+
+// Listen makes this process the attempt's supervisor, and records that in state. Stopping ends when the
+// attempt is told to stop. Woken fires on a signal, or when the order, the quest log or the runtime folder changes.
 func (o Order) Listen(state *State) (stopping context.Context, woken chan struct{}) {
 	// The engine may signal us as soon as the state names this process.
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, WakeSignal, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	state.Number, state.Process = o.Number, proc.Self()
 	if state.Phase == "" {
-		state.Phase, state.Session, state.SessionUSD, state.Usage = Opening, o.Task.Session, o.Task.SessionUSD, o.Task.Usage
+		state.Phase = Opening
+		state.Session, state.SessionUSD = o.Task.Session, o.Task.SessionUSD
+		state.Usage = o.Task.Usage
+		state.Delivered = o.Wishes.Delivered
 	}
 	_ = o.Record(*state)
 
 	stopping, stop := context.WithCancel(context.Background())
 	woken = make(chan struct{}, 1)
-	if o.Wished().Stop {
+	if o.CurrentWishes().Stop {
 		stop()
 	}
 	go func() {
 		defer stop()
-		for received := range signals {
-			if received != WakeSignal || o.Wished().Stop {
+		for seen, tick := "", time.Tick(PollInterval); ; {
+			select {
+			case received := <-signals:
+				if received != WakeSignal {
+					stop()
+				}
+			case <-tick:
+				o = o.Relocated()
+				now := Stamp(o.File("order.json"), o.Gem.Quest(), o.AlwaysAllowed(""), o.Scratch(), o.Socket())
+				if now == seen && disk.Exists(o.Socket()) {
+					continue
+				}
+				seen = now
+			}
+			if o.CurrentWishes().Stop || o.Gone() {
 				stop()
 			}
 			select {
@@ -43,10 +70,79 @@ func (o Order) Listen(state *State) (stopping context.Context, woken chan struct
 	return stopping, woken
 }
 
-// Record writes where the attempt stands. It does not bring back the folders of a repository that was deleted.
-func (o Order) Record(state State) error {
-	if !disk.Exists(o.File("order.json")) {
-		return errors.New("the repository is gone")
+// Stamp is a text that changes whenever one of the files does.
+func Stamp(paths ...string) string {
+	var stamp []byte
+	for _, path := range paths {
+		stamp = append(stamp, path...)
+		if info, err := os.Stat(path); err == nil {
+			stamp = fmt.Appendln(stamp, info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())
+		}
 	}
-	return disk.WriteTransientJSON(o.File("state.json"), state)
+	return string(stamp)
+}
+
+// ownFile is File for the supervisor. It is relative to its working directory, the git directory, and so survives a move.
+func (o Order) ownFile(name string) string {
+	return layout.Home{GitDir: "."}.Task(o.Key.Run, o.Key.ID, name)
+}
+
+// Gone reports whether the repository was deleted under this supervisor.
+func (o Order) Gone() bool { return !disk.Exists(o.ownFile("order.json")) }
+
+// CurrentWishes is Wished for the supervisor.
+func (o Order) CurrentWishes() Wishes {
+	current, _ := disk.ReadJSON[struct{ Wishes Wishes }](o.ownFile("order.json"))
+	return current.Wishes
+}
+
+// Record writes this supervisor's state. It does not bring back the folders of a repository that was deleted.
+func (o Order) Record(state State) error {
+	if o.Gone() {
+		return ErrGone
+	}
+	return disk.WriteTransientJSON(o.ownFile("state.json"), state)
+}
+
+// Sockets serves an attempt's socket. After a move there are two, since its worker knows only the first.
+type Sockets struct {
+	Handle    func(*wire.Conn)
+	listeners map[Attempt]net.Listener
+}
+
+// Ensure listens on the attempt's socket, and again on any that was removed.
+func (s *Sockets) Ensure(current Attempt) error {
+	if s.listeners == nil {
+		s.listeners = map[Attempt]net.Listener{}
+	}
+	if _, known := s.listeners[current]; !known {
+		s.listeners[current] = nil
+	}
+	for attempt, old := range s.listeners {
+		if old != nil && disk.Exists(attempt.Socket()) {
+			continue
+		}
+		if old != nil {
+			_ = old.Close()
+		}
+		if err := attempt.Home.MakeRuntime(); err != nil {
+			return err
+		}
+		listener, err := wire.Listen(attempt.Socket())
+		if err != nil {
+			return err
+		}
+		s.listeners[attempt] = listener
+		go wire.Serve(listener, s.Handle)
+	}
+	return nil
+}
+
+// Close stops listening.
+func (s *Sockets) Close() {
+	for _, listener := range s.listeners {
+		if listener != nil {
+			_ = listener.Close()
+		}
+	}
 }

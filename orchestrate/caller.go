@@ -88,9 +88,5 @@ func Tell(speaker agents.Identity, line quest.Line) error {
 	if err := checkTarget(speaker, line.Target); err != nil {
 		return err
 	}
-	if err := quest.Append(speaker.Quest, line.In(speaker.Key.Run)); err != nil {
-		return err
-	}
-	agents.Ring(speaker.Home, speaker.Key)
-	return nil
+	return agents.Tell(speaker, line)
 }

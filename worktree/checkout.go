@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +17,8 @@ import (
 	"fanout/internal/settings"
 )
 
+var errNotReusable = errors.New("the worktree cannot be reused")
+
 // checkout makes the slot's files those of a new worktree, byte for byte, but for its kept caches.
 func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	config, err := s.pool.Repo.Config(`^(core\.(hookspath|autocrlf|eol|symlinks|attributesfile)$|filter\.|hook\.)`)
@@ -24,13 +27,16 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	}
 	hooksPath := config["core.hookspath"]
 	delete(config, "core.hookspath")
-	if !s.Intact() || !s.reusable() || s.Shape != s.shape(config) || s.reuse(tenant, recipe.Keep) != nil {
-		// A second try is for a git that was killed with the worktree half made.
-		if s.rebuild(tenant) != nil {
-			if err := s.rebuild(tenant); err != nil {
-				return err
-			}
-		}
+	err = errNotReusable
+	if s.Intact() && s.reusable() && s.Shape == s.shape(config) {
+		err = s.reuse(tenant, recipe.Keep)
+	}
+	// The second try is for a git that was killed with the worktree half made.
+	for try := 0; try < 2 && err != nil && !errors.Is(err, context.Canceled); try++ {
+		err = s.rebuild(tenant)
+	}
+	if err != nil {
+		return err
 	}
 	s.Shape, s.HooksPath, s.Written = s.shape(config), hooksPath, s.nextInstant()
 	s.HookedByConfig = hooksPath != "" || slices.ContainsFunc(slices.Collect(maps.Keys(config)), func(key string) bool { return strings.HasPrefix(key, "hook.") })

@@ -87,16 +87,20 @@ func (s *Slot) shielded(commands func() error, mayChooseHooks bool) error {
 	if !disk.Exists(tree.GitDir) {
 		return commands()
 	}
-	made, err := tree.Shield()
+	config, err := tree.Shield()
 	if err != nil {
 		return fmt.Errorf("give the worktree hooks of its own: %w", err)
 	}
 	err = commands()
+	// The repository may have been moved meanwhile.
+	if tree = s.Tree(); !disk.Exists(tree.Common) {
+		return errors.Join(err, fmt.Errorf("the repository is no longer at %s", tree.Common))
+	}
 	if !disk.Exists(tree.GitDir) {
 		return err
 	}
 	// A config that they have broken is theirs alone too.
-	set, _ := made()
+	set, _ := tree.SetSince(config)
 	err = errors.Join(err, tree.Unshield())
 	for key, value := range set {
 		if key != "core.bare" && key != "core.worktree" && (key != "core.hookspath" || mayChooseHooks) {

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,9 @@ func (s *Slot) Evacuate() error {
 		return nil
 	}
 	work, err := s.Collect()
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return err
+	} else if err != nil {
 		// What cannot be looked at counts as work.
 		return s.salvage()
 	}

@@ -29,6 +29,15 @@ type Slot struct {
 // Close lets go of the slot, which keeps its owner.
 func (s *Slot) Close() { _ = s.lock.Close() }
 
+// Rebind points the slot at its repository, which has been moved.
+func (s *Slot) Rebind(pool Pool) error {
+	s.pool = pool
+	if !s.Intact() || s.Stage != InUse {
+		return nil
+	}
+	return s.Link()
+}
+
 // Path is where the worktree is.
 func (s *Slot) Path() string { return s.pool.Path(s.Record) }
 

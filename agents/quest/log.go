@@ -18,7 +18,12 @@ import (
 const maxLine = 8 * MaxText
 
 // Append adds a line to the log at path. It needs no access to the git directory, which a sandbox may deny.
-func Append(path string, line Line) error {
+func Append(path string, line Line) error { return appendLine(path, line, false) }
+
+// AppendOnce is Append for a line from NewLine that another process may add too.
+func AppendOnce(path string, line Line) error { return appendLine(path, line, true) }
+
+func appendLine(path string, line Line, once bool) error {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
@@ -32,11 +37,27 @@ func Append(path string, line Line) error {
 	if err != nil {
 		return fmt.Errorf("write to the quest log: %w", err)
 	}
+	id, _, _ := bytes.Cut(data.Bytes(), []byte(`,"sender":`))
+	if once && bytes.Contains(tail(file, size(file), 2*maxLine), append(id[:len(id):len(id)], ',')) {
+		return file.Close()
+	}
 	_, err = file.Write(append(lineBreakFor(file), data.Bytes()...))
 	return errors.Join(err, file.Close())
 }
 
+// stillThere keeps us from making again the folders of a repository that was moved or deleted.
+func stillThere(dir string) error {
+	if !disk.Exists(dir) {
+		return fmt.Errorf("the repository is no longer at %s", dir)
+	}
+	return nil
+}
+
 func openPublic(path string) (*os.File, error) {
+	// The log lies two folders down in the checkout.
+	if err := stillThere(filepath.Join(path, "..", "..", "..")); err != nil {
+		return nil, err
+	}
 	if err := disk.MakeIgnored(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
@@ -103,6 +124,9 @@ func (l Log) Read(from int64, visit func(Line)) (int64, error) {
 
 // open brings the mirror up to date, and returns it as it then is.
 func (l Log) open() (snapshot, error) {
+	if err := stillThere(l.Home.Root); err != nil {
+		return snapshot{}, err
+	}
 	mirror, err := lockMirror(l.Home.State("quest.jsonl"))
 	if err != nil {
 		return snapshot{}, err

@@ -105,7 +105,7 @@ func (p *proxy) follow(l *link, heard func()) error {
 	lines := newRelay(p.Order)
 	for wished := false; ; {
 		if !wished {
-			next := wish{Control: p.Wished()}
+			next := wish{Control: p.CurrentWishes()}
 			next.Control.Stop = p.stopping.Err() != nil
 			next.Lines, _ = lines.outgoing()
 			wished = true
@@ -115,10 +115,14 @@ func (p *proxy) follow(l *link, heard func()) error {
 		}
 		select {
 		case <-p.woken:
+			p.followMove()
+			lines.log.Home = p.Gem
 			wished = false
 		case err := <-failure:
 			return err
 		case answer := <-news:
+			p.followMove()
+			lines.log.Home = p.Gem
 			if answer.Lost || answer.State == nil {
 				return p.stopped("host " + p.host.Name + " no longer has its attempt")
 			}
@@ -143,7 +147,9 @@ func (p *proxy) mirror(there agents.State) error {
 	if there.Phase == agents.Ended {
 		here.Phase = agents.Closing
 	}
-	here.Session, here.SessionUSD, here.Usage = there.Session, there.SessionUSD, there.Usage
+	here.Session, here.SessionUSD = there.Session, there.SessionUSD
+	here.Usage = there.Usage
+	here.Delivered, here.Idle = there.Delivered, there.Idle
 	return p.record()
 }
 

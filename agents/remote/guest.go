@@ -8,10 +8,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"sync/atomic"
-
-	"github.com/fsnotify/fsnotify"
+	"time"
 
 	"fanout/agents"
 	"fanout/agents/quest"
@@ -27,6 +27,9 @@ import (
 
 // supervising counts the supervisors that this process has started and that are still running.
 var supervising atomic.Int32
+
+// newsInterval is how often a host looks for news to send home.
+const newsInterval = agents.PollInterval / 2
 
 // guest is an attempt on the host, with its order put in the host's terms.
 type guest struct {
@@ -167,15 +170,6 @@ func (g *guest) follow(conn *wire.Conn) error {
 	if !begun {
 		return conn.Send(reply{Lost: true})
 	}
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return err
-	}
-	// Closing one takes longer than a quick task does.
-	defer func() { go func() { _ = watcher.Close() }() }()
-	if err := errors.Join(watcher.Add(filepath.Dir(g.File("state.json"))), watcher.Add(filepath.Dir(g.Home.Quest()))); err != nil {
-		return err
-	}
 	wishes, over := make(chan wish), make(chan struct{})
 	defer close(over)
 	go func() {
@@ -189,6 +183,8 @@ func (g *guest) follow(conn *wire.Conn) error {
 	}()
 	lines, gone := newRelay(order), make(chan struct{}, 1)
 	gone <- struct{}{}
+	var err error
+	seen, tick := "", time.Tick(newsInterval)
 	for deaths := 0; ; {
 		select {
 		case next, linked := <-wishes:
@@ -196,11 +192,16 @@ func (g *guest) follow(conn *wire.Conn) error {
 				return nil
 			}
 			written, _ := lines.outgoing()
-			err = errors.Join(conn.Send(reply{State: &agents.State{}, Lines: written}), lines.incoming(next.Lines), g.Wish(next.Control))
-		case event := <-watcher.Events:
-			if name := filepath.Base(event.Name); name != "state.json" && name != "messages.jsonl" {
+			err = errors.Join(conn.Send(reply{State: &agents.State{}, Lines: written}), lines.incoming(next.Lines))
+			if len(next.Lines) > 0 || !reflect.DeepEqual(next.Control, g.Wished()) {
+				err = errors.Join(err, g.Wish(next.Control))
+			}
+		case <-tick:
+			now := agents.Stamp(g.File("state.json"), g.Home.Quest())
+			if now == seen {
 				continue
 			}
+			seen = now
 		case <-gone:
 			deaths++
 			if deaths > agents.MaxSupervisors {
@@ -213,9 +214,6 @@ func (g *guest) follow(conn *wire.Conn) error {
 		}
 		state := g.State()
 		written, readErr := lines.outgoing()
-		if len(written) > 0 {
-			g.Wake()
-		}
 		if err := errors.Join(err, readErr, conn.Send(reply{State: &state, Lines: written})); err != nil || state.Phase == agents.Ended {
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 // stopWait is how long a stop waits for a host that is out of reach.
-const stopWait = 10 * time.Second
+const stopWait = 8 * time.Second
 
 // proxy stands in at home for the supervisor of an attempt on a host.
 type proxy struct {
@@ -32,7 +32,9 @@ type proxy struct {
 	woken    chan struct{}
 	stopping context.Context //nolint:containedctx // it is the life of this process
 	link     atomic.Pointer[link]
-	identity func() (git.Person, error)
+	sockets  agents.Sockets
+	// common is the part of a request that never changes.
+	common func() request
 }
 
 // ended is the outcome of an attempt that the host cannot be asked about any more.
@@ -46,18 +48,17 @@ func HostsFile(home layout.Home, run string) string { return home.Run(run, "host
 // Proxy sees an order through on its host. Like a supervisor, it holds the attempt's lock, and may be started again at any point.
 func Proxy(order agents.Order) error {
 	defer proc.Inherited(0).Close()
+	order = order.Relocated()
 	p := &proxy{Order: order, state: order.State(), repo: git.Reopen(order.Gem.Root, order.Gem.GitDir, order.Format)}
-	defer p.repo.Close()
-	p.identity = sync.OnceValues(p.repo.Identity)
+	defer func() { p.repo.Close() }()
+	p.common = sync.OnceValue(p.describe)
 	if p.state.Phase == agents.Ended {
 		return nil
 	}
 	p.stopping, p.woken = p.Listen(&p.state)
+	p.repo = p.repo.WithGrace(p.stopping)
 	hosts, err := disk.ReadJSON[map[string]Host](HostsFile(p.Home, p.Key.Run))
 	p.host = hosts[order.Task.AssignedHost]
-	if err == nil {
-		err = p.Home.MakeRuntime()
-	}
 	if err == nil {
 		err = p.persist()
 	}
@@ -93,15 +94,15 @@ func (p *proxy) announce(notice string) {
 
 // persist follows the attempt to its end, linking up again for as long as the host's patience lasts.
 func (p *proxy) persist() error {
-	listener, err := wire.Listen(p.Socket())
-	if err != nil {
+	p.sockets.Handle = p.forward
+	defer p.sockets.Close()
+	if err := p.sockets.Ensure(p.Attempt); err != nil {
 		return err
 	}
-	defer listener.Close()
-	go wire.Serve(listener, p.forward)
 	var lostAt time.Time
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		l, err := p.connect()
+		p.followMove()
 		if err == nil {
 			p.link.Store(l)
 			err = p.converse(l, func() { lostAt, pause = time.Time{}, 100*time.Millisecond })
@@ -162,8 +163,12 @@ func (p *proxy) connect() (*link, error) {
 		default:
 			p.announce(found.String())
 		}
+		stop := p.stopping.Done()
+		if p.stopping.Err() != nil {
+			stop = nil
+		}
 		select {
-		case <-p.woken:
+		case <-stop:
 		case <-time.After(pause):
 		}
 	}
@@ -190,8 +195,30 @@ func (p *proxy) forward(conn *wire.Conn) {
 }
 
 func (p *proxy) request(what op) request {
+	r := p.common()
+	r.Op = what
+	return r
+}
+
+// followMove points the proxy at its repository, if that has been moved, and restores its socket.
+func (p *proxy) followMove() {
+	if order := p.Relocated(); order.Home != p.Home {
+		p.Order = order
+		p.repo.Close()
+		p.repo = git.Reopen(p.Gem.Root, p.Gem.GitDir, p.Format).WithGrace(p.stopping)
+	}
+	_ = p.sockets.Ensure(p.Attempt)
+}
+
+func (p *proxy) describe() request {
 	here, _ := os.Hostname()
-	r := request{Op: what, Dir: p.host.Dir, Name: filepath.Base(p.Gem.Root) + "-" + layout.Digest(here+p.Gem.GitDir), Order: p.Order}
+	// The host knows the repository by where it was when the attempt began.
+	gem := p.Gem
+	if gem == p.Home {
+		gem = p.FirstHome()
+	}
+	r := request{Dir: p.host.Dir, Name: filepath.Base(gem.Root) + "-" + layout.Digest(here+gem.GitDir), Order: p.Order}
+	r.Order.Origin = layout.Home{}
 	// What is copied into worktrees at home is the user's own ignored files, and stays there.
 	r.Order.Settings.Copy, r.Order.Settings.WorktreeDir, r.Order.Settings.Notify = nil, "./.crystl", ""
 	for _, name := range p.host.Env {
@@ -199,7 +226,7 @@ func (p *proxy) request(what op) request {
 			r.Env = append(r.Env, name+"="+value)
 		}
 	}
-	if who, err := p.identity(); err == nil {
+	if who, err := p.repo.Identity(); err == nil {
 		r.Env = append(r.Env, "GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email, "GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)
 	}
 	return r

@@ -104,7 +104,7 @@ func (h *session) alwaysFile(call driver.Call) string {
 	}
 	call.Detail = ""
 	signature, _ := json.Marshal(call)
-	return h.Home.Run(h.Key.Run, "always", layout.Digest(strings.ReplaceAll(string(signature), h.dir(), "\x00")))
+	return h.AlwaysAllowed(layout.Digest(strings.ReplaceAll(string(signature), h.dir(), "\x00")))
 }
 
 // rejudge lets through the held calls that have since been allowed for the whole run.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -8,6 +9,24 @@ import (
 	"fanout/refs"
 	"fanout/worktree"
 )
+
+// finish closes the attempt. If a stop cuts a hook or a filter short, the work stays in its worktree for the next attempt.
+func (s *supervisor) finish(outcome *agents.Outcome, interrupted bool) error {
+	s.followMove()
+	err := s.close(outcome, interrupted)
+	if err != nil && s.followMove() {
+		err = s.close(outcome, interrupted)
+	}
+	if errors.Is(err, context.Canceled) && outcome.Status == agents.Verified {
+		s.stopClosing(outcome)
+		err = s.close(outcome, interrupted)
+	}
+	if errors.Is(err, context.Canceled) {
+		s.note("%v; the worktree stays as it is", err)
+		return nil
+	}
+	return err
+}
 
 // close finds out what a worker really left, corrects the outcome by it, and puts the worktree away.
 // It may be begun again at any point, as it is when an earlier supervisor was interrupted.

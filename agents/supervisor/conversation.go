@@ -8,6 +8,7 @@ import (
 
 	"fanout/agents"
 	"fanout/agents/driver"
+	"fanout/agents/driver/terminal"
 	"fanout/refs"
 )
 
@@ -22,10 +23,10 @@ type conversation struct {
 	// busy says that a turn is under way, cut that we have interrupted it, and turn is the message that began it.
 	busy, cut bool
 	turn      string
-	// inbox waits for the turn to end, and sent for the agent's receipt.
-	inbox, sent []*message
-	lastSaid    string
-	envelope    *refs.Claim
+	// inbox waits for the turn to end, sent for the agent's receipt, and typed to be read from the terminal.
+	inbox, sent, typed []*message
+	lastSaid           string
+	envelope           *refs.Claim
 	// A worker is nudged once for want of a report, and prodded once for silence.
 	nudged, prodded bool
 	// hushed says that a terminal's output has paused, and native that a person has the conversation.
@@ -135,10 +136,12 @@ func (h *session) tell(m *message) agents.Receipt {
 		h.start("You asked: " + *question + "\n\nThe answer: " + m.text)
 		return ""
 	case h.screen != nil && !h.native && len(h.inbox) == 0:
+		h.accepted()
 		if h.worker.Send(m.text) != nil {
 			return agents.NoReceipt
 		}
-		h.sent = append(h.sent, m)
+		h.typed = append(h.typed, m)
+		h.keepInbox()
 		return ""
 	}
 	h.inbox = append(h.inbox, m)
@@ -172,7 +175,13 @@ func (h *session) deliver() bool {
 		texts = append(texts, m.text)
 	}
 	all := strings.Join(texts, "\n\n")
-	h.sent, h.inbox, h.lastSaid = append(h.sent, h.inbox...), nil, ""
+	if h.screen != nil {
+		h.typed = append(h.typed, h.inbox...)
+	} else {
+		h.sent = append(h.sent, h.inbox...)
+	}
+	h.inbox = nil
+	h.lastSaid = ""
 	h.keepInbox()
 	if h.worker == nil {
 		h.start(all)
@@ -188,12 +197,33 @@ func (h *session) deliver() bool {
 	return true
 }
 
+// accepted gives receipts for what the worker has taken in.
 func (h *session) accepted() {
-	h.busy, h.heard, h.taken = h.screen == nil, true, true
+	h.busy = h.screen == nil
+	if read := h.readCount(); read > 0 {
+		h.sent = append(h.sent, h.typed[:read]...)
+		h.typed = h.typed[read:]
+		h.keepInbox()
+	} else if len(h.typed) > 0 {
+		return
+	}
+	h.heard, h.taken = true, true
 	for _, m := range h.sent {
 		m.settle(agents.Delivered)
 	}
 	h.sent = nil
+}
+
+// readCount is how many of the typed messages the worker has read in full.
+func (h *session) readCount() int {
+	if h.screen == nil {
+		return 0
+	}
+	count := len(h.typed)
+	for unread := h.screen.Unread(); unread > 0 && count > 0; count-- {
+		unread -= len(terminal.Typed(h.typed[count-1].text) + "\r")
+	}
+	return count
 }
 
 func (h *session) interrupt() {
@@ -243,5 +273,13 @@ func (h *session) turnEnded(err error) {
 func (h *session) refuseSent() {
 	for _, m := range h.sent {
 		m.settle(agents.NoReceipt)
+	}
+	// An unread message is kept, but only a stopped task is sure of another attempt.
+	receipt := agents.NoReceipt
+	if h.outcome.Status == refs.Stopped {
+		receipt = agents.Queued
+	}
+	for _, m := range h.typed {
+		m.settle(receipt)
 	}
 }

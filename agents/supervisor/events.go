@@ -19,9 +19,12 @@ const (
 	dialogPause   = 2 * time.Second
 	// longestNoise is how long an envelope can go unseen behind a spinner that never pauses.
 	longestNoise = 2 * time.Second
+	// promptPoll is how often a silent command is checked for waiting on its terminal.
+	promptPoll = 5 * time.Second
 )
 
 func (h *session) handle(event driver.Event) {
+	h.followMove()
 	h.stir()
 	switch event := event.(type) {
 	case driver.Opened:
@@ -74,8 +77,7 @@ func (h *session) stir() {
 		}
 		h.quiet.Reset(min(envelopePause, time.Until(h.noisySince.Add(longestNoise))))
 	}
-	// A command may well be silent for as long as it runs.
-	if h.Task.Command == "" && h.Settings.Silence > 0 {
+	if h.Settings.Silence > 0 {
 		h.silent.Reset(time.Duration(h.Settings.Silence))
 	}
 }
@@ -102,6 +104,8 @@ func (h *session) fellQuiet() {
 // there is no nudge, since whatever is on the screen would take it as keys.
 func (h *session) fellSilent() {
 	switch {
+	case h.Task.Command != "":
+		h.checkForPrompt()
 	case h.native || h.claim != nil || len(h.needs()) > 0 || h.stays() && !h.busy:
 	case h.screen == nil && h.busy && !h.prodded:
 		h.prodded = true
@@ -110,6 +114,18 @@ func (h *session) fellSilent() {
 		h.stir()
 	default:
 		h.stuck = &agents.Need{Cause: refs.Silence, Text: fmt.Sprintf("silent for %s", h.Settings.Silence), Screen: h.screenText()}
+	}
+}
+
+// checkForPrompt calls for a person while a silent command waits on its terminal. Silence alone is normal for one.
+func (h *session) checkForPrompt() {
+	h.silent.Reset(min(time.Duration(h.Settings.Silence), promptPoll))
+	switch {
+	case h.screen == nil || h.stuck != nil && h.stuck.Cause == refs.Dialog:
+	case h.screen.AwaitsInput():
+		h.stuck = &agents.Need{Cause: refs.Silence, Text: fmt.Sprintf("waits for input, and has been silent for %s", h.Settings.Silence), Screen: h.screen.Text()}
+	default:
+		h.stuck = nil
 	}
 }
 
@@ -141,6 +157,7 @@ func (h *session) exited(exit driver.Exited) {
 		h.end(reported(h.claim))
 	case h.limit != nil || h.question != nil && h.Task.Command == "":
 		// It is started again when there is something to tell it.
+		h.inbox, h.typed = append(h.typed, h.inbox...), nil
 	case exit.Code == 0 && byExit:
 		h.end(reported(cmp.Or(h.claim, &refs.Claim{})))
 	case exit.Err != nil:

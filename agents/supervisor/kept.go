@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"fanout/internal/disk"
@@ -13,11 +14,11 @@ const (
 	unfinishedFile = "unfinished-turn"
 )
 
-// keepInbox keeps what people have sent and the worker has not been given.
-// It comes before each delivery, so that a crash cannot cause a second.
+// keepInbox keeps what people have sent and the worker has not been given, or has not read from its terminal.
+// Over a protocol it comes before each delivery, so that a crash cannot cause a second.
 func (h *session) keepInbox() {
 	var texts []string
-	for _, m := range h.inbox {
+	for _, m := range slices.Concat(h.typed, h.inbox) {
 		if m.personal {
 			texts = append(texts, m.text)
 		}
@@ -33,7 +34,7 @@ func (h *session) keepUnfinished() {
 }
 
 func (s *supervisor) keep(name, text string) {
-	if text == "" {
+	if s.followMove(); text == "" {
 		_ = os.Remove(s.File(name))
 	} else if err := disk.Write(s.File(name), []byte(text)); err != nil {
 		s.note("%v", err)

@@ -39,10 +39,7 @@ func (s *supervisor) preset() (preset.Preset, bool) {
 // confined reports whether the agent is held to reading. A seat's changes may never land, and it still needs its commands.
 func (s *supervisor) confined() bool { return s.Task.ReadOnly && !s.Task.Resident() }
 
-// promptFile is in the runtime folder, whose paths are safe even where a command pastes them into a script.
-func (s *supervisor) promptFile() string {
-	return strings.TrimSuffix(s.Socket(), ".sock") + "/prompt.md"
-}
+func (s *supervisor) promptFile() string { return filepath.Join(s.Scratch(), "prompt.md") }
 
 func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 	program, err := os.Executable()
@@ -58,7 +55,7 @@ func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
 		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.confined(), Session: s.state.Session,
 		Tools:   append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...),
-		Scratch: strings.TrimSuffix(s.promptFile(), "/prompt.md"), Stderr: stderr,
+		Scratch: s.Scratch(), Stderr: stderr,
 		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },
 	}, err
 }
@@ -73,7 +70,7 @@ func (s *supervisor) withAgentOnPath(env []string) []string {
 	if _, missing := proc.LookPath(env, program); missing == nil || notTheirs != nil || s.Task.Command != "" {
 		return env
 	}
-	bin := filepath.Join(filepath.Dir(s.promptFile()), "bin")
+	bin := filepath.Join(s.Scratch(), "bin")
 	_ = disk.WriteTransient(filepath.Join(bin, program), []byte("#!/bin/sh\nexec "+text.Quote(theirs)+` "$@"`+"\n"))
 	_ = os.Chmod(filepath.Join(bin, program), 0o700)
 	return proc.Setenv(env, "PATH="+proc.Getenv(env, "PATH")+":"+bin)

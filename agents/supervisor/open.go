@@ -70,6 +70,7 @@ func (s *supervisor) catchUp() []string {
 
 // keepEvidence keeps the end of a failure's output.
 func (s *supervisor) keepEvidence(output []byte) {
+	s.followMove()
 	if err := disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(output)); err != nil {
 		s.note("%v", err)
 	}

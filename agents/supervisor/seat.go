@@ -7,7 +7,7 @@ import (
 )
 
 // stays reports whether the worker waits for more when it has nothing to do, rather than ending.
-func (h *session) stays() bool { return h.Task.Resident() || h.crowned }
+func (h *session) stays() bool { return h.Task.Resident() || h.wishes.Stays }
 
 // freshen brings an idle seat's worktree up to the target, if it holds no work of the seat's own.
 func (h *session) freshen() {

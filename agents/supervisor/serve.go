@@ -7,6 +7,7 @@ import (
 
 	"fanout/agents"
 	"fanout/agents/driver/terminal"
+	"fanout/agents/quest"
 	"fanout/internal/wire"
 )
 
@@ -20,7 +21,7 @@ const maxSide = 500
 func (h *session) do(f func()) bool {
 	done := make(chan struct{})
 	select {
-	case h.calls <- func() { f(); h.publish(); close(done) }:
+	case h.calls <- func() { h.followMove(); f(); h.publish(); close(done) }:
 		<-done
 		return true
 	case <-h.over:
@@ -57,6 +58,13 @@ func (h *session) act(request agents.Request, sent *message) (reply agents.Reply
 		// The question that this answers may be in the log and not yet read.
 		h.look()
 		reply.Receipt = h.tell(sent)
+	case agents.Report:
+		if err := quest.AppendOnce(h.Gem.Quest(), request.Line); err != nil {
+			reply.Error = err.Error()
+		}
+		h.look()
+		// The engine passes lines on to other workers.
+		h.changed = true
 	case agents.Heard:
 		reply.Receipt = h.confirm(sent)
 	case agents.Decide:

@@ -1,9 +1,9 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,7 +15,6 @@ import (
 	"fanout/agents/driver/terminal"
 	"fanout/agents/quest"
 	"fanout/internal/disk"
-	"fanout/internal/wire"
 	"fanout/refs"
 )
 
@@ -30,7 +29,8 @@ const (
 // session hosts the worker. All its state belongs to the goroutine in host.
 type session struct {
 	*supervisor
-	feed *feed
+	feed    *feed
+	sockets agents.Sockets
 	// calls carries what other goroutines want done.
 	calls chan func()
 	over  chan struct{}
@@ -40,13 +40,12 @@ type session struct {
 	// worker is nil between processes, and screen is the same as worker if that is on a terminal.
 	worker driver.Driver
 	screen *terminal.Terminal
-	// brief and told are what the worker was first told, and all that it was.
-	brief, told string
+	// brief is the task as the worker is told it, prompt is what its process was started with, and told is all that it was told.
+	brief, prompt, told string
 
 	conversation
 	attention
-	// crowned makes an ordinary worker stay, as a seat does.
-	crowned bool
+	wishes  agents.Wishes
 	claim   *refs.Claim
 	outcome agents.Outcome
 
@@ -82,34 +81,45 @@ func (s *supervisor) work() (agents.Outcome, error) {
 
 // host runs the worker, and returns how that ended.
 func (s *supervisor) host(followup string) (agents.Outcome, error) {
-	listener, err := wire.Listen(s.Socket())
-	if err != nil {
-		return agents.Outcome{}, err
-	}
-	defer listener.Close()
-	defer os.RemoveAll(filepath.Dir(s.promptFile()))
-
 	host := &session{
 		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), over: make(chan struct{}),
 		brief: s.Brief(s.converses()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
 		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
 	}
+	host.sockets.Handle = host.serve
+	defer host.sockets.Close()
+	defer os.RemoveAll(s.Scratch())
+	if err := host.sockets.Ensure(s.Attempt); err != nil {
+		return agents.Outcome{}, err
+	}
 	// From here on the worker may have written, and is never started again unasked.
 	if err := s.record(agents.Working); err != nil {
 		return agents.Outcome{}, err
 	}
-	go wire.Serve(listener, host.serve)
 	mark := s.transcript.Mark()
-	followup = strings.TrimSpace(s.takeKept(inboxFile) + "\n\n" + followup)
-	// A seat on a terminal takes all its messages as typing, also the one that relaunches it.
-	if s.Task.Resident() && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit && followup != "" {
-		host.start("")
-		host.heard, host.inbox = false, []*message{{text: followup, personal: true}}
+	unread, _ := os.ReadFile(s.File(inboxFile))
+	typed, followup := "", strings.TrimSpace(string(unread)+"\n\n"+followup)
+	switch {
+	case s.Task.Command != "":
+		// A command has no prompt to find a message in.
+		typed = string(unread)
+	case s.Task.Resident() && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit:
+		// A resident worker on a terminal takes all its messages as typing, also the one that relaunches it.
+		typed, followup = followup, ""
+	}
+	host.start(followup)
+	if typed != "" {
+		host.heard = false
+		host.inbox = []*message{{text: typed, personal: true}}
+	}
+	if host.worker != nil {
 		host.keepInbox()
-	} else {
-		host.start(followup)
 	}
 	host.run()
+	// The machine has stayed up, even if the runtime folder, which tells that, was cleaned.
+	if s.followMove(); s.slot != nil {
+		s.slot.Boot = s.Gem.Boot()
+	}
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
 		host.keepLastWords(mark)
 	}
@@ -131,6 +141,7 @@ func (h *session) start(followup string) {
 	if followup != "" {
 		whole += "\n## Since then\n\n" + followup + "\n"
 	}
+	h.prompt = whole
 	h.told += whole
 	err := disk.WriteTransient(h.promptFile(), []byte(whole))
 	switch {
@@ -151,7 +162,9 @@ func (h *session) start(followup string) {
 
 func (h *session) run() {
 	for h.look(); h.outcome.Status == ""; {
-		h.publish()
+		if h.publish(); h.outcome.Status != "" {
+			break
+		}
 		var events <-chan driver.Event
 		if h.worker != nil {
 			events = h.worker.Events()
@@ -163,6 +176,7 @@ func (h *session) run() {
 			call()
 		case <-h.woken:
 			h.look()
+			h.restoreRuntime()
 		case <-h.quiet.C:
 			h.fellQuiet()
 		case <-h.silent.C:
@@ -182,6 +196,30 @@ func (h *session) run() {
 	h.refuseSent()
 	h.replying.Wait()
 	h.feed.detachAll()
+}
+
+// restoreRuntime makes again what the worker needs from the runtime folder, which a cleaner of /tmp may remove.
+func (h *session) restoreRuntime() {
+	if h.Gone() {
+		return
+	}
+	_, err := agents.WithCommands(h.FirstHome(), nil)
+	if err == nil && !disk.Exists(h.promptFile()) {
+		err = disk.WriteTransient(h.promptFile(), []byte(h.prompt))
+	}
+	h.noteError(errors.Join(err, h.sockets.Ensure(h.Attempt)))
+}
+
+// takeMessages gives the worker the engine's new messages. Those that come too late are left for the next attempt.
+func (h *session) takeMessages() {
+	taken := max(0, h.state.Delivered-h.wishes.Delivered)
+	if taken >= len(h.wishes.Inbox) || h.claim != nil || h.outcome.Status != "" || h.ctx.Err() != nil {
+		return
+	}
+	if h.tell(&message{text: strings.Join(h.wishes.Inbox[taken:], "\n\n"), personal: true, aside: true}) != agents.NoReceipt {
+		h.state.Delivered = h.wishes.Delivered + len(h.wishes.Inbox)
+		h.changed = true
+	}
 }
 
 func (h *session) end(outcome agents.Outcome) {
@@ -234,6 +272,9 @@ func (h *session) dismiss() {
 
 // look takes in the quest log's new lines and the engine's wishes.
 func (h *session) look() {
+	if h.followMove(); h.Gone() {
+		return
+	}
 	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
 		if !line.From(h.Key) {
 			return
@@ -248,9 +289,8 @@ func (h *session) look() {
 	if err != nil {
 		h.note("%v", err)
 	}
-	control := h.Wished()
-	h.crowned = control.Stays
-	h.heedBudget(control.OverBudget)
+	h.wishes = h.CurrentWishes()
+	h.heedBudget(h.wishes.OverBudget)
 	h.rejudge()
 }
 
@@ -294,8 +334,10 @@ func (h *session) lookHarder(output string) {
 
 // publish writes down what has changed for the engine, and rings it.
 func (h *session) publish() {
+	h.takeMessages()
 	needs := h.needs()
-	idle := h.stays() && !h.busy && h.claim == nil && len(h.inbox) == 0
+	untaken := h.state.Delivered < h.wishes.Delivered+len(h.wishes.Inbox)
+	idle := h.stays() && !h.busy && h.claim == nil && len(h.inbox) == 0 && !untaken
 	h.deadline.pause(h.stays() || slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
 	if !h.changed && idle == h.state.Idle && slices.Equal(needs, h.state.Needs) {
 		return

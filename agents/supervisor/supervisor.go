@@ -39,7 +39,8 @@ type supervisor struct {
 func Main(order agents.Order, tables agents.EnvTables) error {
 	defer proc.Inherited(0).Close()
 	proc.Adopt()
-	s := &supervisor{Order: order, tables: tables, state: order.State(), quest: quest.Log{Home: order.Gem}}
+	order = order.Relocated()
+	s := &supervisor{Order: order, tables: tables, state: order.State()}
 	if s.state.Phase == agents.Ended {
 		return nil
 	}
@@ -50,9 +51,10 @@ func Main(order agents.Order, tables agents.EnvTables) error {
 		s.state.Outcome.Status, s.state.Outcome.Cause, s.state.Outcome.Detail = refs.Failed, refs.WorkerFailed, err.Error()
 		s.state.Phase = agents.Ended
 	}
-	if !disk.Exists(s.File("order.json")) {
-		return errors.New("the repository is gone")
+	if s.Gone() {
+		return agents.ErrGone
 	}
+	s.followMove()
 	if s.slot != nil {
 		s.slot.Park()
 		saved := s.slot.Saved
@@ -74,7 +76,7 @@ func (s *supervisor) supervise(interrupted bool) (err error) {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	defer s.repo.Close()
+	defer func() { s.repo.Close() }()
 	if interrupted {
 		s.Owner().End()
 	}
@@ -91,13 +93,10 @@ func (s *supervisor) supervise(interrupted bool) (err error) {
 		}
 	case agents.Closing, agents.Ended:
 	}
-	if !disk.Exists(s.File("order.json")) {
-		return nil
-	}
 	if err := s.record(agents.Closing); err != nil {
 		return err
 	}
-	err = s.close(outcome, interrupted)
+	err = s.finish(outcome, interrupted)
 	s.state.Phase = agents.Ended
 	return err
 }
@@ -107,16 +106,36 @@ func (s *supervisor) prepare() (err error) {
 		return err
 	}
 	_ = debug.SetCrashOutput(s.transcript.File(), debug.CrashOptions{})
-	if err := s.Home.MakeRuntime(); err != nil {
-		return err
-	}
-	if s.env, err = agents.WithCommands(s.Home, proc.Setenv(git.Environ(), append(s.Identity().Vars(), s.Env...)...)); err != nil {
+	return s.connect()
+}
+
+// connect sets up all that depends on where the repository is.
+func (s *supervisor) connect() (err error) {
+	s.quest = quest.Log{Home: s.Gem}
+	if s.env, err = agents.WithCommands(s.FirstHome(), proc.Setenv(git.Environ(), append(s.Identity().Vars(), s.Env...)...)); err != nil {
 		return err
 	}
 	// Git's maintenance goes on in the background, and ended with the worker it would leave its lock behind.
 	s.env = proc.Setenv(s.env, "GIT_CONFIG_PARAMETERS='maintenance.auto=false'")
-	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env))
+	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env)).WithGrace(s.ctx)
 	return nil
+}
+
+// followMove points the supervisor at its repository if that has been moved, and reports whether it was.
+// Call it after any wait, since a write to the old path would make its folders again.
+func (s *supervisor) followMove() bool {
+	order := s.Relocated()
+	if order.Home == s.Home || s.repo == nil {
+		return false
+	}
+	s.Order = order
+	s.repo.Close()
+	err := errors.Join(s.transcript.Reopen(s.Home.Transcript(s.Key.Run, s.Key.ID)), s.Home.MakeRuntime(), s.connect())
+	if s.slot != nil {
+		err = errors.Join(err, s.slot.Rebind(s.pool()))
+	}
+	s.noteError(err)
+	return true
 }
 
 // begin opens the worktree and runs the worker. It returns no outcome if the task is now a person's.
@@ -125,6 +144,9 @@ func (s *supervisor) begin() (agents.Outcome, error) {
 		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
 	}
 	restored, err := s.open()
+	if s.followMove() && err != nil {
+		restored, err = s.open()
+	}
 	s.state.Outcome.Restored = restored
 	var outcome agents.Outcome
 	switch {
@@ -182,6 +204,12 @@ func (s *supervisor) note(format string, args ...any) {
 	_, _ = fmt.Fprintf(s.transcript, "fanout: "+format+"\n", args...)
 }
 
+func (s *supervisor) noteError(err error) {
+	if err != nil {
+		s.note("%v", err)
+	}
+}
+
 // dir is where the worker works.
 func (s *supervisor) dir() string {
 	if s.slot == nil {
@@ -195,7 +223,10 @@ func (s *supervisor) shielded(run func() error) error {
 	if s.slot == nil {
 		return run()
 	}
-	return s.slot.Shielded(run)
+	return s.slot.Shielded(func() error {
+		defer s.followMove()
+		return run()
+	})
 }
 
 // userShell runs commands under the user's own environment, which a slot makes its own.

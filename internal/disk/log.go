@@ -32,6 +32,15 @@ func (l *Log) open() (err error) {
 	return err
 }
 
+// Reopen goes on at path, to which the log has been moved.
+func (l *Log) Reopen(path string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.file.Close()
+	l.path = path
+	return l.open()
+}
+
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -31,8 +31,8 @@ func behindShield(common string) string {
 	return common
 }
 
-// Shield shields this linked worktree until Unshield. It returns a function that lists the settings made since.
-func (r *Repo) Shield() (set func() (map[string]string, error), err error) {
+// Shield shields this linked worktree until Unshield. It returns the config as it was, for SetSince.
+func (r *Repo) Shield() (config []byte, err error) {
 	// Git may make these at any time, and they must be the shared ones, so they are linked even with nothing to lead to.
 	future := []string{"packed-refs", "shallow"}
 	err = linkEntries(r.shield(), r.Common, "hooks", "config", future[0], future[1])
@@ -49,7 +49,7 @@ func (r *Repo) Shield() (set func() (map[string]string, error), err error) {
 	if err := errors.Join(err, readErr, disk.WriteTransient(r.shield("config"), config), copyHooks(filepath.Join(r.Common, "hooks"), r.shield("hooks"))); err != nil {
 		return nil, err
 	}
-	return func() (map[string]string, error) { return r.setSince(config) }, r.RaiseShield()
+	return config, r.RaiseShield()
 }
 
 // LowerShield shows the real shared git directory, until RaiseShield. The copies stay.
@@ -77,7 +77,8 @@ func copyHooks(from, to string) error {
 	return err
 }
 
-func (r *Repo) setSince(original []byte) (map[string]string, error) {
+// SetSince lists the settings that were made behind the shield.
+func (r *Repo) SetSince(original []byte) (map[string]string, error) {
 	file := r.shield("config")
 	if now, _ := os.ReadFile(file); bytes.Equal(now, original) {
 		return nil, nil

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/sys/unix"
+
 	"fanout/internal/text"
 )
 
@@ -28,4 +31,19 @@ func Dialog(screen, told string) string {
 		}
 	}
 	return ""
+}
+
+// AwaitsInput reports whether the command is waiting for someone to type.
+func (t *Terminal) AwaitsInput() bool {
+	// A program that polls for keys is in no read, but has turned line editing off.
+	mode, err := unix.IoctlGetTermios(int(t.slave.Fd()), getTermios)
+	return err == nil && mode.Lflag&unix.ICANON == 0 || t.readsLine()
+}
+
+// showsPrompt reports whether the output stops in mid-line, on a mark that asks for an answer.
+func (s *Screen) showsPrompt() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := strings.TrimRight(ansi.Strip(string(s.recent)), " ")
+	return strings.TrimRight(last, "?:>])") != last
 }

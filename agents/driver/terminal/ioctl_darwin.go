@@ -9,3 +9,6 @@ const (
 	// countInput is FIONREAD in sys/filio.h.
 	countInput = 0x4004667f
 )
+
+// readsLine goes by the screen, since macOS does not say who is blocked on a terminal.
+func (t *Terminal) readsLine() bool { return t.showsPrompt() }

@@ -4,6 +4,7 @@ package terminal
 import (
 	"errors"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"sync/atomic"
@@ -31,9 +32,11 @@ type Terminal struct {
 	input         chan func()
 	events        chan driver.Event
 	exited        chan struct{}
-	// untyped counts the messages that are not yet typed in full, and typed says that one now is.
+	// untyped counts the bytes of the messages that are not yet typed in full, and typed says that one now is.
 	untyped atomic.Int32
 	typed   chan struct{}
+	// lastUnread is Unread's answer once the terminal is closed.
+	lastUnread atomic.Int32
 }
 
 // Start starts launch.Command. All that it prints goes to output.
@@ -64,7 +67,7 @@ func Start(launch driver.Launch, output io.Writer) (*Terminal, error) {
 	return t, nil
 }
 
-// Events yields Did for output, Accepted when the command has read a message, and Exited.
+// Events yields Did for output, Accepted when Unread may have fallen, and Exited.
 func (t *Terminal) Events() <-chan driver.Event { return t.events }
 
 func (t *Terminal) watch(output io.Writer) {
@@ -92,27 +95,30 @@ func (t *Terminal) watch(output io.Writer) {
 	// Nothing signals that input has been read, so while a receipt is due we look, ever less often.
 	var look <-chan time.Time
 	var pause time.Duration
+	var unread int
 	for {
 		select {
 		case <-printed:
 			t.events <- driver.Did{}
 		case <-t.typed:
 			pause, look = firstLook, time.After(firstLook)
+			unread = math.MaxInt32
 		case <-look:
 			look = nil
-			if t.allRead() {
+			before := unread
+			if unread = t.Unread(); unread < before {
 				t.events <- driver.Accepted{}
-			} else {
+			}
+			if unread > 0 {
 				pause = min(2*pause, lastLook)
 				look = time.After(pause)
 			}
 		case <-t.exited:
-			if look != nil || len(t.typed) > 0 {
+			if t.lastUnread.Load() > 0 {
 				// The terminal takes a moment to count the last key.
 				time.Sleep(firstLook)
-				if t.allRead() {
-					t.events <- driver.Accepted{}
-				}
+				t.Unread()
+				t.events <- driver.Accepted{}
 			}
 			_ = t.slave.Close()
 			select {

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -46,9 +47,12 @@ func (t *Terminal) Type(keys []byte) {
 
 // Send types a message, as text and never as keys, and then Enter.
 func (t *Terminal) Send(message string) error {
-	t.untyped.Add(1)
+	message = Typed(message)
+	size := int32(len(message + "\r"))
+	t.untyped.Add(size)
+	t.lastUnread.Store(math.MaxInt32)
 	err := t.queue(func() {
-		t.paste(text.Safe(strings.TrimRight(message, "\r\n")))
+		t.paste(message)
 		time.Sleep(pastePause)
 		// The Enter may block, or make the command exit at once, so a receipt is due from before it.
 		select {
@@ -56,10 +60,10 @@ func (t *Terminal) Send(message string) error {
 		default:
 		}
 		_, _ = t.master.WriteString("\r")
-		t.untyped.Add(-1)
+		t.untyped.Add(-size)
 	})
 	if err != nil {
-		t.untyped.Add(-1)
+		t.untyped.Add(-size)
 	}
 	return err
 }
@@ -81,11 +85,25 @@ func (t *Terminal) paste(message string) {
 	_, _ = t.master.WriteString(message)
 }
 
-// allRead reports whether the command has read every message.
-func (t *Terminal) allRead() bool {
-	if t.untyped.Load() > 0 {
-		return false
+// Unread is how many bytes of the messages that were sent the command has yet to read, or more if that is unknown.
+func (t *Terminal) Unread() int {
+	// A full terminal counts only what it has room for.
+	const counted = 2 << 10
+	untyped, fd := int(t.untyped.Load()), int(t.slave.Fd())
+	// A poll makes the terminal take in what was only just typed.
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	unread, err := unix.IoctlGetInt(fd, countInput)
+	switch {
+	case err != nil:
+		return int(t.lastUnread.Load())
+	case unread > counted:
+		unread = math.MaxInt32
+	default:
+		unread += untyped
 	}
-	unread, err := unix.IoctlGetInt(int(t.slave.Fd()), countInput)
-	return err == nil && unread == 0
+	t.lastUnread.Store(int32(unread))
+	return unread
 }
+
+// Typed is what Send types for a message, before the Enter.
+func Typed(message string) string { return text.Safe(strings.TrimRight(message, "\r\n")) }
