@@ -16,17 +16,18 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/proc"
 	"fanout/internal/text"
-	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 )
 
 // exit is an error that only sets the exit code: the result has said all that there is to say.
-type exit orchestrate.Health
+type exit report.Health
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func exitWith(health orchestrate.Health) error {
-	if health == orchestrate.Well {
+func exitWith(health report.Health) error {
+	if health == report.Well {
 		return nil
 	}
 	return exit(health)
@@ -54,11 +55,11 @@ func Main(args []string) int {
 	fmt.Fprintln(os.Stderr, "git fanout: "+text.Safe(err.Error()))
 	switch {
 	case fault.IsInput(err):
-		return int(orchestrate.BadInput)
-	case errors.Is(err, orchestrate.ErrNotYet):
-		return int(orchestrate.Unfinished)
+		return int(report.BadInput)
+	case errors.Is(err, project.ErrNotYet):
+		return int(report.Unfinished)
 	}
-	return int(orchestrate.Trouble)
+	return int(report.Trouble)
 }
 
 func newApp() *cli.App {
@@ -128,7 +129,7 @@ func unknownCommand(commands []*cli.Command) cli.ActionFunc {
 			} else {
 				_ = cli.ShowSubcommandHelp(c)
 			}
-			return exit(orchestrate.BadInput)
+			return exit(report.BadInput)
 		}
 		var known []string
 		for _, command := range commands {
@@ -149,29 +150,29 @@ func helpCommand() *cli.Command {
 
 // inProject makes an action of one that works on the repository around us. It is given between
 // least and most arguments; a negative most is any number.
-func inProject(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
-	return openedBy(orchestrate.Open, least, most, action)
+func inProject(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
+	return openedBy(project.Open, least, most, action)
 }
 
-func openedBy(open func(dir string) (*orchestrate.Project, error), least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
+func openedBy(open func(dir string) (*project.Project, error), least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if err := countArgs(c, least, most); err != nil {
 			return err
 		}
-		project, err := open(".")
+		p, err := open(".")
 		if err != nil {
 			return err
 		}
-		defer project.Close()
-		return action(c, project)
+		defer p.Close()
+		return action(c, p)
 	}
 }
 
 // upToDate is inProject for an action that reads the state of tasks.
-func upToDate(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
-	return inProject(least, most, func(c *cli.Context, project *orchestrate.Project) error {
-		project.CatchUp()
-		return action(c, project)
+func upToDate(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
+	return inProject(least, most, func(c *cli.Context, p *project.Project) error {
+		p.CatchUp()
+		return action(c, p)
 	})
 }
 

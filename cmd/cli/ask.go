@@ -13,6 +13,9 @@ import (
 	"fanout/agents/driver/terminal"
 	"fanout/cmd/render"
 	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -52,30 +55,30 @@ func (a *asker) look() {
 func (a *asker) close() { close(a.done) }
 
 func (a *asker) run() {
-	project, err := orchestrate.Open(".")
+	p, err := project.Open(".")
 	if err != nil {
 		return
 	}
-	defer project.Close()
-	var asked *orchestrate.Pending
+	defer p.Close()
+	var asked *report.Pending
 	for {
 		// A need that is passed over gives way to the one after it.
-		var last orchestrate.Pending
+		var last report.Pending
 		select {
 		case <-a.done:
 			return
 		case line := <-a.lines:
 			if asked != nil {
-				if err := answer(project, *asked, strings.TrimSpace(line)); err != nil {
+				if err := answer(p, *asked, strings.TrimSpace(line)); err != nil {
 					a.live.Say(err.Error())
 				}
 				last, asked = *asked, nil
 			}
 		case <-a.news:
 		}
-		project.Refresh()
-		pending, _ := project.Pending()
-		pending = slices.DeleteFunc(pending, func(need orchestrate.Pending) bool {
+		p.Refresh()
+		pending, _ := report.ListPending(p)
+		pending = slices.DeleteFunc(pending, func(need report.Pending) bool {
 			return need.Cause != refs.Approval && need.Cause != refs.Question || !a.live.Follows(need.Run)
 		})
 		switch {
@@ -92,7 +95,7 @@ func (a *asker) run() {
 	}
 }
 
-func prompt(need orchestrate.Pending) string {
+func prompt(need report.Pending) string {
 	if need.Cause == refs.Question {
 		return fmt.Sprintf("%s asks: %s\nYour answer: ", need.Task, need.Text)
 	}
@@ -100,19 +103,19 @@ func prompt(need orchestrate.Pending) string {
 }
 
 // answer acts on a typed line. One that is no answer leaves the need to be asked again.
-func answer(project *orchestrate.Project, need orchestrate.Pending, line string) error {
+func answer(p *project.Project, need report.Pending, line string) error {
 	if line == "" {
 		return nil
 	}
 	if need.Cause == refs.Question {
-		task, err := project.Find(need.Run + "/" + need.Task)
+		task, err := p.Find(need.Run + "/" + need.Task)
 		if err == nil {
-			_, err = project.Send(task, line, false)
+			_, err = orchestrate.Send(p, task, line, false)
 		}
 		return err
 	}
 	word, reason, _ := strings.Cut(line, " ")
-	decision := orchestrate.Decision{ID: need.ID}
+	decision := attend.Decision{ID: need.ID}
 	switch strings.ToLower(strings.TrimRight(word, ",:")) {
 	case "y", "yes":
 		decision.Allow = true
@@ -126,6 +129,6 @@ func answer(project *orchestrate.Project, need orchestrate.Pending, line string)
 	if decision.Allow && reason != "" {
 		return nil
 	}
-	_, err := project.Decide(decision)
+	_, err := attend.Decide(p, decision)
 	return err
 }

@@ -17,7 +17,8 @@ import (
 	"fanout/agents/driver/terminal"
 	"fanout/internal/fault"
 	"fanout/internal/wire"
-	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
 	"fanout/refs"
 )
 
@@ -31,7 +32,7 @@ const tidyTerminal = "\x1b[?1049l\x1b[r\x1b[?1l\x1b>\x1b[?1000l\x1b[?1002l\x1b[?
 // onLastRow shows a text at the foot of the screen, unwrapped, until the worker draws over it.
 const onLastRow = "\x1b7\x1b[999;1H\x1b[?7l\x1b[7m%s\x1b[0m\x1b[?7h\x1b8"
 
-func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
+func attach(p *project.Project, task *refs.Task, native bool) error {
 	interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout)
 	request := sized(agents.Attach)
 	if native {
@@ -39,24 +40,24 @@ func attach(project *orchestrate.Project, task *refs.Task, native bool) error {
 			return fault.Inputf("attach --native needs a terminal")
 		}
 		if !task.AttemptOpen {
-			return project.OpenNative(task)
+			return attend.OpenNative(p, task)
 		}
 		request.Op = agents.Native
 	}
-	conn, reply, err := project.Reach(task, request)
+	conn, reply, err := attend.Reach(p, task, request)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	hint := "attached to " + task.ID + "; Ctrl-] detaches, and leaves it running"
 	if reply.Raw && interactive {
-		return attachKeys(project, task, conn, reply.Screen+fmt.Sprintf(onLastRow, hint))
+		return attachKeys(p, task, conn, reply.Screen+fmt.Sprintf(onLastRow, hint))
 	}
 	progress("%s", hint)
 	defer terminal.EndLinesAt(os.Stdin, detachKey)()
-	go sendLines(project, task, conn)
+	go sendLines(p, task, conn)
 	if reply.Raw {
-		reply.Screen = project.Screen(task)
+		reply.Screen = attend.Screen(p, task)
 	}
 	// Only a person's own terminal is given a worker's escape sequences.
 	for output := bufio.NewReader(io.MultiReader(strings.NewReader(reply.Screen+"\n"), conn)); ; {
@@ -77,7 +78,7 @@ func sized(op agents.Op) agents.Request {
 }
 
 // attachKeys joins our terminal to the worker's.
-func attachKeys(project *orchestrate.Project, task *refs.Task, conn *wire.Conn, picture string) error {
+func attachKeys(p *project.Project, task *refs.Task, conn *wire.Conn, picture string) error {
 	before, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
 		return err
@@ -91,7 +92,7 @@ func attachKeys(project *orchestrate.Project, task *refs.Task, conn *wire.Conn, 
 	defer signal.Stop(resized)
 	go func() {
 		for range resized {
-			_, _ = agents.Latest(project.Home, task).Call(sized(agents.Resize))
+			_, _ = agents.Latest(p.Home, task).Call(sized(agents.Resize))
 		}
 	}()
 	go func() {
@@ -111,7 +112,7 @@ func attachKeys(project *orchestrate.Project, task *refs.Task, conn *wire.Conn, 
 }
 
 // sendLines sends each line of our input as a message, and detaches at its end.
-func sendLines(project *orchestrate.Project, task *refs.Task, conn *wire.Conn) {
+func sendLines(p *project.Project, task *refs.Task, conn *wire.Conn) {
 	defer conn.Close()
 	input := bufio.NewScanner(os.Stdin)
 	input.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -124,7 +125,7 @@ func sendLines(project *orchestrate.Project, task *refs.Task, conn *wire.Conn) {
 		if strings.TrimSpace(input.Text()) == "" {
 			continue
 		}
-		if _, err := agents.Latest(project.Home, task).Call(agents.Request{Op: agents.Send, Text: input.Text(), Wait: !isTerminal(os.Stdin)}); err != nil {
+		if _, err := agents.Latest(p.Home, task).Call(agents.Request{Op: agents.Send, Text: input.Text(), Wait: !isTerminal(os.Stdin)}); err != nil {
 			progress("git fanout: %v", err)
 		}
 	}

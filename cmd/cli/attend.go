@@ -6,6 +6,9 @@ import (
 	"fanout/agents"
 	"fanout/cmd/render"
 	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -13,15 +16,15 @@ func attendCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "screen", Usage: "print what a worker shows now", ArgsUsage: "TASK",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: onTask(1, func(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
-			screen := project.Screen(task)
+		Action: onTask(1, func(c *cli.Context, p *project.Project, task *refs.Task) error {
+			screen := attend.Screen(p, task)
 			return result(c, map[string]string{"id": task.ID, "screen": screen}, func(page *render.Page) { page.Text(screen) })
 		}),
 	}, {
 		Name: "attach", Usage: "follow a worker live and type to it; Ctrl-] detaches and leaves it running", ArgsUsage: "TASK",
 		Flags: []cli.Flag{boolFlag("native", "open the conversation in the agent's own interface, and hand it back afterwards")},
-		Action: onTask(1, func(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
-			return attach(project, task, c.Bool("native"))
+		Action: onTask(1, func(c *cli.Context, p *project.Project, task *refs.Task) error {
+			return attach(p, task, c.Bool("native"))
 		}),
 	}, {
 		Name: "send", Usage: "answer or instruct a worker, starting it again if it has stopped", ArgsUsage: "TASK TEXT",
@@ -30,8 +33,8 @@ func attendCommands() []*cli.Command {
 	}, {
 		Name: "pending", Usage: "list the questions, approvals and limits that workers wait on",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			pending, err := project.Pending()
+		Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
+			pending, err := report.ListPending(p)
 			if err != nil {
 				return err
 			}
@@ -52,11 +55,11 @@ func attendCommands() []*cli.Command {
 	}}
 }
 
-func send(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
+func send(c *cli.Context, p *project.Project, task *refs.Task) error {
 	if err := countArgs(c, 2, -1); err != nil {
 		return err
 	}
-	receipt, err := project.Send(task, words(c, 1), c.Bool("wait"))
+	receipt, err := orchestrate.Send(p, task, words(c, 1), c.Bool("wait"))
 	if err != nil {
 		return err
 	}
@@ -67,17 +70,17 @@ func send(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
 		return err
 	}
 	if receipt == agents.NoReceipt {
-		return exit(orchestrate.Trouble)
+		return exit(report.Trouble)
 	}
 	if receipt == agents.Queued && c.Bool("wait") {
-		return exit(orchestrate.Unfinished)
+		return exit(report.Unfinished)
 	}
 	return nil
 }
 
-func decide(allow bool) func(*cli.Context, *orchestrate.Project) error {
-	return func(c *cli.Context, project *orchestrate.Project) error {
-		held, err := project.Decide(orchestrate.Decision{ID: c.Args().First(), Allow: allow, Always: c.Bool("always"), Reason: words(c, 1)})
+func decide(allow bool) func(*cli.Context, *project.Project) error {
+	return func(c *cli.Context, p *project.Project) error {
+		held, err := attend.Decide(p, attend.Decision{ID: c.Args().First(), Allow: allow, Always: c.Bool("always"), Reason: words(c, 1)})
 		if err != nil {
 			return err
 		}
@@ -91,18 +94,18 @@ func decide(allow bool) func(*cli.Context, *orchestrate.Project) error {
 	}
 }
 
-func explainPolicy(c *cli.Context, project *orchestrate.Project) error {
+func explainPolicy(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	verdict, err := project.Policy(words(c, 0), flags)
+	verdict, err := attend.Policy(p, words(c, 0), flags)
 	if err != nil {
 		return err
 	}
-	word, health := "allow", orchestrate.Well
+	word, health := "allow", report.Well
 	if !verdict.Allow {
-		word, health = "ask", orchestrate.Unfinished
+		word, health = "ask", report.Unfinished
 	}
 	if err := result(c, map[string]string{"verdict": word, "reason": verdict.Reason}, func(page *render.Page) { page.Line("%s: %s", word, verdict.Reason) }); err != nil {
 		return err

@@ -10,8 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/internal/settings"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/plan"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -141,36 +143,36 @@ func operandValues(usage []string, n int) (values []string) {
 }
 
 // fromProject reads offers from the records, starting no engine. A fetched record may hold anything, so only ids pass.
-func fromProject(list func(*orchestrate.Project) []string) []string {
-	project, err := orchestrate.Open(".")
+func fromProject(list func(*project.Project) []string) []string {
+	p, err := project.Open(".")
 	if err != nil {
 		return nil
 	}
-	defer project.Close()
-	return slices.DeleteFunc(list(project), func(id string) bool { return plan.CheckID(id) != nil })
+	defer p.Close()
+	return slices.DeleteFunc(list(p), func(id string) bool { return plan.CheckID(id) != nil })
 }
 
-func taskOffers(project *orchestrate.Project) []string {
-	ids, _ := project.TaskIDs()
+func taskOffers(p *project.Project) []string {
+	ids, _ := p.TaskIDs()
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
-func agentOffers(project *orchestrate.Project) (names []string) {
-	chosen, _ := project.Settings()
-	for _, agent := range orchestrate.Agents(&chosen) {
+func agentOffers(p *project.Project) (names []string) {
+	chosen, _ := p.Settings()
+	for _, agent := range draft.Agents(&chosen) {
 		names = append(names, agent.Name)
 	}
 	return names
 }
 
-func runOffers(project *orchestrate.Project) []string {
-	runs, _ := project.Current(false)
+func runOffers(p *project.Project) []string {
+	runs, _ := p.Current(false)
 	return runs
 }
 
-func approvalOffers(project *orchestrate.Project) (ids []string) {
-	pending, _ := project.Pending()
+func approvalOffers(p *project.Project) (ids []string) {
+	pending, _ := report.ListPending(p)
 	for _, need := range pending {
 		if need.Cause == refs.Approval {
 			ids = append(ids, need.ID)

@@ -12,7 +12,9 @@ import (
 	"fanout/cmd/render"
 	"fanout/internal/fault"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/court"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -55,18 +57,18 @@ func courtCommand() *cli.Command {
 		}, {
 			Name: "add", Usage: "seat an officer", ArgsUsage: "HERO",
 			Flags: agentFlags(&cli.StringFlag{Name: "charge", Usage: "the remit that it holds"}, seatNobodyFlag()),
-			Action: upToDate(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
+			Action: upToDate(1, 1, func(c *cli.Context, p *project.Project) error {
 				flags, err := flagLayer(c)
 				if err != nil {
 					return err
 				}
-				return printCourt(c)(project.AddOfficer(c.Args().First(), c.String("charge"), flags, c.Bool("dry-run")))
+				return printCourt(c)(court.AddOfficer(p, c.Args().First(), c.String("charge"), flags, c.Bool("dry-run")))
 			}),
 		}, {
 			Name: "dismiss", Usage: "close an officer's seat, keeping its work under a ref", ArgsUsage: "NAME", Flags: []cli.Flag{jsonFlag()},
-			Action: upToDate(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
-				keys, err := project.Dismiss(c.Args().First())
-				return reportActedOn(c, project, keys, err)
+			Action: upToDate(1, 1, func(c *cli.Context, p *project.Project) error {
+				keys, err := court.Dismiss(p, c.Args().First())
+				return reportActedOn(c, p, keys, err)
 			}),
 		}, courtStatusCommand(), {
 			Name: "end", Usage: "dismiss the officers, then the hand, and take the crown off",
@@ -79,16 +81,16 @@ func courtCommand() *cli.Command {
 func courtStatusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show who is seated", Flags: []cli.Flag{jsonFlag()},
-		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			seated, err := project.Court()
+		Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
+			seated, err := court.Seated(p)
 			return printCourt(c)(seated, nil, err)
 		}),
 	}
 }
 
 // printCourt returns what prints the result of a change to the seats. It fails if one that was just filled has no agent.
-func printCourt(c *cli.Context) func(*orchestrate.Court, []string, error) error {
-	return func(seated *orchestrate.Court, notices []string, err error) error {
+func printCourt(c *cli.Context) func(*court.Court, []string, error) error {
+	return func(seated *court.Court, notices []string, err error) error {
 		if err != nil {
 			return err
 		}
@@ -100,14 +102,14 @@ func printCourt(c *cli.Context) func(*orchestrate.Court, []string, error) error 
 		}
 		for _, seat := range seated.Seats() {
 			if seat.Status == refs.Failed && slices.Contains(seated.Seated, seat.Name) {
-				return exit(orchestrate.Trouble)
+				return exit(report.Trouble)
 			}
 		}
 		return nil
 	}
 }
 
-func convene(c *cli.Context, project *orchestrate.Project) error {
+func convene(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
@@ -116,25 +118,25 @@ func convene(c *cli.Context, project *orchestrate.Project) error {
 	if hint := text.Suggest(words(c, 0), []string{"status", "convene", "dismiss"}); hint != "" && c.Command.Name == "court" && c.NArg() == 1 && len(words(c, 0)) > 4 {
 		return fault.Inputf("unknown command %q%s For a court with that goal: git fanout court convene GOAL", words(c, 0), hint)
 	}
-	seated, notices, err := project.Convene(orchestrate.Convening{
+	seated, notices, err := court.Convene(p, court.Convening{
 		Goal: words(c, 0), Profile: c.String("profile"), With: names(c.StringSlice("with")...), Here: c.Bool("here"), DryRun: c.Bool("dry-run"), Flags: flags,
 	})
 	if err := printCourt(c)(seated, notices, err); err != nil {
 		return err
 	}
-	_, inWorker := project.Caller()
+	_, inWorker := p.Caller()
 	if inWorker || seated.DryRun || c.Bool("json") || c.Bool("detach") || !canAsk() || !isTerminal(os.Stdout) || seated.Crown.Status != refs.Running {
 		return nil
 	}
-	crown, err := project.Find(seated.Crown.Name)
+	crown, err := p.Find(seated.Crown.Name)
 	if err != nil {
 		return err
 	}
-	return attach(project, crown, false)
+	return attach(p, crown, false)
 }
 
-func endCourt(c *cli.Context, project *orchestrate.Project) error {
-	seated, err := project.Court()
+func endCourt(c *cli.Context, p *project.Project) error {
+	seated, err := court.Seated(p)
 	if err != nil {
 		return err
 	}
@@ -144,7 +146,7 @@ func endCourt(c *cli.Context, project *orchestrate.Project) error {
 			return errors.New("the court stays as it is")
 		}
 	}
-	dismissed, err := project.EndCourt(c.Bool("keep-staff"))
+	dismissed, err := court.EndCourt(p, c.Bool("keep-staff"))
 	if err != nil {
 		return err
 	}
@@ -156,9 +158,9 @@ func endCourt(c *cli.Context, project *orchestrate.Project) error {
 	if seated.Workers > 0 && !c.Bool("keep-staff") {
 		progress("the hand leaves %s unfinished, for you to see to: git fanout status", text.Count(seated.Workers, "task"))
 	}
-	found, err := project.ReportOn(dismissed, nil)
+	found, err := report.On(p, dismissed, nil)
 	if err != nil || len(dismissed) == 0 && !c.Bool("json") {
 		return err
 	}
-	return printReport(c, found, (*render.Page).Report, orchestrate.Well)
+	return printReport(c, found, (*render.Page).Report, report.Well)
 }

@@ -10,7 +10,9 @@ import (
 	"fanout/cmd/render"
 	"fanout/internal/settings"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 )
 
 func demoCommand() *cli.Command {
@@ -29,32 +31,32 @@ func runDemo(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	project, err := orchestrate.Open(dir)
+	p, err := project.Open(dir)
 	if err != nil {
 		return err
 	}
-	defer project.Close()
-	draft, err := project.Draft([]string{demo.Plan}, os.Stdin, settings.Layer{})
+	defer p.Close()
+	d, err := draft.Read(p, []string{demo.Plan}, os.Stdin, settings.Layer{})
 	if err != nil {
 		return err
 	}
 	progress("%s\nIn %s: git fanout run %s\n", demo.Introduction, dir, demo.Plan)
-	follower := newFollower(c, project)
+	follower := newFollower(c, p)
 	defer follower.close()
-	if err := project.Start(draft); err != nil {
+	if err := draft.Start(p, d); err != nil {
 		return err
 	}
-	runs := []string{draft.Run.ID}
+	runs := []string{d.Run.ID}
 	if err := follower.watch(runs, nil); err != nil {
 		return err
 	}
-	found, err := project.Report(runs)
+	found, err := report.OnRuns(p, runs)
 	if err != nil {
 		return err
 	}
 	stuck, verdict := demo.Judge(found)
 	if err := result(c, struct {
-		orchestrate.Report
+		report.Report
 		Repository string `json:"repository"`
 	}{found, dir}, func(page *render.Page) {
 		page.Report(found)

@@ -9,25 +9,27 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
-	"fanout/orchestrate"
 	"fanout/orchestrate/pipeline"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
+	"fanout/orchestrate/steer"
 	"fanout/refs"
 )
 
 // follower stays with work in the foreground. It is made before the work starts, so that no Ctrl-C falls between the two.
 type follower struct {
 	c           *cli.Context
-	project     *orchestrate.Project
+	project     *project.Project
 	interrupted context.Context //nolint:containedctx // it stands for the keyboard, not for a call
 	close       context.CancelFunc
 }
 
-func newFollower(c *cli.Context, project *orchestrate.Project) *follower {
+func newFollower(c *cli.Context, p *project.Project) *follower {
 	// Git passes its own SIGINT on to us, so one Ctrl-C comes twice, and a second must not cut the stop short.
 	ctx, release := signal.NotifyContext(c.Context, os.Interrupt)
-	return &follower{c, project, ctx, release}
+	return &follower{c, p, ctx, release}
 }
 
 // follow shows the runs' progress until nothing can move, and then reports. If tasks are given, only they count.
@@ -37,25 +39,25 @@ func (f *follower) follow(runs []string, tasks []refs.Key) error {
 		return err
 	}
 	if f.c.Bool("detach") {
-		return printReport(f.c, found, (*render.Page).Status, orchestrate.Well)
+		return printReport(f.c, found, (*render.Page).Status, report.Well)
 	}
 	return printReport(f.c, found, (*render.Page).Report, found.Outcome(tasks...))
 }
 
 // finish stays with the runs, unless told to detach, and returns how they then stand.
-func (f *follower) finish(runs []string, tasks []refs.Key) (orchestrate.Report, error) {
+func (f *follower) finish(runs []string, tasks []refs.Key) (report.Report, error) {
 	if !f.c.Bool("detach") {
 		if err := f.watch(runs, tasks); err != nil {
-			return orchestrate.Report{}, err
+			return report.Report{}, err
 		}
 	}
-	return f.project.Report(runs)
+	return report.OnRuns(f.project, runs)
 }
 
 // watch shows progress until nothing can move, or Ctrl-C has stopped it.
 func (f *follower) watch(runs []string, tasks []refs.Key) error {
 	live := render.NewProgress(os.Stderr, isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb", colours(os.Stderr))
-	watch := orchestrate.Watch{Keys: tasks, Until: schedule.NeedsPerson}
+	watch := project.Watch{Keys: tasks, Until: schedule.NeedsPerson}
 	if len(tasks) == 0 {
 		watch.Runs = runs
 	}
@@ -86,13 +88,13 @@ func (f *follower) watch(runs []string, tasks []refs.Key) error {
 			asker.look()
 		}
 	}
-	err := f.project.Follow(f.interrupted, watch)
+	err := f.project.Subscribe(f.interrupted, watch)
 	live.Close()
 	if f.interrupted.Err() == nil {
 		return err
 	}
 	progress("stopping; git fanout resume carries on")
-	_, err = f.project.Stop(nil, runs...)
+	_, err = steer.Stop(f.project, nil, runs...)
 	return err
 }
 

@@ -12,13 +12,14 @@ import (
 	"fanout/internal/text"
 	"fanout/orchestrate"
 	"fanout/orchestrate/court"
+	"fanout/orchestrate/project"
 )
 
 func heroesCommand() *cli.Command {
 	return &cli.Command{
 		Name: "heroes", Usage: "list the heroes: the project's, over your own, over the built-in ones", Flags: []cli.Flag{jsonFlag()},
-		Action: starts(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			heroes, err := project.Library().Heroes()
+		Action: starts(0, 0, func(c *cli.Context, p *project.Project) error {
+			heroes, err := court.LibraryOf(p).Heroes()
 			if err != nil {
 				return fault.Input(err)
 			}
@@ -34,8 +35,8 @@ func heroesCommand() *cli.Command {
 }
 
 func partyCommand() *cli.Command {
-	list := starts(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-		parties, err := project.Library().Parties()
+	list := starts(0, 0, func(c *cli.Context, p *project.Project) error {
+		parties, err := court.LibraryOf(p).Parties()
 		if err != nil {
 			return fault.Input(err)
 		}
@@ -49,9 +50,9 @@ func partyCommand() *cli.Command {
 		})
 	})
 	changes := func(said string, change func(court.Library, court.Party) error) cli.ActionFunc {
-		return starts(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
+		return starts(1, 1, func(c *cli.Context, p *project.Project) error {
 			party := court.Party{Name: c.Args().First(), Heroes: names(c.StringSlice("heroes")...)}
-			if err := change(project.Library(), party); err != nil {
+			if err := change(court.LibraryOf(p), party); err != nil {
 				return fault.Input(err)
 			}
 			return result(c, party, func(page *render.Page) { page.Line("%s party %s", said, party.Name) })
@@ -81,24 +82,24 @@ func questCommand() *cli.Command {
 				&cli.StringFlag{Name: "party", Usage: "the party to seat"},
 				&cli.IntFlag{Name: "turns", Usage: "how many messages the peers are given before you must speak", Value: 40}, jsonFlag(),
 			}, settingFlags()...),
-			Action: upToDate(1, -1, func(c *cli.Context, project *orchestrate.Project) error {
+			Action: upToDate(1, -1, func(c *cli.Context, p *project.Project) error {
 				flags, err := flagLayer(c)
 				if err != nil || !c.IsSet("party") {
 					return cmp.Or(err, fault.Inputf("name the party with --party; git fanout party list shows them"))
 				}
-				return printCourt(c)(project.StartQuest(words(c, 0), c.String("party"), c.Int("turns"), flags))
+				return printCourt(c)(court.StartQuest(p, words(c, 0), c.String("party"), c.Int("turns"), flags))
 			}),
 		}, {
 			Name: "say", Usage: "speak to one peer, or to all, which gives them their turns again", ArgsUsage: "[TARGET] TEXT",
-			Action: inProject(1, -1, func(c *cli.Context, project *orchestrate.Project) error {
+			Action: inProject(1, -1, func(c *cli.Context, p *project.Project) error {
 				target, message := addressed(c)
-				return project.Say(cmp.Or(target, quest.Everyone), message)
+				return orchestrate.Say(p, cmp.Or(target, quest.Everyone), message)
 			}),
 		}, courtStatusCommand(), {
 			Name: "end", Usage: "close the peers' seats, keeping their work under refs", Flags: []cli.Flag{jsonFlag()},
-			Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-				keys, err := project.EndQuest()
-				return reportActedOn(c, project, keys, err)
+			Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
+				keys, err := court.EndQuest(p)
+				return reportActedOn(c, p, keys, err)
 			}),
 		}},
 	}
@@ -108,16 +109,16 @@ func gauntletCommand() *cli.Command {
 	return &cli.Command{
 		Name: "gauntlet", Usage: "have a read-only crew of heroes audit a goal once, and report", ArgsUsage: "[GOAL]",
 		Flags: append([]cli.Flag{withFlag(), profileFlag("gauntlet.json")}, runFlags()...),
-		Action: upToDate(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
+		Action: upToDate(0, -1, func(c *cli.Context, p *project.Project) error {
 			flags, err := flagLayer(c)
 			if err != nil {
 				return err
 			}
-			request, err := project.Gauntlet(words(c, 0), c.String("profile"), names(c.StringSlice("with")...), flags)
+			request, err := court.DraftGauntlet(p, words(c, 0), c.String("profile"), names(c.StringSlice("with")...), flags)
 			if err != nil {
 				return err
 			}
-			return runSwarm(c, project, request)
+			return runSwarm(c, p, request)
 		}),
 	}
 }

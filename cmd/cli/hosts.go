@@ -13,7 +13,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
 )
 
 func hostsCommand() *cli.Command {
@@ -27,7 +27,7 @@ func hostsCommand() *cli.Command {
 			if err != nil {
 				return fault.Input(err)
 			}
-			return printHosts(c, orchestrate.Hosts(c.Context, &chosen))
+			return printHosts(c, draft.Hosts(c.Context, &chosen))
 		},
 		Subcommands: []*cli.Command{{
 			Name: "wake", Usage: "run a host's wake command, and wait until the host answers", ArgsUsage: "NAME",
@@ -39,17 +39,17 @@ func hostsCommand() *cli.Command {
 				}
 				ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
 				defer cancel()
-				info, err := orchestrate.WakeHost(ctx, &chosen, strings.ToLower(c.Args().First()))
+				info, err := draft.WakeHost(ctx, &chosen, strings.ToLower(c.Args().First()))
 				if err != nil {
 					return err
 				}
-				return printHosts(c, []orchestrate.HostInfo{info})
+				return printHosts(c, []draft.HostInfo{info})
 			},
 		}},
 	}
 }
 
-func printHosts(c *cli.Context, hosts []orchestrate.HostInfo) error {
+func printHosts(c *cli.Context, hosts []draft.HostInfo) error {
 	return result(c, map[string]any{"hosts": hosts}, func(page *render.Page) {
 		var rows [][]string
 		for _, host := range hosts {

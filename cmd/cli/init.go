@@ -14,11 +14,13 @@ import (
 	"fanout/cmd/skill"
 	"fanout/internal/settings"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/upkeep"
 )
 
-func initialize(c *cli.Context, project *orchestrate.Project) error {
-	proposal, err := project.Init()
+func initialize(c *cli.Context, p *project.Project) error {
+	proposal, err := upkeep.Init(p)
 	if err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func initialize(c *cli.Context, project *orchestrate.Project) error {
 		}
 	}
 	return errors.Join(err, result(c, struct {
-		orchestrate.Proposal
+		upkeep.Proposal
 		Skills []skill.Place `json:"skills"`
 	}{proposal, places}, func(page *render.Page) {
 		page.Proposal(proposal)
@@ -42,8 +44,8 @@ func initialize(c *cli.Context, project *orchestrate.Project) error {
 }
 
 func installedPresets() (names []string) {
-	for _, agent := range orchestrate.Agents(&settings.Settings{}) {
-		if agent.Kind == orchestrate.PresetAgent && agent.Installed {
+	for _, agent := range draft.Agents(&settings.Settings{}) {
+		if agent.Kind == draft.PresetAgent && agent.Installed {
 			names = append(names, agent.Name)
 		}
 	}

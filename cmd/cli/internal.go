@@ -16,8 +16,8 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
-	"fanout/orchestrate"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
 )
 
@@ -66,15 +66,15 @@ func hook() error {
 	if os.Getenv(git.QuietHooks) != "" {
 		return nil
 	}
-	project, err := orchestrate.Open(".")
+	p, err := project.Open(".")
 	if err != nil {
 		return err
 	}
-	defer project.Close()
-	if !disk.Exists(project.Home.Active()) {
+	defer p.Close()
+	if !disk.Exists(p.Home.Active()) {
 		return nil
 	}
-	return project.Poke()
+	return p.Poke()
 }
 
 // commit is set by the linker in builds that make and GoReleaser do.

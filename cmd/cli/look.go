@@ -12,7 +12,9 @@ import (
 
 	"fanout/agents/quest"
 	"fanout/cmd/render"
-	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -30,12 +32,12 @@ func lookCommands() []*cli.Command {
 	}, {
 		Name: "report", Usage: "tell what each worker claimed, what was checked, and what to do next", ArgsUsage: "[TASK...]",
 		Flags:  []cli.Flag{allFlag(), boolFlag("markdown", "write it for a pull request"), jsonFlag()},
-		Action: upToDate(0, -1, report),
+		Action: upToDate(0, -1, showReport),
 	}, {
 		Name: "show", Usage: "show all that is known of a task", ArgsUsage: "TASK",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: onTask(1, func(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
-			details := project.Show(task)
+		Action: onTask(1, func(c *cli.Context, p *project.Project, task *refs.Task) error {
+			details := report.Show(p, task)
 			return result(c, details, func(page *render.Page) { page.Details(details) })
 		}),
 	}, {
@@ -49,8 +51,8 @@ func lookCommands() []*cli.Command {
 	}, {
 		Name: "path", Usage: "print the path of a task's worktree, making one if it has none", ArgsUsage: "TASK",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: onTask(1, func(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
-			path, err := project.Path(task)
+		Action: onTask(1, func(c *cli.Context, p *project.Project, task *refs.Task) error {
+			path, err := attend.Path(p, task)
 			if err != nil {
 				return err
 			}
@@ -59,41 +61,41 @@ func lookCommands() []*cli.Command {
 	}, {
 		Name: "conflicts", Usage: "predict which unfinished tasks will conflict, with their target or each other",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			clashes, err := project.Conflicts(c.Context)
+		Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
+			clashes, err := report.Predict(c.Context, p)
 			if err != nil {
 				return err
 			}
-			return result(c, map[string]any{"conflicts": clashes}, func(page *render.Page) { page.Clashes(clashes) })
+			return result(c, map[string]any{"conflicts": clashes}, func(page *render.Page) { page.Conflicts(clashes) })
 		}),
 	}}
 }
 
 // onTask makes an action of one whose first argument is a task.
-func onTask(most int, action func(*cli.Context, *orchestrate.Project, *refs.Task) error) cli.ActionFunc {
-	return upToDate(1, most, func(c *cli.Context, project *orchestrate.Project) error {
-		task, err := project.Find(c.Args().First())
+func onTask(most int, action func(*cli.Context, *project.Project, *refs.Task) error) cli.ActionFunc {
+	return upToDate(1, most, func(c *cli.Context, p *project.Project) error {
+		task, err := p.Find(c.Args().First())
 		if err != nil {
 			return err
 		}
-		return action(c, project, task)
+		return action(c, p, task)
 	})
 }
 
-func status(c *cli.Context, project *orchestrate.Project) error {
+func status(c *cli.Context, p *project.Project) error {
 	if c.Bool("watch") {
-		return watchStatus(c, project)
+		return watchStatus(c, p)
 	}
-	found, err := project.Status(c.Args().Slice(), c.Bool("all"))
+	found, err := report.Status(p, c.Args().Slice(), c.Bool("all"))
 	if err != nil {
 		return err
 	}
-	project.Forewarn(&found)
+	report.AddConflicts(p, &found)
 	return printReport(c, found, (*render.Page).Status, found.Health())
 }
 
-func report(c *cli.Context, project *orchestrate.Project) error {
-	found, err := project.Status(c.Args().Slice(), c.Bool("all"))
+func showReport(c *cli.Context, p *project.Project) error {
+	found, err := report.Status(p, c.Args().Slice(), c.Bool("all"))
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,7 @@ func report(c *cli.Context, project *orchestrate.Project) error {
 	return printReport(c, found, layout, found.Health())
 }
 
-func printReport(c *cli.Context, found orchestrate.Report, layout func(*render.Page, orchestrate.Report), health orchestrate.Health) error {
+func printReport(c *cli.Context, found report.Report, layout func(*render.Page, report.Report), health report.Health) error {
 	for _, damage := range found.Damage {
 		progress("git fanout: %s", damage)
 	}
@@ -114,17 +116,17 @@ func printReport(c *cli.Context, found orchestrate.Report, layout func(*render.P
 	return exitWith(health)
 }
 
-func wait(c *cli.Context, project *orchestrate.Project) error {
+func wait(c *cli.Context, p *project.Project) error {
 	ctx := c.Context
 	if c.IsSet("timeout") {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.Duration("timeout"))
 		defer cancel()
 	}
-	found, err := project.Wait(ctx, c.Args().Slice())
+	found, err := report.Wait(ctx, p, c.Args().Slice())
 	if errors.Is(err, context.DeadlineExceeded) {
 		progress("still not finished after %s", c.Duration("timeout").Round(time.Millisecond))
-		return printReport(c, found, (*render.Page).Status, orchestrate.Unfinished)
+		return printReport(c, found, (*render.Page).Status, report.Unfinished)
 	}
 	if err != nil {
 		return err
@@ -132,34 +134,34 @@ func wait(c *cli.Context, project *orchestrate.Project) error {
 	return printReport(c, found, (*render.Page).Status, found.Outcome())
 }
 
-func printLog(c *cli.Context, project *orchestrate.Project) error {
-	messages, err := project.Messages()
+func printLog(c *cli.Context, p *project.Project) error {
+	messages, err := report.Messages(p)
 	if err != nil {
 		return err
 	}
 	if !c.Args().Present() {
 		return result(c, map[string]any{"messages": messages}, func(page *render.Page) { page.Messages(messages) })
 	}
-	task, err := project.Find(c.Args().First())
+	task, err := p.Find(c.Args().First())
 	if err != nil {
 		return err
 	}
 	messages = slices.DeleteFunc(messages, func(line quest.Line) bool { return line.Sender != task.ID && line.Target != task.ID })
-	transcript := project.Transcript(task)
+	transcript := report.Transcript(p, task)
 	return result(c, map[string]any{"id": task.ID, "log": transcript, "messages": messages}, func(page *render.Page) {
 		page.Text(transcript)
 		page.Messages(messages)
 	})
 }
 
-func diff(c *cli.Context, project *orchestrate.Project, task *refs.Task) error {
+func diff(c *cli.Context, p *project.Project, task *refs.Task) error {
 	// Into a pipe, the patch must be exact. Anywhere else, what is in it must stay text.
 	if !c.Bool("json") && !isTerminal(os.Stdout) {
-		_, err := project.Diff(os.Stdout, task, c.Bool("stat"))
+		_, err := report.Diff(p, os.Stdout, task, c.Bool("stat"))
 		return err
 	}
 	var patch strings.Builder
-	files, err := project.Diff(&patch, task, c.Bool("stat"))
+	files, err := report.Diff(p, &patch, task, c.Bool("stat"))
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/pipeline"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -37,14 +39,14 @@ func pipelineCommand() *cli.Command {
 			Flags: withSettings(input, force), Action: starts(1, 1, initPipeline),
 		}, {
 			Name: "next", Usage: "list the steps that are due; prints JSON", ArgsUsage: "RUN", Flags: onlyJSON,
-			Action: inProject(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
-				standing, err := project.Standing(c.Args().First())
+			Action: inProject(1, 1, func(c *cli.Context, p *project.Project) error {
+				standing, err := pipeline.StandingOf(p, c.Args().First())
 				return printStanding(standing, err)
 			}),
 		}, {
 			Name: "prompt", Usage: "print a step's whole prompt, which names the file to write", ArgsUsage: "RUN STAGE ITEM", Flags: onlyJSON,
-			Action: inProject(3, 3, func(c *cli.Context, project *orchestrate.Project) error {
-				assignment, err := project.Assign(c.Args().Get(0), c.Args().Get(1), c.Args().Get(2))
+			Action: inProject(3, 3, func(c *cli.Context, p *project.Project) error {
+				assignment, err := pipeline.Assign(p, c.Args().Get(0), c.Args().Get(1), c.Args().Get(2))
 				if err != nil {
 					return err
 				}
@@ -75,42 +77,42 @@ func (i *oneInput) Set(path string) error {
 	return nil
 }
 
-func pipelineOptions(c *cli.Context, driven bool) (orchestrate.PipelineOptions, error) {
+func pipelineOptions(c *cli.Context, driven bool) (pipeline.Options, error) {
 	flags, err := flagLayer(c)
-	return orchestrate.PipelineOptions{Input: c.String("input"), Reuse: c.String("reuse"), Driven: driven, Force: c.Bool("force"), Flags: flags}, err
+	return pipeline.Options{Input: c.String("input"), Reuse: c.String("reuse"), Driven: driven, Force: c.Bool("force"), Flags: flags}, err
 }
 
-func draftPipeline(c *cli.Context, project *orchestrate.Project, driven bool) (*orchestrate.Draft, error) {
+func draftPipeline(c *cli.Context, p *project.Project, driven bool) (*draft.Draft, error) {
 	options, err := pipelineOptions(c, driven)
 	if err != nil {
 		return nil, err
 	}
-	return project.DraftPipeline(c.Args().First(), options)
+	return pipeline.Draft(p, c.Args().First(), options)
 }
 
-func validatePipeline(c *cli.Context, project *orchestrate.Project) error {
-	draft, err := draftPipeline(c, project, false)
+func validatePipeline(c *cli.Context, p *project.Project) error {
+	d, err := draftPipeline(c, p, false)
 	if err != nil {
 		return err
 	}
-	standing := pipeline.NewFlow(project.Home, draft.Run).Standing()
+	standing := pipeline.NewFlow(p.Home, d.Run).Standing()
 	_, steps := standing.Progress()
-	valid := map[string]any{"valid": true, "chunks": standing.Chunks, "steps": steps, "stages": draft.Run.Pipeline.Stages, "destinations": standing.Destinations}
+	valid := map[string]any{"valid": true, "chunks": standing.Chunks, "steps": steps, "stages": d.Run.Pipeline.Stages, "destinations": standing.Destinations}
 	return result(c, valid, func(page *render.Page) { page.Outline(standing) })
 }
 
-func initPipeline(c *cli.Context, project *orchestrate.Project) error {
-	draft, err := draftPipeline(c, project, false)
+func initPipeline(c *cli.Context, p *project.Project) error {
+	d, err := draftPipeline(c, p, false)
 	if err == nil {
-		err = project.CheckDestinations(draft.Run, false)
+		err = pipeline.CheckDestinations(p, d.Run, false)
 	}
 	if err == nil {
-		err = project.Start(draft)
+		err = draft.Start(p, d)
 	}
 	if err != nil {
 		return err
 	}
-	return printStanding(project.Standing(draft.Run.ID))
+	return printStanding(pipeline.StandingOf(p, d.Run.ID))
 }
 
 func printStanding(standing *pipeline.Standing, err error) error {
@@ -123,15 +125,15 @@ func printStanding(standing *pipeline.Standing, err error) error {
 	if err := writeJSON(os.Stdout, standing); err != nil || len(standing.Failed) == 0 {
 		return err
 	}
-	return exit(orchestrate.Trouble)
+	return exit(report.Trouble)
 }
 
 func stepCommand(name string, status refs.Status, usage string, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage + "; prints JSON", ArgsUsage: "RUN STAGE ITEM", Flags: append(flags, jsonFlag()),
-		Action: inProject(3, 3, func(c *cli.Context, project *orchestrate.Project) error {
+		Action: inProject(3, 3, func(c *cli.Context, p *project.Project) error {
 			run, stage, item := c.Args().Get(0), c.Args().Get(1), c.Args().Get(2)
-			if err := project.Pipe(run, pipeline.Mark{Run: run, Stage: stage, Item: item, Status: status, Reason: c.String("reason")}); err != nil {
+			if err := pipeline.Pipe(p, run, pipeline.Mark{Run: run, Stage: stage, Item: item, Status: status, Reason: c.String("reason")}); err != nil {
 				return err
 			}
 			return writeJSON(os.Stdout, map[string]string{"run_id": run, "stage_id": stage, "item_id": item, "status": string(status)})
@@ -142,8 +144,8 @@ func stepCommand(name string, status refs.Status, usage string, flags ...cli.Fla
 func stageCommand(name, usage string) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage, ArgsUsage: "RUN STAGE", Flags: []cli.Flag{jsonFlag()},
-		Action: inProject(2, 2, func(c *cli.Context, project *orchestrate.Project) error {
-			standing, err := project.DoStage(c.Args().Get(0), c.Args().Get(1), name == "gate")
+		Action: inProject(2, 2, func(c *cli.Context, p *project.Project) error {
+			standing, err := pipeline.RunStage(p, c.Args().Get(0), c.Args().Get(1), name == "gate")
 			if err != nil || len(standing.Failed) > 0 {
 				return printStanding(standing, err)
 			}
@@ -155,36 +157,36 @@ func stageCommand(name, usage string) *cli.Command {
 	}
 }
 
-func finalize(c *cli.Context, project *orchestrate.Project) error {
-	standing, err := project.Finalize(c.Args().First(), c.Bool("force"))
+func finalize(c *cli.Context, p *project.Project) error {
+	standing, err := pipeline.Finalize(p, c.Args().First(), c.Bool("force"))
 	if err != nil || len(standing.Failed) > 0 || c.Bool("json") {
 		return printStanding(standing, err)
 	}
 	return result(c, standing, func(page *render.Page) { page.Text(strings.Join(standing.Destinations, "\n")) })
 }
 
-func runPipeline(c *cli.Context, project *orchestrate.Project) error {
+func runPipeline(c *cli.Context, p *project.Project) error {
 	id := c.Args().First()
-	if !project.HasRun(id) && c.Bool("dry-run") {
-		return validatePipeline(c, project)
+	if !p.HasRun(id) && c.Bool("dry-run") {
+		return validatePipeline(c, p)
 	}
-	if !project.HasRun(id) {
-		draft, err := draftPipeline(c, project, true)
+	if !p.HasRun(id) {
+		d, err := draftPipeline(c, p, true)
 		if err == nil {
-			err = project.CheckDestinations(draft.Run, false)
+			err = pipeline.CheckDestinations(p, d.Run, false)
 		}
 		if err != nil {
 			return err
 		}
-		return launch(c, project, draft, func(f *follower) error { return followPipeline(f, draft.Run.ID) })
+		return launch(c, p, d, func(f *follower) error { return followPipeline(f, d.Run.ID) })
 	}
 	options, err := pipelineOptions(c, true)
 	if err != nil || c.Bool("dry-run") {
-		return cmp.Or(err, printStanding(project.Standing(id)))
+		return cmp.Or(err, printStanding(pipeline.StandingOf(p, id)))
 	}
-	follower := newFollower(c, project)
+	follower := newFollower(c, p)
 	defer follower.close()
-	if err := project.Drive(id, options); err != nil {
+	if err := pipeline.Resume(p, id, options); err != nil {
 		return err
 	}
 	return followPipeline(follower, id)
@@ -197,7 +199,7 @@ func followPipeline(f *follower, id string) error {
 	}
 	both := struct {
 		*pipeline.Standing
-		orchestrate.Report
+		report.Report
 	}{found.Runs[0].Pipeline, found}
 	if err := result(f.c, both, func(page *render.Page) { page.Report(found) }); err != nil || f.c.Bool("detach") {
 		return err

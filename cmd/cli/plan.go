@@ -9,7 +9,9 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/planner"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -27,18 +29,18 @@ func planCommand() *cli.Command {
 	}
 }
 
-func draftPlan(c *cli.Context, project *orchestrate.Project) error {
+func draftPlan(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	asked := &orchestrate.Planning{Goal: words(c, 0), Pipeline: c.Bool("pipeline"), File: c.String("output"), Flags: flags}
-	source, err := askPlanner(c, project, asked, "")
-	if errors.Is(err, orchestrate.ErrRejected) {
+	asked := &planner.Planning{Goal: words(c, 0), Pipeline: c.Bool("pipeline"), File: c.String("output"), Flags: flags}
+	source, err := askPlanner(c, p, asked, "")
+	if errors.Is(err, planner.ErrRejected) {
 		progress("%v; asking once more", err)
-		source, err = askPlanner(c, project, asked, fmt.Sprintf("\n\nAn earlier try was refused (%v). It was:\n\n%s", err, source))
+		source, err = askPlanner(c, p, asked, fmt.Sprintf("\n\nAn earlier try was refused (%v). It was:\n\n%s", err, source))
 	}
-	if errors.Is(err, orchestrate.ErrRejected) {
+	if errors.Is(err, planner.ErrRejected) {
 		progress("%s", source)
 	}
 	if err != nil {
@@ -54,21 +56,21 @@ func draftPlan(c *cli.Context, project *orchestrate.Project) error {
 	})
 }
 
-func askPlanner(c *cli.Context, project *orchestrate.Project, asked *orchestrate.Planning, rejected string) (source string, err error) {
-	draft, err := project.DraftPlanner(asked, rejected)
+func askPlanner(c *cli.Context, p *project.Project, asked *planner.Planning, rejected string) (source string, err error) {
+	d, err := planner.Draft(p, asked, rejected)
 	if err != nil {
 		return "", err
 	}
-	err = launch(c, project, draft, func(f *follower) error {
-		found, err := f.finish([]string{draft.Run.ID}, nil)
+	err = launch(c, p, d, func(f *follower) error {
+		found, err := f.finish([]string{d.Run.ID}, nil)
 		if err != nil {
 			return err
 		}
-		planner := found.Tasks[0]
-		if planner.Status != refs.Completed || planner.Claim == nil {
-			return printReport(c, found, (*render.Page).Report, max(found.Health(), orchestrate.Trouble))
+		task := found.Tasks[0]
+		if task.Status != refs.Completed || task.Claim == nil {
+			return printReport(c, found, (*render.Page).Report, max(found.Health(), report.Trouble))
 		}
-		source, err = project.WritePlan(asked, planner.Claim)
+		source, err = planner.Write(p, asked, task.Claim)
 		return err
 	})
 	return source, err

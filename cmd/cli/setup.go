@@ -9,7 +9,8 @@ import (
 	"fanout/cmd/render"
 	"fanout/hooks"
 	"fanout/internal/fault"
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/upkeep"
 )
 
 func setupCommands() []*cli.Command {
@@ -42,7 +43,7 @@ func doctor(c *cli.Context) error {
 	if err := countArgs(c, 0, 0); err != nil {
 		return err
 	}
-	diagnosis := orchestrate.Doctor(c.Context, ".")
+	diagnosis := upkeep.Doctor(c.Context, ".")
 	if err := result(c, diagnosis, func(page *render.Page) { page.Diagnosis(diagnosis) }); err != nil {
 		return err
 	}
@@ -60,8 +61,8 @@ func serveTools(c *cli.Context) error {
 }
 
 func changeHooks(change func(hooks.Site) ([]string, error)) cli.ActionFunc {
-	return inProject(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-		site, err := project.HookSite()
+	return inProject(0, 0, func(c *cli.Context, p *project.Project) error {
+		site, err := upkeep.HookSite(p)
 		if err != nil {
 			return err
 		}

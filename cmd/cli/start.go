@@ -7,7 +7,9 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 )
 
 func startCommands() []*cli.Command {
@@ -28,44 +30,44 @@ func runFlags() []cli.Flag {
 	return append([]cli.Flag{detachFlag(), boolFlag("dry-run", "validate and show the tasks, and create nothing"), jsonFlag()}, settingFlags()...)
 }
 
-func run(c *cli.Context, project *orchestrate.Project) error {
+func run(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	draft, err := project.Draft(c.Args().Slice(), os.Stdin, flags)
+	d, err := draft.Read(p, c.Args().Slice(), os.Stdin, flags)
 	if err != nil {
 		return err
 	}
-	return launch(c, project, draft, func(f *follower) error { return f.follow([]string{draft.Run.ID}, nil) })
+	return launch(c, p, d, func(f *follower) error { return f.follow([]string{d.Run.ID}, nil) })
 }
 
 // starts is upToDate for an action that starts work, which needs no repository.
-func starts(least, most int, action func(*cli.Context, *orchestrate.Project) error) cli.ActionFunc {
-	return openedBy(orchestrate.OpenToStart, least, most, func(c *cli.Context, project *orchestrate.Project) error {
-		project.CatchUp()
+func starts(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
+	return openedBy(project.OpenToStart, least, most, func(c *cli.Context, p *project.Project) error {
+		p.CatchUp()
 		if canAsk() {
-			project.Choose = chooseGem
+			p.Choose = chooseGem
 		}
-		return action(c, project)
+		return action(c, p)
 	})
 }
 
 // launch starts a draft and has it followed, or on a dry run only shows it.
-func launch(c *cli.Context, project *orchestrate.Project, draft *orchestrate.Draft, follow func(*follower) error) error {
-	for _, notice := range draft.Notices {
+func launch(c *cli.Context, p *project.Project, d *draft.Draft, follow func(*follower) error) error {
+	for _, notice := range d.Notices {
 		progress("note: %s", notice)
 	}
 	if c.Bool("dry-run") {
-		preview := draft.Preview()
+		preview := report.PreviewOf(d.Run)
 		return result(c, preview, func(page *render.Page) { page.Preview(preview) })
 	}
-	follower := newFollower(c, project)
+	follower := newFollower(c, p)
 	defer follower.close()
-	if err := project.Start(draft); err != nil {
+	if err := draft.Start(p, d); err != nil {
 		return err
 	}
-	if run := draft.Run; run.Pipeline != nil {
+	if run := d.Run; run.Pipeline != nil {
 		progress("run %s: %s", run.ID, text.Count(run.Pipeline.Chunks, "chunk"))
 	} else {
 		progress("run %s: %s", run.ID, text.Count(len(run.Tasks), "task"))

@@ -9,7 +9,10 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/settings"
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
+	"fanout/orchestrate/steer"
+	"fanout/orchestrate/upkeep"
 	"fanout/refs"
 )
 
@@ -23,7 +26,7 @@ func steerCommands() []*cli.Command {
 	}, {
 		Name: "stop", Usage: "stop workers, resumably", ArgsUsage: "[TASK...]",
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: inProject(0, -1, settles(func(p *orchestrate.Project, names []string) ([]refs.Key, error) { return p.Stop(names) })),
+		Action: inProject(0, -1, settles(func(p *project.Project, names []string) ([]refs.Key, error) { return steer.Stop(p, names) })),
 	}, {
 		Name: "resume", Usage: "take up stopped tasks, under this shell's environment", ArgsUsage: "[TASK...]",
 		Flags:  append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("budget")...),
@@ -31,50 +34,50 @@ func steerCommands() []*cli.Command {
 	}, {
 		Name: "retry", Usage: "hand a stuck task back to its worker, with what went wrong", ArgsUsage: "TASK [TEXT]",
 		Flags: []cli.Flag{boolFlag("fresh", "start again from the target, and keep the old attempt under a ref"), detachFlag(), jsonFlag()},
-		Action: inProject(1, -1, func(c *cli.Context, project *orchestrate.Project) error {
-			return moves(c, project, true, func() ([]refs.Key, error) {
-				return project.Retry(c.Args().First(), words(c, 1), c.Bool("fresh"))
+		Action: inProject(1, -1, func(c *cli.Context, p *project.Project) error {
+			return moves(c, p, true, func() ([]refs.Key, error) {
+				return steer.Retry(p, c.Args().First(), words(c, 1), c.Bool("fresh"))
 			})
 		}),
 	}, {
 		Name: "drop", Usage: "give tasks up, keeping their work under a ref", ArgsUsage: "TASK...",
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: inProject(1, -1, settles((*orchestrate.Project).Drop)),
+		Action: inProject(1, -1, settles(steer.Drop)),
 	}, {
 		Name: "undo", Usage: "take back landed tasks, or the last run, by new commits", ArgsUsage: "[TASK...]",
 		Flags: []cli.Flag{jsonFlag()},
-		Action: upToDate(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
-			keys, err := project.Undo(c.Args().Slice())
-			return reportActedOn(c, project, keys, err)
+		Action: upToDate(0, -1, func(c *cli.Context, p *project.Project) error {
+			keys, err := steer.Undo(p, c.Args().Slice())
+			return reportActedOn(c, p, keys, err)
 		}),
 	}, {
 		Name: "clean", Usage: "remove idle worktrees, and what finished tasks have left",
 		Description: "It spares a task's only output, and any repository that it made.",
 		Flags:       []cli.Flag{boolFlag("dry-run", "show what would go, with its size"), boolFlag("force", "remove those too"), jsonFlag()},
-		Action: upToDate(0, 0, func(c *cli.Context, project *orchestrate.Project) error {
-			clean := project.Clean
+		Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
+			clean := upkeep.Clean
 			if c.Bool("force") {
-				clean = project.CleanAll
+				clean = upkeep.CleanAll
 			}
-			cleaning, err := clean(c.Bool("dry-run"))
+			cleaning, err := clean(p, c.Bool("dry-run"))
 			return errors.Join(result(c, cleaning, func(page *render.Page) { page.Cleaning(cleaning) }), err)
 		}),
 	}}
 }
 
 // settles makes the action of a request that is over when the engine answers it.
-func settles(do func(*orchestrate.Project, []string) ([]refs.Key, error)) func(*cli.Context, *orchestrate.Project) error {
-	return func(c *cli.Context, project *orchestrate.Project) error {
-		keys, err := do(project, c.Args().Slice())
-		return reportActedOn(c, project, keys, err)
+func settles(do func(*project.Project, []string) ([]refs.Key, error)) func(*cli.Context, *project.Project) error {
+	return func(c *cli.Context, p *project.Project) error {
+		keys, err := do(p, c.Args().Slice())
+		return reportActedOn(c, p, keys, err)
 	}
 }
 
-func reportActedOn(c *cli.Context, project *orchestrate.Project, keys []refs.Key, err error) error {
+func reportActedOn(c *cli.Context, p *project.Project, keys []refs.Key, err error) error {
 	if err != nil {
 		return err
 	}
-	found, err := project.ReportOn(keys, nil)
+	found, err := report.On(p, keys, nil)
 	if err != nil {
 		return err
 	}
@@ -82,45 +85,45 @@ func reportActedOn(c *cli.Context, project *orchestrate.Project, keys []refs.Key
 		progress("nothing to %s", c.Command.Name)
 		return nil
 	}
-	return printReport(c, found, (*render.Page).Report, orchestrate.Well)
+	return printReport(c, found, (*render.Page).Report, report.Well)
 }
 
 // moves makes a request that sets tasks going, and follows them. If they were
 // named, they and their dependants decide the exit code, and else their whole runs do.
-func moves(c *cli.Context, project *orchestrate.Project, named bool, request func() ([]refs.Key, error)) error {
-	follower := newFollower(c, project)
+func moves(c *cli.Context, p *project.Project, named bool, request func() ([]refs.Key, error)) error {
+	follower := newFollower(c, p)
 	defer follower.close()
 	keys, err := request()
 	if err != nil {
 		return err
 	}
-	runs := orchestrate.RunsOf(keys)
+	runs := project.RunsOf(keys)
 	if len(keys) == 0 {
 		progress("nothing to %s", c.Command.Name)
-		if runs, err = project.Current(false); err != nil {
+		if runs, err = p.Current(false); err != nil {
 			return err
 		}
 	}
-	if !named || slices.ContainsFunc(runs, project.HasRule) {
+	if !named || slices.ContainsFunc(runs, p.HasRule) {
 		return follower.follow(runs, nil)
 	}
-	if keys, err = project.WithDependants(keys); err != nil {
+	if keys, err = steer.WithDependants(p, keys); err != nil {
 		return err
 	}
-	return follower.follow(orchestrate.RunsOf(keys), keys)
+	return follower.follow(project.RunsOf(keys), keys)
 }
 
-func merge(c *cli.Context, project *orchestrate.Project) error {
+func merge(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
-		named, err := project.Keys(c.Args().Slice())
+	return moves(c, p, c.Args().Present(), func() ([]refs.Key, error) {
+		named, err := p.Keys(c.Args().Slice())
 		if err != nil {
 			return nil, err
 		}
-		keys, err := project.Merge(c.Args().Slice(), flags)
+		keys, err := steer.Merge(p, c.Args().Slice(), flags)
 		var needed []string
 		for _, key := range keys {
 			if len(named) > 0 && !slices.ContainsFunc(named, func(asked refs.Key) bool { return asked.ID == key.ID }) {
@@ -134,12 +137,12 @@ func merge(c *cli.Context, project *orchestrate.Project) error {
 	})
 }
 
-func resume(c *cli.Context, project *orchestrate.Project) error {
+func resume(c *cli.Context, p *project.Project) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	return moves(c, project, c.Args().Present(), func() ([]refs.Key, error) {
-		return project.Resume(c.Args().Slice(), flags.Over(settings.Settings{}).Budget)
+	return moves(c, p, c.Args().Present(), func() ([]refs.Key, error) {
+		return steer.Resume(p, c.Args().Slice(), flags.Over(settings.Settings{}).Budget)
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/fault"
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
 	"fanout/orchestrate/swarm"
 )
 
@@ -25,12 +25,12 @@ func swarmCommand() *cli.Command {
 			&cli.StringFlag{Name: "agents", Usage: "agents for the arms to take in turn, separated by commas"},
 			&cli.StringFlag{Name: "models", Usage: "models for the arms to take in turn, separated by commas"},
 		}, runFlags()...),
-		Action: starts(1, 1, func(c *cli.Context, project *orchestrate.Project) error {
+		Action: starts(1, 1, func(c *cli.Context, p *project.Project) error {
 			request, err := readSwarm(c)
 			if err != nil {
 				return fault.Input(err)
 			}
-			return runSwarm(c, project, request)
+			return runSwarm(c, p, request)
 		}),
 	}
 }
@@ -55,17 +55,17 @@ func readSwarm(c *cli.Context) (request *swarm.Request, err error) {
 	return request, nil
 }
 
-func runSwarm(c *cli.Context, project *orchestrate.Project, request *swarm.Request) error {
+func runSwarm(c *cli.Context, p *project.Project, request *swarm.Request) error {
 	flags, err := flagLayer(c)
 	if err != nil {
 		return err
 	}
-	draft, err := project.DraftSwarm(request, flags)
+	d, err := swarm.Draft(p, request, flags)
 	if err != nil {
 		return err
 	}
-	return launch(c, project, draft, func(f *follower) error {
-		found, err := f.finish([]string{draft.Run.ID}, nil)
+	return launch(c, p, d, func(f *follower) error {
+		found, err := f.finish([]string{d.Run.ID}, nil)
 		if err != nil {
 			return err
 		}

@@ -9,11 +9,11 @@ import (
 
 	"fanout/cmd/dashboard"
 	"fanout/internal/fault"
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
 )
 
-func watchStatus(c *cli.Context, project *orchestrate.Project) error {
-	keys, err := project.Keys(c.Args().Slice())
+func watchStatus(c *cli.Context, p *project.Project) error {
+	keys, err := p.Keys(c.Args().Slice())
 	if err != nil {
 		return err
 	}
@@ -22,14 +22,14 @@ func watchStatus(c *cli.Context, project *orchestrate.Project) error {
 		scope.Names = append(scope.Names, key.String())
 	}
 	// Our connection would keep an engine alive for as long as we watch.
-	project.Close()
+	p.Close()
 	switch {
 	case c.Bool("json"):
-		return dashboard.Follow(c.Context, project.Home, scope, printChanges())
+		return dashboard.Follow(c.Context, p.Home, scope, printChanges())
 	case !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb":
 		return fault.Inputf("status --watch needs a terminal; add --json for a line of JSON at each change, or use: git fanout wait")
 	}
-	return dashboard.Show(c.Context, project.Home, scope, colours(os.Stdout))
+	return dashboard.Show(c.Context, p.Home, scope, colours(os.Stdout))
 }
 
 // printChanges returns a function that prints a snapshot on one line, unless it is the same as the last.

@@ -9,7 +9,8 @@ import (
 	"fanout/agents/quest"
 	"fanout/cmd/render"
 	"fanout/internal/fault"
-	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
 	"fanout/refs"
 )
 
@@ -76,7 +77,7 @@ func speak(least int, said string, compose func(c *cli.Context, task string) que
 		}
 		tell := func(speaker agents.Identity) error {
 			line := compose(c, speaker.Key.ID)
-			if err := orchestrate.Tell(speaker, line); err != nil {
+			if err := attend.Tell(speaker, line); err != nil {
 				return err
 			}
 			if c.Bool("json") {
@@ -89,15 +90,15 @@ func speak(least int, said string, compose func(c *cli.Context, task string) que
 		if named := c.String("task"); inWorker && (named == "" || named == self.Key.ID) {
 			return tell(self)
 		}
-		return inProject(0, -1, func(c *cli.Context, project *orchestrate.Project) error {
-			speaker, err := project.Speaker(c.String("task"))
+		return inProject(0, -1, func(c *cli.Context, p *project.Project) error {
+			speaker, err := attend.Speaker(p, c.String("task"))
 			if err != nil {
 				return err
 			}
 			if err := tell(speaker); err != nil {
 				return err
 			}
-			project.CatchUp()
+			p.CatchUp()
 			return nil
 		})(c)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/layout"
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -106,7 +106,7 @@ func (m *model) take(snapshot Snapshot) {
 	m.snapshot, m.rows, m.pane.stale = snapshot, tree(worthARow(snapshot.Report)), true
 	if before == nil {
 		m.cursor = len(m.rows) - 1
-		if !m.selectNext(needsPerson) && !m.selectNext(func(task *orchestrate.TaskReport) bool { return task.Status == refs.Running }) {
+		if !m.selectNext(needsPerson) && !m.selectNext(func(task *report.TaskReport) bool { return task.Status == refs.Running }) {
 			m.cursor = 0
 		}
 	} else {
@@ -114,7 +114,7 @@ func (m *model) take(snapshot Snapshot) {
 	}
 }
 
-func (m *model) selected() *orchestrate.TaskReport {
+func (m *model) selected() *report.TaskReport {
 	if len(m.rows) == 0 {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (m *model) selected() *orchestrate.TaskReport {
 }
 
 // selectNext selects the next task that is wanted, going round, and reports whether there is one.
-func (m *model) selectNext(wanted func(*orchestrate.TaskReport) bool) bool {
+func (m *model) selectNext(wanted func(*report.TaskReport) bool) bool {
 	for i := range m.rows {
 		if at := (m.cursor + 1 + i) % len(m.rows); wanted(m.rows[at].task) {
 			m.cursor = at
@@ -132,10 +132,10 @@ func (m *model) selectNext(wanted func(*orchestrate.TaskReport) bool) bool {
 	return false
 }
 
-func needsPerson(task *orchestrate.TaskReport) bool { return task.Next != "" }
+func needsPerson(task *report.TaskReport) bool { return task.Next != "" }
 
 // needOf is the most pressing need of a task's worker, if it has any.
-func (m *model) needOf(task *orchestrate.TaskReport) (need orchestrate.Pending) {
+func (m *model) needOf(task *report.TaskReport) (need report.Pending) {
 	for _, pending := range m.snapshot.Pending {
 		if pending.Run == task.Run && pending.Task == task.ID {
 			return pending

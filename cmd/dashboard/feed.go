@@ -11,7 +11,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"fanout/internal/layout"
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -23,8 +24,8 @@ type Scope struct {
 
 // Snapshot is where those tasks stand.
 type Snapshot struct {
-	orchestrate.Report
-	Pending []orchestrate.Pending `json:"pending"`
+	report.Report
+	Pending []report.Pending `json:"pending"`
 }
 
 // pause keeps a burst of changes to one reading.
@@ -55,11 +56,11 @@ func (f *feed) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { _ = f.watcher.Close() }()
-	project, err := orchestrate.Open(".")
+	p, err := project.Open(".")
 	if err != nil {
 		return err
 	}
-	defer project.Close()
+	defer p.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	radar := startRadar(ctx, f.Scope)
@@ -77,7 +78,7 @@ func (f *feed) run(ctx context.Context) (err error) {
 			changed = true
 		case <-due:
 			begun := time.Now()
-			snapshot, err := f.read(project)
+			snapshot, err := f.read(p)
 			if err == nil {
 				err = f.see(snapshot)
 			}
@@ -102,16 +103,16 @@ func (f *feed) matters(event fsnotify.Event) bool {
 	return !strings.HasSuffix(event.Name, ".lock")
 }
 
-func (f *feed) read(project *orchestrate.Project) (snapshot Snapshot, err error) {
+func (f *feed) read(p *project.Project) (snapshot Snapshot, err error) {
 	// Git makes and removes these folders as it likes. Each is watched before it is read, so no change falls between.
 	for _, dir := range []string{"reftable", "refs", filepath.Dir(filepath.Clean(refs.RunsPrefix)), refs.RunsPrefix} {
 		_ = f.watcher.Add(filepath.Join(f.home.GitDir, dir))
 	}
-	project.Refresh()
-	snapshot.Report, err = project.Status(f.Names, f.All)
+	p.Refresh()
+	snapshot.Report, err = report.Status(p, f.Names, f.All)
 	f.watchWorkers(snapshot.Tasks)
-	pending, pendingErr := project.Pending()
-	snapshot.Pending = slices.DeleteFunc(pending, func(need orchestrate.Pending) bool {
+	pending, pendingErr := report.ListPending(p)
+	snapshot.Pending = slices.DeleteFunc(pending, func(need report.Pending) bool {
 		_, inScope := f.workers[f.home.Task(need.Run, need.Task)]
 		return !inScope
 	})
@@ -124,7 +125,7 @@ func (f *feed) read(project *orchestrate.Project) (snapshot Snapshot, err error)
 }
 
 // watchWorkers watches what is not in the records: a worker's output, and what exactly it needs.
-func (f *feed) watchWorkers(tasks []orchestrate.TaskReport) {
+func (f *feed) watchWorkers(tasks []report.TaskReport) {
 	live := map[string]refs.Key{}
 	for _, task := range tasks {
 		if task.Status == refs.Running || task.Status == refs.Waiting {

@@ -13,6 +13,10 @@ import (
 
 	"fanout/internal/settings"
 	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
+	"fanout/orchestrate/steer"
 	"fanout/refs"
 )
 
@@ -81,45 +85,45 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 
 func (m *model) move(rows int) { m.cursor = max(0, min(m.cursor+rows, len(m.rows)-1)) }
 
-func (m *model) act(key string, task *orchestrate.TaskReport) tea.Cmd {
+func (m *model) act(key string, task *report.TaskReport) tea.Cmd {
 	// A decision names the call that is on the screen, so it cannot fall on one that has come since.
 	held := m.needOf(task)
 	if (key == "y" || key == "n") && held.Cause != refs.Approval {
 		m.message = task.ID + " is not held on a call"
 		return nil
 	}
-	decide := func(decision orchestrate.Decision, done string) tea.Cmd {
-		return request(task, done, func(project *orchestrate.Project, _ *refs.Task) error {
-			_, err := project.Decide(decision)
+	decide := func(decision attend.Decision, done string) tea.Cmd {
+		return request(task, done, func(p *project.Project, _ *refs.Task) error {
+			_, err := attend.Decide(p, decision)
 			return err
 		})
 	}
 	switch key {
 	case "y":
-		return decide(orchestrate.Decision{ID: held.ID, Allow: true}, "approved")
+		return decide(attend.Decision{ID: held.ID, Allow: true}, "approved")
 	case "n":
 		m.input = &input{label: "deny " + task.ID + ", because", submit: func(reason string) tea.Cmd {
-			return decide(orchestrate.Decision{ID: held.ID, Reason: reason}, "denied")
+			return decide(attend.Decision{ID: held.ID, Reason: reason}, "denied")
 		}}
 	case "a":
 		m.input = &input{label: "to " + task.ID, submit: func(message string) tea.Cmd {
-			return request(task, "sent", func(project *orchestrate.Project, task *refs.Task) error {
-				_, err := project.Send(task, message, false)
+			return request(task, "sent", func(p *project.Project, task *refs.Task) error {
+				_, err := orchestrate.Send(p, task, message, false)
 				return err
 			})
 		}}
 	case "m":
-		return request(task, "sent to the merge queue", func(project *orchestrate.Project, task *refs.Task) error {
-			_, err := project.Merge([]string{task.Key().String()}, settings.Layer{})
+		return request(task, "sent to the merge queue", func(p *project.Project, task *refs.Task) error {
+			_, err := steer.Merge(p, []string{task.Key().String()}, settings.Layer{})
 			return err
 		})
 	case "r":
 		if task.Status == refs.Stopped || task.Status == refs.Waiting {
-			return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Resume([]string{name}, 0) }, "resumed")
+			return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Resume(p, []string{name}, 0) }, "resumed")
 		}
-		return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Retry(name, "", false) }, "handed back to its worker")
+		return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Retry(p, name, "", false) }, "handed back to its worker")
 	case "s":
-		return steer(task, func(p *orchestrate.Project, name string) ([]refs.Key, error) { return p.Stop([]string{name}) }, "stopped")
+		return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Stop(p, []string{name}) }, "stopped")
 	case "enter":
 		return attach(task)
 	}
@@ -127,7 +131,7 @@ func (m *model) act(key string, task *orchestrate.TaskReport) tea.Cmd {
 }
 
 // request does something to a task in the background, and says how that went.
-func request(task *orchestrate.TaskReport, done string, do func(*orchestrate.Project, *refs.Task) error) tea.Cmd {
+func request(task *report.TaskReport, done string, do func(*project.Project, *refs.Task) error) tea.Cmd {
 	return func() tea.Msg {
 		if err := onTask(task.Key(), do); err != nil {
 			return said(err.Error())
@@ -136,9 +140,9 @@ func request(task *orchestrate.TaskReport, done string, do func(*orchestrate.Pro
 	}
 }
 
-func steer(task *orchestrate.TaskReport, do func(*orchestrate.Project, string) ([]refs.Key, error), done string) tea.Cmd {
-	return request(task, done, func(project *orchestrate.Project, task *refs.Task) error {
-		keys, err := do(project, task.Key().String())
+func steerTask(task *report.TaskReport, do func(*project.Project, string) ([]refs.Key, error), done string) tea.Cmd {
+	return request(task, done, func(p *project.Project, task *refs.Task) error {
+		keys, err := do(p, task.Key().String())
 		if err == nil && len(keys) == 0 {
 			return fmt.Errorf("%s is %s, so there is nothing to do", task.ID, task.Status)
 		}
@@ -147,8 +151,8 @@ func steer(task *orchestrate.TaskReport, do func(*orchestrate.Project, string) (
 }
 
 // attach lends the terminal to git fanout attach.
-func attach(task *orchestrate.TaskReport) tea.Cmd {
-	program, err := orchestrate.Program()
+func attach(task *report.TaskReport) tea.Cmd {
+	program, err := project.Program()
 	if err != nil {
 		return func() tea.Msg { return said(err.Error()) }
 	}

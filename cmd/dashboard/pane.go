@@ -8,7 +8,9 @@ import (
 
 	"fanout/agents"
 	"fanout/cmd/render"
-	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -98,8 +100,8 @@ func (m *model) loadPane() tea.Cmd {
 		m.awaited.Store(&wanted.key)
 		var out strings.Builder
 		page := render.NewPage(&out, m.colours)
-		err := onTask(wanted.key, func(project *orchestrate.Project, task *refs.Task) error {
-			return wanted.tab.write(page, project, task)
+		err := onTask(wanted.key, func(p *project.Project, task *refs.Task) error {
+			return wanted.tab.write(page, p, task)
 		})
 		if err != nil {
 			page.Text(err.Error())
@@ -108,13 +110,13 @@ func (m *model) loadPane() tea.Cmd {
 	}
 }
 
-func (t tab) write(page *render.Page, project *orchestrate.Project, task *refs.Task) error {
+func (t tab) write(page *render.Page, p *project.Project, task *refs.Task) error {
 	switch {
 	case t == detailsTab, task.Attempts == 0 && t == screenTab:
-		page.Details(project.Show(task))
+		page.Details(report.Show(p, task))
 	case t == diffTab:
 		var patch strings.Builder
-		if _, err := project.Diff(&patch, task, false); err != nil {
+		if _, err := report.Diff(p, &patch, task, false); err != nil {
 			return err
 		}
 		page.Patch(patch.String()[:min(patch.Len(), maxPane)])
@@ -124,25 +126,25 @@ func (t tab) write(page *render.Page, project *orchestrate.Project, task *refs.T
 			page.Line("no changes")
 		}
 	// Until setup is over there is no screen, and asking for it would wait.
-	case t == screenTab && agents.Latest(project.Home, task).State().Phase == agents.Working:
-		page.Text(project.Screen(task))
+	case t == screenTab && agents.Latest(p.Home, task).State().Phase == agents.Working:
+		page.Text(attend.Screen(p, task))
 	default:
-		log := project.Transcript(task)
+		log := report.Transcript(p, task)
 		page.Text(log[max(0, len(log)-maxPane):])
 	}
 	return nil
 }
 
 // onTask works on a task through a project of its own, since it runs beside the feed.
-func onTask(key refs.Key, work func(*orchestrate.Project, *refs.Task) error) error {
-	project, err := orchestrate.Open(".")
+func onTask(key refs.Key, work func(*project.Project, *refs.Task) error) error {
+	p, err := project.Open(".")
 	if err != nil {
 		return err
 	}
-	defer project.Close()
-	task, err := project.Find(key.String())
+	defer p.Close()
+	task, err := p.Find(key.String())
 	if err != nil {
 		return err
 	}
-	return work(project, task)
+	return work(p, task)
 }

@@ -5,7 +5,8 @@ import (
 	"reflect"
 	"time"
 
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -13,7 +14,7 @@ import (
 const sweepPause = 2 * time.Second
 
 // forecast holds the conflicts that each task is heading for.
-type forecast map[refs.Key][]orchestrate.Clash
+type forecast map[refs.Key][]report.Conflict
 
 // radar predicts conflicts. An edit in a worktree announces itself to no one, so this alone
 // goes by the clock, and only while a task is running.
@@ -46,8 +47,8 @@ func startRadar(ctx context.Context, scope Scope) radar {
 }
 
 // notice asks for a sweep if a report has anything to predict, or to take back.
-func (r radar) notice(report orchestrate.Report) {
-	for _, task := range report.Tasks {
+func (r radar) notice(found report.Report) {
+	for _, task := range found.Tasks {
 		if task.Status == refs.Running || task.Status == refs.Waiting || len(task.Conflicts) > 0 {
 			r.again()
 			return
@@ -72,21 +73,21 @@ func await[T any](ctx context.Context, event <-chan T) bool {
 }
 
 func sweep(scope Scope) (clashes forecast, running bool) {
-	project, err := orchestrate.Open(".")
+	p, err := project.Open(".")
 	if err != nil {
 		return nil, false
 	}
-	defer project.Close()
+	defer p.Close()
 	// This is also how a task that only seems to be running, its processes all killed, is found out.
-	project.CatchUp()
-	report, _ := project.Status(scope.Names, scope.All)
-	project.Forewarn(&report)
+	p.CatchUp()
+	found, _ := report.Status(p, scope.Names, scope.All)
+	report.AddConflicts(p, &found)
 	clashes = forecast{}
-	for _, task := range report.Tasks {
+	for _, task := range found.Tasks {
 		if len(task.Conflicts) > 0 {
 			clashes[task.Key()] = task.Conflicts
 		}
-		running = running || task.Status == refs.Running && project.Owns(task.Run)
+		running = running || task.Status == refs.Running && p.Owns(task.Run)
 	}
 	return clashes, running
 }

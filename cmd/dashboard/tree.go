@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -13,23 +13,23 @@ const maxDepth = 4
 
 // row is a task, with the lines that tie it to the one that it is after.
 type row struct {
-	task     *orchestrate.TaskReport
+	task     *report.TaskReport
 	branches string
 }
 
 // worthARow leaves out a pipeline's completed steps, for which its bar stands.
-func worthARow(report orchestrate.Report) []orchestrate.TaskReport {
+func worthARow(found report.Report) []report.TaskReport {
 	isPipeline := map[string]bool{}
-	for _, run := range report.Runs {
+	for _, run := range found.Runs {
 		isPipeline[run.ID] = run.Pipeline != nil
 	}
-	return slices.DeleteFunc(slices.Clone(report.Tasks), func(task orchestrate.TaskReport) bool {
+	return slices.DeleteFunc(slices.Clone(found.Tasks), func(task report.TaskReport) bool {
 		return isPipeline[task.Run] && task.Status == refs.Completed
 	})
 }
 
 // tree puts each task beneath the last of its dependencies that is shown.
-func tree(tasks []orchestrate.TaskReport) []row {
+func tree(tasks []report.TaskReport) []row {
 	index := make(map[refs.Key]int, len(tasks))
 	for i, task := range tasks {
 		index[task.Key()] = i

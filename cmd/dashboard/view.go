@@ -11,7 +11,7 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -93,7 +93,7 @@ func (m *model) needs(width int) (lines []string) {
 	for _, damage := range m.snapshot.Damage[:min(len(m.snapshot.Damage), 1)] {
 		lines = append(lines, m.ink.Alert(text.Line(damage, width)))
 	}
-	var waiting, stuck []*orchestrate.TaskReport
+	var waiting, stuck []*report.TaskReport
 	for _, r := range m.rows {
 		if needsPerson(r.task) && r.task.Status == refs.Waiting {
 			waiting = append(waiting, r.task)
@@ -136,7 +136,7 @@ func (m *model) tasks(width, height int) []string {
 	return append([]string{m.rule(title, width)}, m.ink.Columns(rows)...)
 }
 
-func (m *model) remark(task *orchestrate.TaskReport, width int) string {
+func (m *model) remark(task *report.TaskReport, width int) string {
 	if len(task.Conflicts) == 0 {
 		return m.ink.Faint(text.Line(cmp.Or(task.Detail, task.Summary), width))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"fanout/agents"
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -17,12 +17,12 @@ import (
 func chain() (snapshot Snapshot) {
 	nasty := strings.Repeat("宽\x1b[2J\r\n\t", 100)
 	for i := range 1000 {
-		snapshot.Tasks = append(snapshot.Tasks, orchestrate.TaskReport{
+		snapshot.Tasks = append(snapshot.Tasks, report.TaskReport{
 			ID: fmt.Sprint("t", i), After: []string{fmt.Sprint("t", i-1)}, Status: refs.Waiting, Detail: nasty, Gem: nasty, Next: "send",
 		})
 	}
-	snapshot.Runs = []orchestrate.RunReport{{Target: nasty}}
-	snapshot.Pending = []orchestrate.Pending{{Task: "t999", Need: agents.Need{Cause: refs.Approval, Text: nasty}}}
+	snapshot.Runs = []report.RunReport{{Target: nasty}}
+	snapshot.Pending = []report.Pending{{Task: "t999", Need: agents.Need{Cause: refs.Approval, Text: nasty}}}
 	return snapshot
 }
 
@@ -62,7 +62,7 @@ func TestTheSelectionStaysOnItsTask(t *testing.T) {
 }
 
 func TestACycleHidesNoTask(t *testing.T) {
-	if rows := tree([]orchestrate.TaskReport{{ID: "a", After: []string{"b"}}, {ID: "b", After: []string{"a"}}}); len(rows) != 2 {
+	if rows := tree([]report.TaskReport{{ID: "a", After: []string{"b"}}, {ID: "b", After: []string{"a"}}}); len(rows) != 2 {
 		t.Errorf("%d rows", len(rows))
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"fanout/internal/fault"
 	"fanout/internal/git"
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -63,7 +63,7 @@ func Enter(dir string) (_ string, err error) {
 }
 
 // Judge checks that the run went as the introduction says, and returns the task that conflicts.
-func Judge(report orchestrate.Report) (conflicted string, err error) {
+func Judge(report report.Report) (conflicted string, err error) {
 	for _, task := range report.Tasks {
 		switch {
 		case task.Status == refs.Completed:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"fanout/internal/settings"
-	"fanout/orchestrate"
+	"fanout/orchestrate/court"
 )
 
 type courtInput struct {
@@ -22,19 +22,19 @@ func (s server) offerCourt() {
 func holdCourt(c call, in courtInput) (seated any, err error) {
 	switch one := len(in.Heroes) == 1; {
 	case in.Action == "convene":
-		seated, _, err = c.Convene(orchestrate.Convening{Goal: in.Goal, Profile: in.Profile, With: in.Heroes, Here: true})
+		seated, _, err = court.Convene(c.Project, court.Convening{Goal: in.Goal, Profile: in.Profile, With: in.Heroes, Here: true})
 		return seated, err
 	case in.Action == "add" && one:
-		_, _, err = c.AddOfficer(in.Heroes[0], in.Charge, settings.Layer{}, false)
+		_, _, err = court.AddOfficer(c.Project, in.Heroes[0], in.Charge, settings.Layer{}, false)
 	case in.Action == "dismiss" && one:
-		_, err = c.Dismiss(in.Heroes[0])
+		_, err = court.Dismiss(c.Project, in.Heroes[0])
 	case in.Action == "end":
-		_, err = c.EndCourt(false)
+		_, err = court.EndCourt(c.Project, false)
 	case in.Action != "status":
 		err = fmt.Errorf("the action is %q; it must be convene, status, end, or add or dismiss with one hero", in.Action)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return c.Court()
+	return court.Seated(c.Project)
 }

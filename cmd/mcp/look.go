@@ -7,6 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -25,13 +26,13 @@ func (s server) offerLooking() {
 	offer(s, looks("wait", "Sleep until the tasks have all come to rest, or one needs an answer or a person, and say where each stands."),
 		func(c call, in waitInput) (any, error) { return s.wait(c, in.Tasks, in.Timeout) })
 	offer(s, looks("status", "Say where each task stands now, and which are heading for a conflict."), func(c call, in statusInput) (any, error) {
-		found, err := c.Status(in.Tasks, in.All)
-		c.Forewarn(&found)
+		found, err := report.Status(c.Project, in.Tasks, in.All)
+		report.AddConflicts(c.Project, &found)
 		return c.overview(found, page{offset: in.Offset}), err
 	})
 	offer(s, looks("report", "Status with the evidence: the files that each task changed, its checks, and the output of what failed."),
 		func(c call, in statusInput) (any, error) {
-			found, err := c.Status(in.Tasks, in.All)
+			found, err := report.Status(c.Project, in.Tasks, in.All)
 			return c.overview(found, page{offset: in.Offset, withEvidence: true}), err
 		})
 	offer(s, looks("read", "Read one task: all that is known of it, or its log, screen or diff. Long text comes in parts."), read)
@@ -46,7 +47,7 @@ func (s server) wait(c call, tasks []string, seconds float64) (overview, error) 
 	ctx, cancel := context.WithTimeout(c.ctx, limit)
 	defer cancel()
 	go showLife(ctx, c.request)
-	found, err := c.Wait(ctx, tasks)
+	found, err := report.Wait(ctx, c.Project, tasks)
 	view := c.overview(found, page{})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

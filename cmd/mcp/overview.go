@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -72,14 +72,14 @@ type page struct {
 }
 
 // overview lists as many tasks as fit, those that need someone first.
-func (c call) overview(found orchestrate.Report, part page) overview {
+func (c call) overview(found report.Report, part page) overview {
 	view := overview{Counts: map[refs.Status]int{}, Tasks: []entry{}}.noting(few(found.Damage)...)
 	for _, task := range found.Tasks {
 		view.Counts[task.Status]++
 		view.Usage = view.Plus(task.Usage)
 	}
 	tasks := slices.Clone(found.Tasks)
-	slices.SortStableFunc(tasks, func(a, b orchestrate.TaskReport) int { return urgency(b.Status) - urgency(a.Status) })
+	slices.SortStableFunc(tasks, func(a, b report.TaskReport) int { return urgency(b.Status) - urgency(a.Status) })
 	first, size := min(max(part.offset, 0), len(tasks)), 0
 	for i, task := range tasks[first:] {
 		next := c.entry(task, part.withEvidence)
@@ -111,7 +111,7 @@ func (o overview) noting(notes ...string) overview {
 	return o
 }
 
-func (c call) entry(task orchestrate.TaskReport, withEvidence bool) entry {
+func (c call) entry(task report.TaskReport, withEvidence bool) entry {
 	e := entry{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: clip(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
 		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Needs: c.needs(task), Next: task.Next,
@@ -134,7 +134,7 @@ func (c call) entry(task orchestrate.TaskReport, withEvidence bool) entry {
 	return e
 }
 
-func (c call) needs(task orchestrate.TaskReport) (needs []need) {
+func (c call) needs(task report.TaskReport) (needs []need) {
 	if task.Status != refs.Waiting {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (c call) needs(task orchestrate.TaskReport) (needs []need) {
 	if err != nil {
 		return nil
 	}
-	all := c.NeedsOf(record)
+	all := report.NeedsOf(c.Project, record)
 	for _, pending := range all[:min(len(all), 3)] {
 		needs = append(needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxField)})
 	}

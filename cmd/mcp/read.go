@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"fanout/cmd/render"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -38,17 +40,17 @@ func read(c call, in readInput) (any, error) {
 	switch in.What {
 	case "", "details":
 		page := render.NewPage(&all, false)
-		page.Details(c.Show(task))
-		if pending := c.NeedsOf(task); len(pending) > 0 {
+		page.Details(report.Show(c.Project, task))
+		if pending := report.NeedsOf(c.Project, task); len(pending) > 0 {
 			page.Pending(pending)
 		}
 	case "log":
-		all.WriteString(c.Transcript(task))
+		all.WriteString(report.Transcript(c.Project, task))
 		start = all.Len() - maxExcerpt
 	case "screen":
-		all.WriteString(c.Screen(task))
+		all.WriteString(attend.Screen(c.Project, task))
 	case "diff", "diffstat":
-		_, err = c.Diff(&all, task, in.What == "diffstat")
+		_, err = report.Diff(c.Project, &all, task, in.What == "diffstat")
 	default:
 		err = fmt.Errorf("what is %q; it must be details, log, screen, diff or diffstat", in.What)
 	}

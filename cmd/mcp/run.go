@@ -13,8 +13,9 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/settings"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/plan"
+	"fanout/orchestrate/report"
 )
 
 type runInput struct {
@@ -60,25 +61,25 @@ func (s server) run(c call, in runInput) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft, err := c.DraftPlan(wanted, flags)
+	d, err := draft.FromPlan(c.Project, wanted, flags)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.keepApprovals(c, draft, flags.Over(wanted.Settings.Over(settings.Settings{}))); err != nil {
+	if err := s.keepApprovals(c, d, flags.Over(wanted.Settings.Over(settings.Settings{}))); err != nil {
 		return nil, err
 	}
 	if in.DryRun {
-		var preview orchestrate.Report
-		for _, task := range draft.Preview().Tasks {
+		var preview report.Report
+		for _, task := range report.PreviewOf(d.Run).Tasks {
 			preview.Tasks = append(preview.Tasks, task.TaskReport)
 		}
-		return c.overview(preview, page{}).noting(draft.Notices...).noting("This was a dry run: nothing was created."), nil
+		return c.overview(preview, page{}).noting(d.Notices...).noting("This was a dry run: nothing was created."), nil
 	}
-	if err := c.Start(draft); err != nil {
+	if err := draft.Start(c.Project, d); err != nil {
 		return nil, err
 	}
-	found, err := c.Report([]string{draft.Run.ID})
-	return c.overview(found, page{}).noting(draft.Notices...).noting("Started. Call wait next."), err
+	found, err := report.OnRuns(c.Project, []string{d.Run.ID})
+	return c.overview(found, page{}).noting(d.Notices...).noting("Started. Call wait next."), err
 }
 
 // plan reads the call as the command line would read the same plan.
@@ -131,7 +132,7 @@ func (in runInput) flags() (layer settings.Layer, err error) {
 }
 
 // keepApprovals refuses a run that would ask the user less than their own settings do. Asked are the settings that the call itself brought.
-func (s server) keepApprovals(c call, draft *orchestrate.Draft, asked settings.Settings) error {
+func (s server) keepApprovals(c call, d *draft.Draft, asked settings.Settings) error {
 	if s.AllowApprove {
 		return nil
 	}
@@ -150,12 +151,12 @@ func (s server) keepApprovals(c call, draft *orchestrate.Draft, asked settings.S
 	if own[""], err = c.Settings(); err != nil {
 		return err
 	}
-	for name, gem := range draft.Run.Gems {
+	for name, gem := range d.Run.Gems {
 		if own[name], err = settings.Load(gem.Home.Root); err != nil {
 			return err
 		}
 	}
-	for _, task := range draft.Run.Tasks {
+	for _, task := range d.Run.Tasks {
 		if task.Approval.Looser(cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
 			return refuse(fmt.Sprintf("approval = %q", task.Approval))
 		}

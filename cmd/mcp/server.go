@@ -7,7 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"fanout/orchestrate"
+	"fanout/orchestrate/project"
 )
 
 // Options are what the user chose in starting the server. No tool call can change them.
@@ -46,7 +46,7 @@ func Serve(ctx context.Context, options Options) error {
 
 // call is one call of a tool. Calls overlap, so each has a project of its own.
 type call struct {
-	*orchestrate.Project
+	*project.Project
 	ctx     context.Context //nolint:containedctx // it lives as long as the call
 	request *sdk.CallToolRequest
 }
@@ -57,18 +57,18 @@ var starters = []string{"run"}
 // offer adds a tool whose reply is structured.
 func offer[In any](s server, tool *sdk.Tool, handle func(call, In) (any, error)) {
 	sdk.AddTool(s.Server, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		open := orchestrate.Open
+		open := project.Open
 		if slices.Contains(starters, tool.Name) {
-			open = orchestrate.OpenToStart
+			open = project.OpenToStart
 		}
-		project, err := open(".")
+		p, err := open(".")
 		if err != nil {
 			return nil, nil, err
 		}
-		defer project.Close()
-		project.ByAgent = true
-		project.CatchUp()
-		reply, err := handle(call{project, ctx, request}, in)
+		defer p.Close()
+		p.ByAgent = true
+		p.CatchUp()
+		reply, err := handle(call{p, ctx, request}, in)
 		return nil, reply, err
 	})
 }

@@ -6,6 +6,9 @@ import (
 
 	"fanout/internal/settings"
 	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/report"
+	"fanout/orchestrate/steer"
 	"fanout/refs"
 )
 
@@ -45,12 +48,12 @@ func (s server) send(c call, in sendInput) (any, error) {
 	if task.Cause == refs.Dialog && !s.AllowApprove {
 		return nil, fmt.Errorf("task %s shows a dialog, which is for the user to answer with: git fanout attach %[1]s", task.ID)
 	}
-	receipt, err := c.Send(task, in.Text, true)
+	receipt, err := orchestrate.Send(c.Project, task, in.Text, true)
 	return map[string]any{"id": task.ID, "receipt": receipt}, err
 }
 
 func (s server) merge(c call, in mergeInput) (any, error) {
-	keys, err := c.Merge(in.Tasks, settings.Layer{})
+	keys, err := steer.Merge(c.Project, in.Tasks, settings.Layer{})
 	if err != nil || len(keys) == 0 {
 		return c.actedOn(keys, err)
 	}
@@ -63,26 +66,26 @@ func (s server) merge(c call, in mergeInput) (any, error) {
 
 func stop(c call, in stopInput) (any, error) {
 	if !in.Drop {
-		return c.actedOn(c.Stop(in.Tasks))
+		return c.actedOn(steer.Stop(c.Project, in.Tasks))
 	}
 	if len(in.Tasks) == 0 {
 		return nil, errors.New("name the tasks to drop")
 	}
-	return c.actedOn(c.Drop(in.Tasks))
+	return c.actedOn(steer.Drop(c.Project, in.Tasks))
 }
 
 func retry(c call, in retryInput) (any, error) {
 	if in == (retryInput{}) {
-		return c.actedOn(c.Resume(nil, 0))
+		return c.actedOn(steer.Resume(c.Project, nil, 0))
 	}
-	return c.actedOn(c.Retry(in.Task, in.Text, in.Fresh))
+	return c.actedOn(steer.Retry(c.Project, in.Task, in.Text, in.Fresh))
 }
 
 func (c call) actedOn(keys []refs.Key, err error) (overview, error) {
 	if err != nil {
 		return overview{}, err
 	}
-	found, err := c.ReportOn(keys, nil)
+	found, err := report.On(c.Project, keys, nil)
 	view := c.overview(found, page{})
 	if len(keys) == 0 {
 		view = view.noting("There was no task to " + c.request.Params.Name + ".")
@@ -101,14 +104,14 @@ type denyInput struct {
 
 func (s server) offerDeciding() {
 	offer(s, acts("approve", "Allow a call that a worker is held on."), func(c call, in approveInput) (any, error) {
-		return c.decide(orchestrate.Decision{ID: in.ID, Allow: true}, "approved")
+		return c.decide(attend.Decision{ID: in.ID, Allow: true}, "approved")
 	})
 	offer(s, acts("deny", "Refuse a call that a worker is held on."), func(c call, in denyInput) (any, error) {
-		return c.decide(orchestrate.Decision{ID: in.ID, Reason: in.Reason}, "denied")
+		return c.decide(attend.Decision{ID: in.ID, Reason: in.Reason}, "denied")
 	})
 }
 
-func (c call) decide(decision orchestrate.Decision, verdict string) (any, error) {
-	held, err := c.Decide(decision)
+func (c call) decide(decision attend.Decision, verdict string) (any, error) {
+	held, err := attend.Decide(c.Project, decision)
 	return map[string]string{"id": held.ID, "task": held.Task, "decision": verdict}, err
 }

@@ -11,7 +11,8 @@ import (
 
 	"fanout/agents"
 	"fanout/agents/quest"
-	"fanout/orchestrate"
+	"fanout/orchestrate/attend"
+	"fanout/orchestrate/project"
 	"fanout/refs"
 )
 
@@ -53,19 +54,19 @@ func ServeWorker(version string) error {
 			return "", err
 		}
 		claim := refs.Claim{Summary: in.Summary, Files: in.Files, Checks: in.Checks, Handoff: in.Handoff, Verdict: verdict, Evidence: in.Evidence}
-		return "Reported. End your turn now.", orchestrate.Tell(self, quest.Report(id, claim))
+		return "Reported. End your turn now.", attend.Tell(self, quest.Report(id, claim))
 	})
 	addTool(server, "blocked", "Report that you cannot go on.", func(_ context.Context, in blockedInput) (string, error) {
-		return "Reported. End your turn now.", orchestrate.Tell(self, quest.Report(id, refs.Claim{Blocked: true, Reason: in.Reason, Needs: in.Needs}))
+		return "Reported. End your turn now.", attend.Tell(self, quest.Report(id, refs.Claim{Blocked: true, Reason: in.Reason, Needs: in.Needs}))
 	})
 	addTool(server, "ask", "Ask for a decision that you need.", func(_ context.Context, in askInput) (string, error) {
 		if strings.TrimSpace(in.Question) == "" {
 			return "", errors.New("the question is empty")
 		}
-		return "Asked. End your turn now; the answer comes as your next message.", orchestrate.Tell(self, quest.Ask(id, in.Question))
+		return "Asked. End your turn now; the answer comes as your next message.", attend.Tell(self, quest.Ask(id, in.Question))
 	})
 	addTool(server, "say", "Add a line to the shared log.", func(_ context.Context, in sayInput) (string, error) {
-		return "Said.", orchestrate.Tell(self, quest.NewLine(id, in.Target, in.Text))
+		return "Said.", attend.Tell(self, quest.NewLine(id, in.Target, in.Text))
 	})
 	offerSeatTools(server, self)
 	return server.Run(context.Background(), &sdk.StdioTransport{})
@@ -73,12 +74,12 @@ func ServeWorker(version string) error {
 
 // offerSeatTools adds what a seat needs for its duties, since its sandbox may keep it from the commands.
 func offerSeatTools(to *sdk.Server, self agents.Identity) {
-	project, err := orchestrate.Open(self.Home.Root)
+	p, err := project.Open(self.Home.Root)
 	if err != nil {
 		return
 	}
-	defer project.Close()
-	task, err := project.Find(self.Key.String())
+	defer p.Close()
+	task, err := p.Find(self.Key.String())
 	if err != nil || task.Seat == nil || os.Chdir(self.Home.Root) != nil {
 		return
 	}

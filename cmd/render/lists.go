@@ -9,7 +9,9 @@ import (
 
 	"fanout/agents/quest"
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
+	"fanout/orchestrate/report"
+	"fanout/orchestrate/upkeep"
 )
 
 // Messages writes lines of the quest log.
@@ -24,7 +26,7 @@ func (p *Page) Messages(lines []quest.Line) {
 }
 
 // Pending writes what the workers need.
-func (p *Page) Pending(pending []orchestrate.Pending) {
+func (p *Page) Pending(pending []report.Pending) {
 	if len(pending) == 0 {
 		p.Line("no worker needs anything")
 	}
@@ -40,8 +42,8 @@ func (p *Page) Pending(pending []orchestrate.Pending) {
 	}
 }
 
-// Clashes writes predicted conflicts, with the lines of both sides.
-func (p *Page) Clashes(clashes []orchestrate.Clash) {
+// Conflicts writes predicted conflicts, with the lines of both sides.
+func (p *Page) Conflicts(clashes []report.Conflict) {
 	if len(clashes) == 0 {
 		p.Line("no conflicts ahead")
 	}
@@ -70,7 +72,7 @@ func (p *Page) side(who string, how style, lines []string) (rows [][]string) {
 }
 
 // Cleaning writes what clean did, or would do.
-func (p *Page) Cleaning(cleaning orchestrate.Cleaning) {
+func (p *Page) Cleaning(cleaning upkeep.Cleaning) {
 	verb := "removed"
 	if cleaning.DryRun {
 		verb = "would remove"
@@ -79,9 +81,9 @@ func (p *Page) Cleaning(cleaning orchestrate.Cleaning) {
 	for _, gone := range cleaning.Removed {
 		total += gone.Bytes
 		switch gone.Kind {
-		case orchestrate.LeftOutput:
+		case upkeep.LeftOutput:
 			output += gone.Bytes
-		case orchestrate.LeftBranch:
+		case upkeep.LeftBranch:
 			p.Line("%s branch %s", verb, gone.Path)
 		default:
 			p.Line("%s %s %s (%s)", verb, gone.Kind, gone.Path, size(gone.Bytes))
@@ -102,7 +104,7 @@ func (p *Page) Cleaning(cleaning orchestrate.Cleaning) {
 	}
 }
 
-func (p *Page) saved(leftover orchestrate.Leftover) {
+func (p *Page) saved(leftover upkeep.Leftover) {
 	p.field("saved", restoreCommands(cmp.Or(leftover.Task, "saved"), leftover.Rescued))
 	p.field("set aside", strings.Join(leftover.SetAside, "\n"))
 }
@@ -110,7 +112,7 @@ func (p *Page) saved(leftover orchestrate.Leftover) {
 func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
 
 // Agents writes the agents that a task may name.
-func (p *Page) Agents(known []orchestrate.AgentInfo) {
+func (p *Page) Agents(known []draft.AgentInfo) {
 	var rows [][]string
 	for _, agent := range known {
 		where := "not installed"
@@ -122,8 +124,8 @@ func (p *Page) Agents(known []orchestrate.AgentInfo) {
 	p.Table(rows)
 }
 
-// Trip writes what a push or a fetch carried.
-func (p *Page) Trip(verb, preposition string, trip orchestrate.Trip) {
+// Transfer writes what a push or a fetch carried.
+func (p *Page) Transfer(verb, preposition string, trip upkeep.Transfer) {
 	p.Line("%s %s %s %s", verb, text.Count(len(trip.Runs), "run"), preposition, trip.Remote)
 	p.field("branches", strings.Join(trip.Branches, "\n"))
 }

@@ -6,20 +6,20 @@ import (
 	"time"
 
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
 // eachRun writes a heading for each run in a report, and has its tasks written under it.
-func (p *Page) eachRun(report orchestrate.Report, write func(orchestrate.RunReport, []orchestrate.TaskReport)) {
-	if len(report.Runs) == 0 {
+func (p *Page) eachRun(found report.Report, write func(report.RunReport, []report.TaskReport)) {
+	if len(found.Runs) == 0 {
 		p.Line(`no tasks yet; start some with: git fanout run "a task" "another task"`)
 	}
-	byRun := map[string][]orchestrate.TaskReport{}
-	for _, task := range report.Tasks {
+	byRun := map[string][]report.TaskReport{}
+	for _, task := range found.Tasks {
 		byRun[task.Run] = append(byRun[task.Run], task)
 	}
-	for i, run := range report.Runs {
+	for i, run := range found.Runs {
 		if i > 0 {
 			p.Line("")
 		}
@@ -27,7 +27,7 @@ func (p *Page) eachRun(report orchestrate.Report, write func(orchestrate.RunRepo
 	}
 }
 
-func heading(run orchestrate.RunReport, tasks []orchestrate.TaskReport) string {
+func heading(run report.RunReport, tasks []report.TaskReport) string {
 	statuses := make([]refs.Status, len(tasks))
 	for i, task := range tasks {
 		statuses[i] = task.Status
@@ -93,8 +93,8 @@ func Elapsed(started, ended time.Time) string {
 }
 
 // Status writes a line for each task, and the next command for each that needs one.
-func (p *Page) Status(report orchestrate.Report) {
-	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+func (p *Page) Status(found report.Report) {
+	p.eachRun(found, func(run report.RunReport, tasks []report.TaskReport) {
 		p.painted(p.paint(bold, heading(run, tasks)))
 		if run.Pipeline != nil {
 			tasks = p.stages(run, tasks)
@@ -114,8 +114,8 @@ func (p *Page) Status(report orchestrate.Report) {
 }
 
 // Report writes all that a person needs to know of each task.
-func (p *Page) Report(report orchestrate.Report) {
-	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+func (p *Page) Report(found report.Report) {
+	p.eachRun(found, func(run report.RunReport, tasks []report.TaskReport) {
 		if run.Swarm != nil {
 			p.swarm(run.Swarm, tasks)
 			return
@@ -131,7 +131,7 @@ func (p *Page) Report(report orchestrate.Report) {
 	})
 }
 
-func (p *Page) task(task orchestrate.TaskReport, gate string) {
+func (p *Page) task(task report.TaskReport, gate string) {
 	p.painted(p.paint(bold, task.ID) + "  " + p.paint(statusStyle(task.Status), string(task.Status)) + "  " + text.Line(task.Detail, 1000))
 	p.field("gem", task.Gem)
 	p.field("claimed", claimed(task.Claim))
@@ -171,7 +171,7 @@ func claimed(claim *refs.Claim) string {
 }
 
 // checked is what we saw for ourselves.
-func checked(task orchestrate.TaskReport, gate string) (lines []string) {
+func checked(task report.TaskReport, gate string) (lines []string) {
 	if len(task.Files) > 0 {
 		lines = append(lines, "changes "+text.List(task.Files))
 	}
@@ -193,7 +193,7 @@ func checked(task orchestrate.TaskReport, gate string) (lines []string) {
 }
 
 // Details writes all that is known of one task.
-func (p *Page) Details(details orchestrate.Details) {
+func (p *Page) Details(details report.Details) {
 	p.task(details.TaskReport, details.Gate)
 	p.field("run", details.Run)
 	p.field("agent", strings.TrimSpace(details.Agent+" "+details.Model))
@@ -206,7 +206,7 @@ func (p *Page) Details(details orchestrate.Details) {
 	}
 }
 
-func (p *Page) asked(details orchestrate.Details) {
+func (p *Page) asked(details report.Details) {
 	p.field("after", strings.Join(details.After, ", "))
 	p.field("prompt", details.Prompt)
 	p.field("command", details.Command)
@@ -216,7 +216,7 @@ func (p *Page) asked(details orchestrate.Details) {
 }
 
 // Preview writes what a run would do.
-func (p *Page) Preview(preview orchestrate.Preview) {
+func (p *Page) Preview(preview report.Preview) {
 	chosen := preview.Settings
 	p.Line("dry run: %s, %d at a time; nothing was created", text.Count(len(preview.Tasks), "task"), chosen.Jobs)
 	p.field("target", chosen.Target)
@@ -230,9 +230,9 @@ func (p *Page) Preview(preview orchestrate.Preview) {
 }
 
 // Markdown writes the report for a pull request. It leaves out what is for this machine alone: output, worktrees and next commands.
-func (p *Page) Markdown(report orchestrate.Report) {
+func (p *Page) Markdown(found report.Report) {
 	cell := strings.NewReplacer("\\", "\\\\", "|", "\\|", "\n", "<br>", "<", "&lt;", "[", "\\[", "@", "&#64;").Replace
-	p.eachRun(report, func(run orchestrate.RunReport, tasks []orchestrate.TaskReport) {
+	p.eachRun(found, func(run report.RunReport, tasks []report.TaskReport) {
 		p.Line("### %s\n\n| Task | Status | The worker claimed | We checked |\n|---|---|---|---|", cell(heading(run, tasks)))
 		for _, task := range tasks {
 			status := string(task.Status)

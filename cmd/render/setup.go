@@ -4,11 +4,11 @@ import (
 	"strings"
 
 	"fanout/cmd/skill"
-	"fanout/orchestrate"
+	"fanout/orchestrate/upkeep"
 )
 
 // Proposal writes what init did about the project's settings.
-func (p *Page) Proposal(proposal orchestrate.Proposal) {
+func (p *Page) Proposal(proposal upkeep.Proposal) {
 	if !proposal.Created {
 		p.Line("%s exists, and is left as it is", proposal.File)
 		return
@@ -37,8 +37,8 @@ func (p *Page) Skills(places []skill.Place) {
 }
 
 // Diagnosis writes a line for each of the doctor's findings, with its remedy.
-func (p *Page) Diagnosis(diagnosis orchestrate.Diagnosis) {
-	styles := map[orchestrate.Level]style{orchestrate.Fine: green, orchestrate.Mended: green, orchestrate.Warning: yellow, orchestrate.Fault: red}
+func (p *Page) Diagnosis(diagnosis upkeep.Diagnosis) {
+	styles := map[upkeep.Level]style{upkeep.Fine: green, upkeep.Repaired: green, upkeep.Warning: yellow, upkeep.Fault: red}
 	var rows [][]string
 	for _, finding := range diagnosis.Findings {
 		rows = append(rows, []string{p.paint(styles[finding.Level], string(finding.Level)), p.paint(bold, finding.Check), p.paint(plain, finding.Detail)})

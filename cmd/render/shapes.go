@@ -8,14 +8,15 @@ import (
 	"strings"
 
 	"fanout/internal/text"
-	"fanout/orchestrate"
+	"fanout/orchestrate/court"
 	"fanout/orchestrate/pipeline"
+	"fanout/orchestrate/report"
 	"fanout/orchestrate/swarm"
 	"fanout/refs"
 )
 
 // swarm writes a swarm's one report: a table, the issues, the gaps and the rule.
-func (p *Page) swarm(result *swarm.Result, tasks []orchestrate.TaskReport) {
+func (p *Page) swarm(result *swarm.Result, tasks []report.TaskReport) {
 	status := "not decided yet"
 	if result.Decided {
 		status = string(result.Status)
@@ -100,7 +101,7 @@ func (p *Page) Outline(standing *pipeline.Standing) {
 }
 
 // stages writes how far each stage has got, and returns the steps that are worth a line of their own.
-func (p *Page) stages(run orchestrate.RunReport, tasks []orchestrate.TaskReport) []orchestrate.TaskReport {
+func (p *Page) stages(run report.RunReport, tasks []report.TaskReport) []report.TaskReport {
 	standing := run.Pipeline
 	var rows [][]string
 	for _, stage := range standing.Stages {
@@ -123,7 +124,7 @@ func (p *Page) stages(run orchestrate.RunReport, tasks []orchestrate.TaskReport)
 		}
 		p.field("next", fmt.Sprintf("git fanout pipeline %s %s, or to give it up: git fanout drop %[2]s", verb, standing.Run))
 	}
-	return slices.DeleteFunc(slices.Clone(tasks), func(task orchestrate.TaskReport) bool {
+	return slices.DeleteFunc(slices.Clone(tasks), func(task report.TaskReport) bool {
 		return task.Status == refs.Completed || task.Status == refs.Pending
 	})
 }
@@ -136,7 +137,7 @@ func Bar(through, total int) string {
 }
 
 // Court writes who is seated.
-func (p *Page) Court(court *orchestrate.Court) {
+func (p *Page) Court(court *court.Court) {
 	seats := court.Seats()
 	if len(seats) == 0 {
 		p.Line(`nobody is seated; convene a court with: git fanout court "GOAL"`)

@@ -1,0 +1,91 @@
+package attend
+
+import (
+	"slices"
+	"strings"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/internal/disk"
+	"fanout/internal/fault"
+	"fanout/internal/text"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// Speaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
+func Speaker(p *project.Project, name string) (agents.Identity, error) {
+	if disk.Exists(p.Home.Active()) {
+		_ = p.Poke()
+	}
+	if caller, isWorker := p.Caller(); isWorker && name != "" && name != caller {
+		return agents.Identity{}, fault.Inputf("a worker (%s) can report only for its own task", caller)
+	} else if isWorker {
+		name = caller
+	}
+	if guest, ok := guestHere(p); ok && (name == "" || name == guest.ID) {
+		return agents.Identity{Key: guest, Home: p.Home, Quest: p.Home.Quest()}, nil
+	}
+	var task *refs.Task
+	open, err := p.OpenTasks()
+	if name != "" {
+		task, err = p.Find(name)
+	} else if i := slices.IndexFunc(open, func(task *refs.Task) bool {
+		slot, ok := p.SlotOf(task)
+		return ok && p.Pool(task).Path(slot) == p.Repo.Dir
+	}); i >= 0 {
+		task = open[i]
+	} else if err == nil {
+		err = fault.Inputf("this is not a task's worktree; name the task with --task ID")
+	}
+	if err != nil {
+		return agents.Identity{}, err
+	}
+	if !task.AttemptOpen || !p.Owns(task.Run) {
+		hint := report.NextCommand(task, p.Target(task))
+		if task.Status.Stuck() && task.Tip != "" {
+			hint = "git fanout merge " + text.Quote(task.ID)
+		}
+		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
+	}
+	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.Pool(task).Home.Quest()}, nil
+}
+
+// guestHere is the task whose worktree we are in, if another repository holds its run. That one hears our quest log.
+func guestHere(p *project.Project) (refs.Key, bool) {
+	pool := p.OwnPool()
+	owned, _ := pool.Owned()
+	for key, slot := range owned {
+		if slot.Stage == worktree.InUse && pool.Path(slot) == p.Repo.Dir && !p.Owns(key.Run) {
+			return key, true
+		}
+	}
+	return refs.Key{}, false
+}
+
+// Tell adds a line to the quest log in a task's name, and rings the engine.
+func Tell(speaker agents.Identity, line quest.Line) error {
+	if err := checkTarget(speaker, line.Target); err != nil {
+		return err
+	}
+	return agents.Tell(speaker, line)
+}
+
+// checkTarget refuses a line of the quest log that is meant for the crown. If the repository
+// is out of a sandbox's reach the line is written, and still goes nowhere.
+func checkTarget(speaker agents.Identity, target string) error {
+	if target == "" {
+		return nil
+	}
+	p, err := project.OpenGem(speaker.Home.Root)
+	if err != nil {
+		return nil
+	}
+	defer p.Close()
+	if crown, isUser := p.Crown(); crown != nil && strings.EqualFold(target, crown.ID) || (crown != nil || isUser) && strings.EqualFold(target, string(refs.Crown)) {
+		return project.ErrCrown
+	}
+	return nil
+}

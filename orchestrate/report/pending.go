@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"fanout/agents"
+	"fanout/internal/text"
+	"fanout/merge"
+	"fanout/orchestrate/project"
+	"fanout/refs"
+)
+
+// Pending is something that a worker needs from a person.
+type Pending struct {
+	Task string `json:"task"`
+	Run  string `json:"run"`
+	agents.Need
+	// Next is the command that meets the need.
+	Next string `json:"next"`
+}
+
+// ListPending lists what the workers need.
+func ListPending(p *project.Project) ([]Pending, error) {
+	open, err := p.OpenTasks()
+	pending := []Pending{}
+	for _, task := range open {
+		pending = append(pending, NeedsOf(p, task)...)
+	}
+	return pending, err
+}
+
+// NeedsOf lists what one task's worker needs.
+func NeedsOf(p *project.Project, task *refs.Task) (pending []Pending) {
+	if !task.AttemptOpen {
+		return nil
+	}
+	id := text.Quote(task.ID)
+	for _, need := range agents.Latest(p.Home, task).State().Needs {
+		waiting := *task
+		waiting.Cause = need.Cause
+		next := NextCommand(&waiting, "")
+		switch need.Cause {
+		case refs.Approval:
+			next = fmt.Sprintf("git fanout approve %s, or: git fanout deny %[1]s", need.ID)
+		case refs.Question:
+			next = "git fanout send " + id + ` "ANSWER"`
+		case refs.Dialog, refs.Silence:
+			next = "git fanout attach " + id
+		}
+		pending = append(pending, Pending{Task: task.ID, Run: task.Run, Need: need, Next: next})
+	}
+	return pending
+}
+
+func NextCommand(task *refs.Task, target string) string {
+	id := text.Quote(task.ID)
+	switch {
+	case task.Cause == refs.WithPerson && task.Step != nil:
+		return "git fanout pipeline next " + task.Run
+	case task.Cause == refs.WithPerson:
+		return fmt.Sprintf(`work in "$(git fanout path %s)", then: git fanout done --task %[1]s`, id)
+	case task.Cause == refs.Conflicted:
+		return fmt.Sprintf(`git fanout retry %s, or by hand: cd "$(git fanout path %[1]s)" && git merge %s`, id, text.Quote(target))
+	case task.Cause == refs.DepsConflict:
+		return "land or mend its dependencies, then: git fanout retry " + id
+	case task.Cause == refs.DirtyTarget:
+		return "commit or move your changes, then: git fanout merge " + id
+	case task.Cause == refs.TargetRed && strings.Contains(task.Detail, merge.Lacking):
+		return fmt.Sprintf("if the gate needs any of that, commit it, or: git fanout merge %s --copy PATH (or --setup COMMAND); if not, mend %s, then: git fanout merge %[1]s", id, target)
+	case task.Cause == refs.TargetRed:
+		return fmt.Sprintf("mend %s, then: git fanout merge %s (if the gate passes in your checkout, add --setup COMMAND to give a worktree what it needs)", target, id)
+	case task.Cause == refs.Stranded:
+		return fmt.Sprintf(`git fanout retry %s, or do that in "$(git fanout path %[1]s)"; git fanout merge %[1]s then lands what it can, and sets the rest aside`, id)
+	case task.Cause == refs.MergeFailed:
+		return "git fanout merge " + id
+	case task.Cause == refs.SaidBlocked:
+		return fmt.Sprintf("git fanout retry %s \"WHAT IT NEEDS\"", id)
+	case task.Cause == refs.Budget:
+		return "git fanout resume --budget DOLLARS"
+	case task.Cause == refs.SignIn:
+		return "sign in to " + task.Agent + ", then: git fanout resume"
+	case task.Cause == refs.RateLimit:
+		return "git fanout wait, or to try now: git fanout resume"
+	case task.Status == refs.Review:
+		return fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", id)
+	case task.Status == refs.Stopped:
+		return "git fanout resume " + id
+	case task.Status.Stuck():
+		return "git fanout retry " + id
+	}
+	return ""
+}

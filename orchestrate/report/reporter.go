@@ -1,0 +1,156 @@
+package report
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"fanout/internal/disk"
+	"fanout/internal/text"
+	"fanout/orchestrate/project"
+	"fanout/orchestrate/schedule"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// reporter adds to the records what the disk says.
+type reporter struct {
+	*project.Project
+	slots map[string]map[refs.Key]worktree.Record
+}
+
+func newReporter(p *project.Project) reporter {
+	return reporter{p, map[string]map[refs.Key]worktree.Record{}}
+}
+
+func (t reporter) describe(task *refs.Task) TaskReport {
+	report := Describe(task)
+	aside := t.Pool(task).Home.Aside(task.Run, task.ID)
+	if report.SetAside = SetAside(aside, task.Aside); len(report.SetAside) > 0 {
+		if size := disk.Size(aside); size > largeAside {
+			report.add(fmt.Sprintf("%s of its files are set aside, until: git fanout clean", humanize.Bytes(uint64(size))))
+		}
+	}
+	switch {
+	case task.Status.Finished():
+	case !t.Owns(task.Run):
+		t.describeForeign(task, &report)
+	default:
+		t.addWorktree(task, &report)
+		t.addReason(task, &report)
+	}
+	return report
+}
+
+// largeAside is the size from which a task's set-aside files are worth a word in its status.
+const largeAside = 20 << 20
+
+// SetAside lists the files in a task's folder, and ends a long list with the folder itself. The record may
+// lack what a killed process moved there, and only tells us which folders were moved whole.
+func SetAside(dir string, recorded []string) (paths []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (!entry.IsDir() || slices.Contains(recorded, strings.TrimPrefix(path, dir+"/"))) {
+			paths = append(paths, path)
+			if len(refs.Few(paths)) < len(paths) {
+				paths[len(paths)-1] = dir + "/"
+				return filepath.SkipAll
+			}
+			if entry.IsDir() {
+				return filepath.SkipDir
+			}
+		}
+		return nil
+	})
+	return paths
+}
+
+// addWorktree finds a task's worktree, and says so if that or its branch was deleted by hand.
+func (t reporter) addWorktree(task *refs.Task, report *TaskReport) {
+	pool := t.Pool(task)
+	if t.slots[pool.Home.GitDir] == nil {
+		t.slots[pool.Home.GitDir], _ = pool.Owned()
+	}
+	if slot := t.slots[pool.Home.GitDir][task.Key()]; slot.Stage == worktree.InUse {
+		report.Worktree = pool.Path(slot)
+		if !disk.Exists(report.Worktree) {
+			report.Worktree = ""
+			report.add("its worktree is missing: it was deleted")
+		}
+	} else if task.InPlace() && task.Step == nil && task.Seat == nil {
+		report.Worktree = pool.Home.Root
+	}
+	if task.Branch != "" && (task.Tip != "" && !task.AttemptOpen || report.Worktree != "" && task.AttemptOpen) && task.Status != refs.Queued {
+		if tip, err := pool.Repo.Tip(task.Branch); tip == "" && err == nil {
+			report.add(strings.TrimSuffix("its branch is missing: it was deleted at "+task.Tip.Short(), " at "))
+		}
+	}
+}
+
+func (t *TaskReport) add(detail string) {
+	t.Detail = strings.TrimPrefix(t.Detail+"; "+detail, "; ")
+}
+
+// addReason says what a task waits for or what went wrong, and which command moves it.
+func (t reporter) addReason(task *refs.Task, report *TaskReport) {
+	report.Next = NextCommand(task, t.Target(task))
+	switch {
+	case task.Deferred() && task.Status == refs.Pending:
+		report.add("waits for the pipeline's other steps")
+	case task.Status == refs.Pending:
+		var waits []string
+		for _, key := range schedule.Unmet(t.Board, task) {
+			if dep := t.Board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
+				if dep.Status.Finished() {
+					report.Next = fmt.Sprintf("git fanout retry %s, or: git fanout drop %s", text.Quote(dep.ID), text.Quote(task.ID))
+				}
+				key.ID += " (" + string(dep.Status) + ")"
+			}
+			waits = append(waits, key.ID)
+		}
+		if len(waits) > 0 {
+			report.add("waits for " + strings.Join(waits, ", "))
+		}
+	case task.Status == refs.Ready && task.Cause != refs.ClusterQueue:
+		report.add("waits for a free worker")
+	case task.Status == refs.Waiting && task.AttemptOpen:
+		if needs := NeedsOf(t.Project, task); len(needs) > 0 {
+			need := needs[0]
+			report.Output, report.Next = need.Screen, need.Next
+			if need.Cause == refs.Approval || need.Cause == refs.Dialog {
+				report.Detail += ": " + text.Line(need.Text, 200)
+			}
+		}
+	case task.Cause == refs.Stranded:
+		// Its detail has the first of the paths.
+		if all, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
+			report.Output = string(all)
+		}
+	case task.Status == refs.Failed || task.Status == refs.Blocked:
+		output, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID))
+		lines := strings.Split(string(output), "\n")
+		report.Output = strings.Join(text.Last(lines, OutputLines), "\n")
+		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
+			report.addLastOutput(text.Line(last, 160))
+		}
+	}
+}
+
+// OutputLines is how much of a failure's output a report holds. git fanout log has the rest.
+const OutputLines = 20
+
+// describeForeign says how another clone's task stands here.
+func (t reporter) describeForeign(task *refs.Task, report *TaskReport) {
+	if task.Tip == "" || !task.Status.Stuck() {
+		return
+	}
+	report.Next = fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", text.Quote(task.ID))
+	if head, landed := t.LandedHere(task); landed {
+		report.Status, report.Cause, report.Detail, report.Next = refs.Completed, "", "merged in this clone", ""
+		report.Merge = &refs.Merge{Result: refs.Success, Commit: head, Files: []string{}, Elsewhere: true}
+	}
+}

@@ -1,0 +1,77 @@
+// Package upkeep looks after a repository: init, doctor, clean, push and fetch.
+package upkeep
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"fanout/hooks"
+	"fanout/internal/fault"
+	"fanout/internal/settings"
+	"fanout/orchestrate/project"
+	"fanout/worktree/toolchain"
+)
+
+// Proposal is the settings that a project's files suggest.
+type Proposal struct {
+	File string `json:"file"`
+	// Created is false if the file was there, and so was left alone.
+	Created bool `json:"created"`
+	toolchain.Proposal
+}
+
+// Init writes the project's settings file, unless it has one. It runs none of the project's commands.
+func Init(p *project.Project) (Proposal, error) {
+	if p.Repo.Bare() {
+		return Proposal{}, fault.Inputf("a bare repository has no place for %s; run this in a checkout", settings.ProjectFile)
+	}
+	proposal := Proposal{File: filepath.Join(p.Repo.Dir, settings.ProjectFile), Proposal: p.Propose()}
+	file, err := os.OpenFile(proposal.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return proposal, nil
+	} else if err != nil {
+		return proposal, err
+	}
+	proposal.Created = true
+	_, err = file.WriteString(proposal.toml())
+	return proposal, errors.Join(err, file.Close())
+}
+
+func (p Proposal) toml() string {
+	var file strings.Builder
+	file.WriteString("# Settings for git fanout. Any flag of git fanout run can be set here.\n")
+	// What nothing suggests is shown as an example, commented out.
+	setting := func(meaning, name, value, example string) {
+		if value == `""` || value == "[]" {
+			name, value = "# "+name, example
+		}
+		fmt.Fprintf(&file, "\n# %s\n%s = %s\n", meaning, name, value)
+	}
+	list := func(items []string) string {
+		quoted := make([]string, len(items))
+		for i, item := range items {
+			quoted[i] = strconv.Quote(item)
+		}
+		return "[" + strings.Join(quoted, ", ") + "]"
+	}
+	setting("Must pass on the merged tree before your branch moves.", "gate", strconv.Quote(p.Gate), `"make test"`)
+	setting("Prepares each worktree.", "setup", list(p.Setup), `["./install-dependencies.sh"]`)
+	setting("Caches that survive the reuse of a worktree.", "keep", list(p.Keep), `["/.cache/"]`)
+	setting("Ignored files that each worktree gets a copy of.", "copy", "[]", `[".env"]`)
+	return file.String()
+}
+
+// HookSite says where this repository's hooks go.
+func HookSite(p *project.Project) (hooks.Site, error) {
+	checkout := p.OwnPool().Repo
+	dir, err := checkout.HooksDir()
+	custom, configErr := checkout.Config(`^core\.hookspath$`)
+	program, programErr := project.Program()
+	site := hooks.Site{Dir: dir, Custom: len(custom) > 0, Checkout: p.Home.Root, Marker: p.Home.Active(), Program: program}
+	return site, errors.Join(err, configErr, programErr)
+}
