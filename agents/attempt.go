@@ -83,6 +83,9 @@ type Wishes struct {
 	Delivered int      `json:"delivered,omitempty"`
 }
 
+// InboxFile, in the task's folder, keeps the messages that its worker has yet to take for the next attempt.
+const InboxFile = "inbox"
+
 // File is a path in the task's folder.
 func (a Attempt) File(name string) string { return a.Home.Task(a.Key.Run, a.Key.ID, name) }
 
@@ -253,6 +256,11 @@ type Outcome struct {
 	Rescued  []string `json:"rescued,omitempty"`
 	// Notes say what went wrong without holding the task up.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Become sets the status, with the reason.
+func (o *Outcome) Become(status refs.Status, cause refs.Cause, detail string) {
+	o.Status, o.Cause, o.Detail = status, cause, detail
 }
 
 // MaxSupervisors is how many supervisors in a row may die on one attempt before it is given up.

@@ -45,6 +45,7 @@ func (o Order) Listen(state *State) (stopping context.Context, woken chan struct
 	go func() {
 		defer stop()
 		for seen, tick := "", time.Tick(PollInterval); ; {
+			changed := true
 			select {
 			case received := <-signals:
 				if received != WakeSignal {
@@ -52,18 +53,17 @@ func (o Order) Listen(state *State) (stopping context.Context, woken chan struct
 				}
 			case <-tick:
 				o = o.Relocated()
-				now := Stamp(o.File("order.json"), o.Gem.Quest(), o.AlwaysAllowed(""), o.Scratch(), o.Socket())
-				if now == seen && disk.Exists(o.Socket()) {
-					continue
-				}
-				seen = now
+				now := Stamp(o.File("order.json"), o.Gem.Quest(), o.AlwaysAllowed(""), o.Scratch())
+				changed, seen = now != seen, now
 			}
-			if o.CurrentWishes().Stop || o.Gone() {
+			if changed && (o.CurrentWishes().Stop || o.Gone()) {
 				stop()
 			}
-			select {
-			case woken <- struct{}{}:
-			default:
+			if changed || !disk.Exists(o.Socket()) {
+				select {
+				case woken <- struct{}{}:
+				default:
+				}
 			}
 		}
 	}()

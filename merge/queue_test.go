@@ -9,18 +9,18 @@ import (
 	"sync"
 	"testing"
 
-	. "fanout/fixtures/gittest"
+	"fanout/fixtures/gittest"
 	"fanout/internal/git"
 	"fanout/internal/settings"
 	"fanout/merge"
 	"fanout/refs"
 )
 
-func TestMain(m *testing.M) { Main(m) }
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 // bench is a queue on main, whose gate fails any tree that has a file named "bad".
 type bench struct {
-	*Repo
+	*gittest.Repo
 	t     *testing.T
 	queue *merge.Queue
 	gates int
@@ -28,7 +28,7 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	t.Parallel()
-	b := &bench{Repo: New(t), t: t}
+	b := &bench{Repo: gittest.New(t), t: t}
 	b.queue = &merge.Queue{
 		Target:   merge.Target{Merger: merge.NewMerger(b.Repo.Repo, b.Home), Branch: "main", Journal: b.Home.State("journal")},
 		Strategy: settings.Merge, Green: &sync.Map{}, Gate: b.gate,
@@ -38,7 +38,7 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) gate(_ context.Context, commit git.OID) (merge.Verdict, error) {
 	b.gates++
-	if Must(b.Resolve(string(commit)+":bad")) != "" {
+	if gittest.Must(b.Resolve(string(commit)+":bad")) != "" {
 		return merge.Verdict{Failure: errors.New("red"), Output: []byte("bad is there")}, nil
 	}
 	return merge.Verdict{}, nil
@@ -47,14 +47,14 @@ func (b *bench) gate(_ context.Context, commit git.OID) (merge.Verdict, error) {
 // entry is a task that starts from main and writes its id to a file.
 func (b *bench) entry(id, file string) merge.Entry {
 	b.Sh(fmt.Sprintf("git switch -qc %[1]s; echo %[1]s > %[2]s; git add %[2]s; git commit -qm %[1]s; git switch -q main", id, file))
-	return merge.Entry{Key: refs.Key{Run: "run", ID: id}, Base: Must(b.Tip("main")), Tip: Must(b.Tip(id)), Title: "Do " + id}
+	return merge.Entry{Key: refs.Key{Run: "run", ID: id}, Base: gittest.Must(b.Tip("main")), Tip: gittest.Must(b.Tip(id)), Title: "Do " + id}
 }
 
 // land makes one pass, whose results must be as wanted: each an id, and its cause or else its result.
 func (b *bench) land(want string, batch ...merge.Entry) []merge.Result {
 	b.t.Helper()
-	results := Must(b.queue.Land(b.t.Context(), batch))
-	Check(b.queue.Settle())
+	results := gittest.Must(b.queue.Land(b.t.Context(), batch))
+	gittest.Check(b.queue.Settle())
 	var got []string
 	for _, result := range results {
 		outcome := string(result.Cause)
@@ -182,22 +182,22 @@ func TestTargetThatMovesDuringTheGateIsGatedAgain(t *testing.T) {
 
 func TestRecoverRepeatsResultsUntilTheyAreSettled(t *testing.T) {
 	b := newBench(t)
-	results := Must(b.queue.Land(t.Context(), []merge.Entry{b.entry("a", "a")}))
-	if again := Must(b.queue.Recover(t.Context())); len(again) != 1 || again[0].Merge.Commit != results[0].Merge.Commit {
+	results := gittest.Must(b.queue.Land(t.Context(), []merge.Entry{b.entry("a", "a")}))
+	if again := gittest.Must(b.queue.Recover(t.Context())); len(again) != 1 || again[0].Merge.Commit != results[0].Merge.Commit {
 		t.Errorf("recovered %v, want %v", again, results)
 	}
-	Check(b.queue.Settle())
-	if again := Must(b.queue.Recover(t.Context())); len(again) > 0 {
+	gittest.Check(b.queue.Settle())
+	if again := gittest.Must(b.queue.Recover(t.Context())); len(again) > 0 {
 		t.Errorf("recovered %v after it was settled", again)
 	}
 }
 
 func TestRecoverFinishesAMoveWhoseFilesAreAheadOfTheBranch(t *testing.T) {
 	b := newBench(t)
-	Must(b.queue.Land(t.Context(), []merge.Entry{b.entry("a", "a")}))
+	gittest.Must(b.queue.Land(t.Context(), []merge.Entry{b.entry("a", "a")}))
 	// This is how a kill leaves things between writing the files and moving the branch.
 	b.Sh("git update-ref refs/heads/main main~")
-	if results := Must(b.queue.Recover(t.Context())); len(results) != 1 {
+	if results := gittest.Must(b.queue.Recover(t.Context())); len(results) != 1 {
 		t.Errorf("recovered %v", results)
 	}
 	b.Want("git log -1 --format=%s; git status --porcelain", "Merge a: Do a")
@@ -206,7 +206,7 @@ func TestRecoverFinishesAMoveWhoseFilesAreAheadOfTheBranch(t *testing.T) {
 func TestUndoTakesBackOneTask(t *testing.T) {
 	b := newBench(t)
 	results := b.land("a:success b:success", b.entry("a", "a"), b.entry("b", "b"))
-	Must(b.queue.Undo(t.Context(), landed(results[0])))
+	gittest.Must(b.queue.Undo(t.Context(), landed(results[0])))
 	b.Want("git log -1 --format=%s; echo *", "Undo a\nb base")
 	b.wantGates(2)
 }
@@ -216,7 +216,7 @@ func TestUndoRefusesAConflictOrARedTree(t *testing.T) {
 	results := b.land("a:success b:success", b.entry("a", "a"), b.entry("b", "b"))
 	b.Sh("echo later > a; git commit -qam Later")
 	b.queue.Gate = func(_ context.Context, commit git.OID) (merge.Verdict, error) {
-		if Must(b.Resolve(string(commit)+":b")) == "" {
+		if gittest.Must(b.Resolve(string(commit)+":b")) == "" {
 			return merge.Verdict{Failure: errors.New("b is needed")}, nil
 		}
 		return merge.Verdict{}, nil

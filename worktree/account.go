@@ -131,7 +131,9 @@ func (s *Slot) accountAfterCommit(before Work, begun instant) (Work, error) {
 	}
 	exact := slices.Equal(git.Paths(changes), slices.Sorted(slices.Values(before.Loose))) && len(s.withholder(before).unwanted(changes)) == 0
 	if exact && (!s.hasHooks() || len(s.scan(begun, s.keptOrCache())) == 0) {
-		before.Head, before.Loose, before.Edits = head, nil, nil
+		before.Head = head
+		before.Loose = nil
+		before.Edits = nil
 		return before, nil
 	}
 	after, err := s.Collect()

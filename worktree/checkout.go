@@ -38,11 +38,16 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	if err != nil {
 		return err
 	}
-	s.Shape, s.HooksPath, s.Written = s.shape(config), hooksPath, s.nextInstant()
+	s.Shape = s.shape(config)
+	s.HooksPath = hooksPath
+	s.Written = s.nextInstant()
 	s.HookedByConfig = hooksPath != "" || slices.ContainsFunc(slices.Collect(maps.Keys(config)), func(key string) bool { return strings.HasPrefix(key, "hook.") })
 	s.knownSecrets = nil
 	s.Start, s.Branch, s.Target = tenant.Tip, tenant.Branch, recipe.Target
-	s.Keep, s.Copy, s.Last, s.Sealed = recipe.Keep, recipe.Copy, s.Owner, ""
+	s.Keep = recipe.Keep
+	s.Copy = recipe.Copy
+	s.Last = s.Owner
+	s.Sealed = ""
 	if err := s.reservePorts(); err != nil {
 		return err
 	}

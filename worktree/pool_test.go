@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	. "fanout/fixtures/gittest"
+	"fanout/fixtures/gittest"
 	"fanout/internal/disk"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
@@ -15,10 +15,10 @@ import (
 	"fanout/worktree"
 )
 
-func TestMain(m *testing.M) { Main(m) }
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 type bench struct {
-	*Repo
+	*gittest.Repo
 	t     *testing.T
 	pool  worktree.Pool
 	shell proc.Shell
@@ -26,8 +26,8 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	t.Parallel()
-	r := New(t)
-	Check(r.Home.MakeRuntime())
+	r := gittest.New(t)
+	gittest.Check(r.Home.MakeRuntime())
 	return &bench{Repo: r, t: t, pool: worktree.Pool{Repo: r.Repo, Home: r.Home}, shell: proc.Shell{Env: r.Env(), Output: io.Discard}}
 }
 
@@ -35,17 +35,17 @@ func newBench(t *testing.T) *bench {
 func (b *bench) open(id string, want int) *worktree.Slot {
 	b.t.Helper()
 	b.Sh("git rev-parse -q --verify " + id + " || git branch " + id)
-	slot := Must(b.pool.Claim(refs.Key{Run: "run", ID: id}, b.Outside+"/slots"))
+	slot := gittest.Must(b.pool.Claim(refs.Key{Run: "run", ID: id}, b.Outside+"/slots"))
 	b.t.Cleanup(slot.Close)
 	if slot.Number != want {
 		b.t.Fatalf("%s got slot %d, want %d", id, slot.Number, want)
 	}
-	Must(slot.Open(b.t.Context(), worktree.Tenant{Branch: id, Tip: Must(b.Tip(id))}, &settings.Settings{Target: "main"}, b.shell))
+	gittest.Must(slot.Open(b.t.Context(), worktree.Tenant{Branch: id, Tip: gittest.Must(b.Tip(id))}, &settings.Settings{Target: "main"}, b.shell))
 	return slot
 }
 
 func (b *bench) abandon(slot *worktree.Slot) {
-	Check(slot.Abandon(b.shell))
+	gittest.Check(slot.Abandon(b.shell))
 	slot.Close()
 }
 
@@ -84,7 +84,7 @@ func TestTaskPrefersTheSlotThatItHad(t *testing.T) {
 func TestVisitedSlotIsNeitherReusedNorWiped(t *testing.T) {
 	b := newBench(t)
 	visited := b.open("a", 1)
-	Check(b.pool.Visit(visited.Number))
+	gittest.Check(b.pool.Visit(visited.Number))
 	b.Sh(in(visited, "echo mine > note"))
 	b.abandon(visited)
 	b.open("b", 2)
@@ -97,11 +97,11 @@ func TestOccupiedSlotIsSkippedUntilItIsLeft(t *testing.T) {
 	b.abandon(slot)
 	occupant := exec.Command("cat")
 	occupant.Dir = slot.Path()
-	input := Must(occupant.StdinPipe())
+	input := gittest.Must(occupant.StdinPipe())
 	defer input.Close()
-	Check(occupant.Start())
+	gittest.Check(occupant.Start())
 	b.open("b", 2)
-	Check(errors.Join(input.Close(), occupant.Wait()))
+	gittest.Check(errors.Join(input.Close(), occupant.Wait()))
 	b.open("c", 1)
 }
 
@@ -117,7 +117,7 @@ func TestAbandonSavesEveryKindOfWork(t *testing.T) {
 	}
 	b.Want("ref="+slot.Saved.Refs[0]+"; git show $ref:off $ref^2:base $ref:base $ref:new", "committed\nstaged\nedited\nuntracked")
 	b.Want("cat '"+b.Home.Aside("run", "a")+"/notes.txt'", "ignored")
-	if owned := Must(b.pool.Owned()); len(owned) > 0 {
+	if owned := gittest.Must(b.pool.Owned()); len(owned) > 0 {
 		t.Errorf("still owned: %v", owned)
 	}
 }

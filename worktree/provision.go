@@ -29,7 +29,9 @@ const (
 func (s *Slot) services() proc.Owner { return proc.Owner("slot-" + layout.Digest(s.Path())) }
 
 func (s *Slot) run(ctx context.Context, shell proc.Shell, command string) error {
-	shell.Owner, shell.Dir, shell.Env = s.services(), s.Path(), s.Env(shell.Env)
+	shell.Owner = s.services()
+	shell.Dir = s.Path()
+	shell.Env = s.Env(shell.Env)
 	_, _ = fmt.Fprintf(shell.Output, "$ %s\n", command)
 	if err := shell.RunLeavingServices(ctx, command); err != nil {
 		return fmt.Errorf("`%s`: %w", command, err)
@@ -63,6 +65,10 @@ func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell p
 		err = s.shielded(func() error {
 			if hooked {
 				s.Hooked().RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+			}
+			// A hook that was cut short has not prepared the worktree.
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
 			return errors.Join(s.setUp(ctx, shell, recipe.Setup), s.install(ctx, shell, guessed))
 		}, len(recipe.Setup) > 0)

@@ -48,7 +48,7 @@ func (s *Slot) Evacuate() error {
 // salvage saves a worktree that git cannot read: its last commit, and its files as they are.
 func (s *Slot) salvage() error {
 	w := s.withholder(Work{inventory: s.inventory()})
-	_, err := s.withholdFromBranch(w)
+	_, err := w.withholdFromBranch()
 	head, headErr := s.pool.Head(s.Record)
 	if err = errors.Join(err, headErr, w.moveOtherRefs()); err == nil {
 		err = s.RescueStranded(head)

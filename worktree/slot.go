@@ -163,7 +163,9 @@ func (s *Slot) raze(unsaved bool) error {
 			return err
 		}
 	}
-	s.Admin, s.Inode, s.Submodules = "", 0, nil
+	s.Admin = ""
+	s.Inode = 0
+	s.Submodules = nil
 	if err := s.enter(Idle); err != nil {
 		return err
 	}

@@ -136,12 +136,12 @@ func (w *withholder) rewriteOne(commit git.Commit) (git.OID, error) {
 }
 
 // withholdFromBranch rewrites the owner's branch, and reports whether it had to. It needs no worktree.
-func (s *Slot) withholdFromBranch(w *withholder) (bool, error) {
-	// Once the slot is given back, the branch's name may be another task's.
-	if s.Stage != InUse || s.Branch == "" {
+func (w *withholder) withholdFromBranch() (bool, error) {
+	// Once the slot is given back, the branch's name may be another task'w.
+	if w.Stage != InUse || w.Branch == "" {
 		return false, nil
 	}
-	tip, err := s.pool.Repo.Tip(s.Branch)
+	tip, err := w.pool.Repo.Tip(w.Branch)
 	if err != nil {
 		return false, err
 	}
@@ -149,10 +149,10 @@ func (s *Slot) withholdFromBranch(w *withholder) (bool, error) {
 	if clean == tip || err != nil {
 		return false, err
 	}
-	if err := s.pool.Repo.UpdateRefs("fanout: withhold", git.Update{Ref: git.Heads + s.Branch, Old: tip, New: clean}); err != nil {
+	if err := w.pool.Repo.UpdateRefs("fanout: withhold", git.Update{Ref: git.Heads + w.Branch, Old: tip, New: clean}); err != nil {
 		return false, err
 	}
-	return true, s.Tree().FollowBranch(tip, clean)
+	return true, w.Tree().FollowBranch(tip, clean)
 }
 
 // moveOtherRefs rewrites the branches and tags that the worker made on the commits which have been rewritten.
@@ -186,7 +186,7 @@ func (s *Slot) withhold(work Work) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if changed, err = s.withholdFromBranch(w); err != nil {
+	if changed, err = w.withholdFromBranch(); err != nil {
 		return false, err
 	}
 	if s.Stage == InUse {
@@ -226,11 +226,11 @@ func (p Pool) Provisioned(record Record) bool {
 
 // Leaks reports whether the commits that a slot's owner has made up to tip hold a file that was copied there.
 func (p Pool) Leaks(record Record, tip git.OID) bool {
-	slot := &Slot{Record: record, pool: p}
-	w := slot.withholder(Work{inventory: slot.inventory()})
-	if record.Stage != InUse || len(w.work.inventory) == 0 {
+	if !p.Provisioned(record) {
 		return false
 	}
+	slot := &Slot{Record: record, pool: p}
+	w := slot.withholder(Work{inventory: slot.inventory()})
 	commits, err := p.Repo.Commits(tip, w.Start, w.target)
 	return err != nil || slices.ContainsFunc(commits, func(commit git.Commit) bool {
 		changes, _ := w.changes(broughtIn(commit.Parents), commit.Tree)

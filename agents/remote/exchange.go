@@ -64,6 +64,7 @@ func (p *proxy) pack() (r request, err error) {
 	r = p.request(opStart)
 	r.Start = &start{Shallow: p.repo.Shallow(), Attached: map[string][]byte{}}
 	r.Start.Evidence, _ = os.ReadFile(p.Home.Evidence(p.Key.Run, p.Key.ID))
+	r.Start.Inbox, _ = os.ReadFile(p.File(agents.InboxFile))
 	for _, name := range p.Task.Attach {
 		if r.Start.Attached[name], err = os.ReadFile(name); err != nil {
 			return r, err
@@ -143,7 +144,9 @@ func (p *proxy) mirror(there agents.State) error {
 		return nil
 	}
 	// It has ended here only once its work has come home.
-	here.Phase, here.Needs, here.Notice = there.Phase, there.Needs, ""
+	here.Phase = there.Phase
+	here.Needs = there.Needs
+	here.Notice = ""
 	if there.Phase == agents.Ended {
 		here.Phase = agents.Closing
 	}
@@ -183,7 +186,9 @@ func (p *proxy) collect(l *link) error {
 		return err
 	}
 	// Ended here before it is forgotten there, so that a kill in between loses nothing.
-	p.state.Outcome, p.state.Phase, p.state.Needs = outcome, agents.Ended, nil
+	p.state.Outcome = outcome
+	p.state.Phase = agents.Ended
+	p.state.Needs = nil
 	if err := p.Record(p.state); err != nil {
 		return err
 	}
@@ -207,7 +212,7 @@ func (p *proxy) takeWork(outcome *agents.Outcome, rescued []git.OID) error {
 		case err != nil || was == tip:
 		case was != "" && (was != p.state.SentTip || checkouts[p.Task.Branch] != nil):
 			rescued, outcome.Tip = append(rescued, tip), was
-			outcome.Status, outcome.Cause, outcome.Detail = refs.Blocked, refs.Uncommitted, "its branch was moved or checked out here while it worked on its host"
+			outcome.Become(refs.Blocked, refs.Uncommitted, "its branch was moved or checked out here while it worked on its host")
 		default:
 			err = p.repo.UpdateRefs("fanout: from "+p.host.Name, git.Update{Ref: git.Heads + p.Task.Branch, Old: was, New: tip})
 		}
@@ -225,9 +230,10 @@ func (p *proxy) takeWork(outcome *agents.Outcome, rescued []git.OID) error {
 	return nil
 }
 
-// unpack takes in the transcript, the evidence and the set-aside files, and nothing else that a host may send.
+// unpack takes in the transcript, the evidence, unread messages and the set-aside files, and nothing else that a host may send.
 func (p *proxy) unpack(archive *tar.Reader) error {
 	_ = os.Remove(p.Home.Evidence(p.Key.Run, p.Key.ID))
+	_ = os.Remove(p.File(agents.InboxFile))
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -235,7 +241,9 @@ func (p *proxy) unpack(archive *tar.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		dir, name, mode := filepath.Dir(p.File("order.json")), path.Clean(header.Name), os.O_TRUNC
+		dir := filepath.Dir(p.File("order.json"))
+		name := path.Clean(header.Name)
+		mode := os.O_TRUNC
 		aside, isAside := strings.CutPrefix(name, "aside/")
 		switch {
 		case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeSymlink:
@@ -244,7 +252,7 @@ func (p *proxy) unpack(archive *tar.Reader) error {
 			dir, name = p.Gem.Aside(p.Key.Run, p.Key.ID), aside
 		case header.Typeflag == tar.TypeReg && name == "transcript":
 			mode = os.O_APPEND
-		case header.Typeflag != tar.TypeReg || name != "evidence":
+		case header.Typeflag != tar.TypeReg || name != "evidence" && name != agents.InboxFile:
 			continue
 		}
 		if err := extract(dir, name, mode, header, archive); err != nil {

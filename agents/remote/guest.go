@@ -156,6 +156,10 @@ func (g *guest) furnish(with *start) (err error) {
 		g.Task.Attach[i] = g.Home.Crystl("attached", g.Key.ID, strconv.Itoa(i), filepath.Base(name))
 		err = errors.Join(err, disk.Write(g.Task.Attach[i], with.Attached[name]))
 	}
+	// An earlier attempt that home lost touch with has the newer inbox.
+	if inbox := g.File(agents.InboxFile); len(with.Inbox) > 0 && !disk.Exists(inbox) {
+		err = errors.Join(err, disk.Write(inbox, with.Inbox))
+	}
 	log := quest.Log{Home: g.Home}
 	if err := errors.Join(err, log.Create(), disk.Write(g.Home.Evidence(g.Key.Run, g.Key.ID), with.Evidence)); err != nil {
 		return err
@@ -244,7 +248,9 @@ func (g *guest) vacate(state *agents.State) error {
 	outcome.Aside = append(outcome.Aside, slot.Saved.Aside...)
 	if tip != "" {
 		changes, changesErr := g.repo.OwnChanges(tip, g.Task.Base, "")
-		outcome.Tip, outcome.Changed, err = tip, refs.Changes(git.Paths(changes)), errors.Join(changesErr, g.point(g.Task.Branch, tip))
+		outcome.Tip = tip
+		outcome.Changed = refs.Changes(git.Paths(changes))
+		err = errors.Join(changesErr, g.point(g.Task.Branch, tip))
 	}
 	return errors.Join(err, disk.WriteJSON(g.File("state.json"), state))
 }

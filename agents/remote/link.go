@@ -52,7 +52,9 @@ func (h Host) command(ctx context.Context, args ...string) *exec.Cmd {
 		}, h.SSH, []string{strings.Join(args, " ")})
 	}
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = proc.Owner("link").Mark(env), "/", time.Second
+	cmd.Env = proc.Owner("link").Mark(env)
+	cmd.Dir = "/"
+	cmd.WaitDelay = time.Second
 	return cmd
 }
 

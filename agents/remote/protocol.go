@@ -64,7 +64,9 @@ func readGreeting(from *bufio.Reader) error {
 
 func muxConfig() *yamux.Config {
 	config := yamux.DefaultConfig()
-	config.LogOutput, config.KeepAliveInterval, config.ConnectionWriteTimeout = io.Discard, 15*time.Second, 30*time.Second
+	config.LogOutput = io.Discard
+	config.KeepAliveInterval = 15 * time.Second
+	config.ConnectionWriteTimeout = 30 * time.Second
 	config.MaxStreamWindowSize, config.StreamCloseTimeout = 4<<20, 0
 	return config
 }
@@ -102,6 +104,7 @@ type start struct {
 	Tip      git.OID           `json:"tip"`
 	Shallow  []byte            `json:"shallow,omitempty"`
 	Evidence []byte            `json:"evidence,omitempty"`
+	Inbox    []byte            `json:"inbox,omitempty"`
 	Attached map[string][]byte `json:"attached,omitempty"`
 }
 

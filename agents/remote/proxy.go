@@ -73,7 +73,9 @@ func Proxy(order agents.Order) error {
 	if p.host.Slurm {
 		p.cancelJob()
 	}
-	p.state.Phase, p.state.Needs, p.state.Notice = agents.Ended, nil, ""
+	p.state.Phase = agents.Ended
+	p.state.Needs = nil
+	p.state.Notice = ""
 	return p.record()
 }
 
@@ -118,6 +120,7 @@ func (p *proxy) persist() error {
 		patience := time.Duration(p.host.Patience)
 		if p.stopping.Err() != nil {
 			patience = min(patience, stopWait)
+			pause = min(pause, agents.PollInterval)
 		}
 		switch {
 		case l == nil && !p.state.Sent && p.stopping.Err() == nil:
@@ -220,7 +223,9 @@ func (p *proxy) describe() request {
 	r := request{Dir: p.host.Dir, Name: filepath.Base(gem.Root) + "-" + layout.Digest(here+gem.GitDir), Order: p.Order}
 	r.Order.Origin = layout.Home{}
 	// What is copied into worktrees at home is the user's own ignored files, and stays there.
-	r.Order.Settings.Copy, r.Order.Settings.WorktreeDir, r.Order.Settings.Notify = nil, "./.crystl", ""
+	r.Order.Settings.Copy = nil
+	r.Order.Settings.WorktreeDir = "./.crystl"
+	r.Order.Settings.Notify = ""
 	for _, name := range p.host.Env {
 		if value, set := os.LookupEnv(name); set {
 			r.Env = append(r.Env, name+"="+value)

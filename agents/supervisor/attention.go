@@ -120,9 +120,7 @@ func (h *session) rejudge() {
 
 func (h *session) answer(approval driver.Approval, answer driver.Answer) {
 	h.stir()
-	if err := h.worker.Answer(approval.ID, answer); err != nil {
-		h.note("%v", err)
-	}
+	h.noteError(h.worker.Answer(approval.ID, answer))
 }
 
 // decide carries out a person's decision on a held call.

@@ -100,7 +100,7 @@ func (s *supervisor) abandon() error {
 // overrule overrules a claim of done, and leaves any other outcome as it is.
 func overrule(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail string) {
 	if outcome.Status == agents.Verified {
-		outcome.Status, outcome.Cause, outcome.Detail = status, cause, detail
+		outcome.Become(status, cause, detail)
 	}
 }
 

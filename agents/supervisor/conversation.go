@@ -69,7 +69,9 @@ func (h *session) converse(whole, followup string) (err error) {
 		h.worker = nil
 		return err
 	}
-	h.opened, h.opening, h.cut = false, followup, false
+	h.opened = false
+	h.opening = followup
+	h.cut = false
 	// If this fails it has exited already, which is its next event and may earn it another start.
 	_ = h.beginTurn(first)
 	return nil
@@ -109,7 +111,9 @@ func (h *session) beginTurn(text string) error {
 	if unfinished := h.takeKept(unfinishedFile); unfinished != "" {
 		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
 	}
-	h.busy, h.turn, h.taken = true, text, false
+	h.busy = true
+	h.turn = text
+	h.taken = false
 	h.feed.quote(text)
 	h.stir()
 	return h.worker.Send(text)
@@ -121,7 +125,8 @@ func (h *session) tell(m *message) agents.Receipt {
 	h.freshen()
 	var question *string
 	if !m.aside {
-		question, h.question, h.stuck = h.question, nil, nil
+		question, h.question = h.question, nil
+		h.stuck = nil
 	}
 	switch {
 	case h.questionID != "" && !m.aside:
@@ -191,9 +196,7 @@ func (h *session) deliver() bool {
 	if h.screen != nil {
 		h.told, send = h.told+all, h.worker.Send
 	}
-	if err := send(all); err != nil {
-		h.note("%v", err)
-	}
+	h.noteError(send(all))
 	return true
 }
 
@@ -229,10 +232,14 @@ func (h *session) readCount() int {
 func (h *session) interrupt() {
 	if h.worker != nil && h.busy && !h.cut {
 		h.cut, h.held = true, nil
-		if err := h.worker.Interrupt(); err != nil {
-			h.note("%v", err)
-		}
+		h.noteError(h.worker.Interrupt())
 	}
+}
+
+// clearTurn forgets the calls and the question that a turn, now over, was waiting on.
+func (h *session) clearTurn() {
+	h.busy = false
+	h.held, h.questionID = nil, ""
 }
 
 // turnEnded decides what follows a turn. The end of a turn is not a report.
@@ -244,7 +251,8 @@ func (h *session) turnEnded(err error) {
 	} else {
 		h.turn, h.backoff = "", 0
 	}
-	h.busy, h.cut, h.held, h.questionID = false, false, nil, ""
+	h.cut = false
+	h.clearTurn()
 	// A report makes whatever we had to say to the worker moot, but not what a person has.
 	if h.claim != nil {
 		h.inbox = slices.DeleteFunc(h.inbox, func(m *message) bool { return !m.personal })

@@ -28,7 +28,9 @@ func (h *session) handle(event driver.Event) {
 	h.stir()
 	switch event := event.(type) {
 	case driver.Opened:
-		h.state.Session, h.opened, h.changed = event.Session, true, true
+		h.state.Session = event.Session
+		h.opened = true
+		h.changed = true
 		if err := h.hideRepository(); err != nil {
 			h.end(failed(refs.WorkerFailed, err.Error()))
 		}
@@ -150,7 +152,7 @@ func (h *session) exited(exit driver.Exited) {
 	default:
 		h.lookHarder(h.lastSaid)
 	}
-	h.busy, h.held, h.questionID = false, nil, ""
+	h.clearTurn()
 	byExit := h.Task.Command != "" || h.Settings.Agents[h.Task.Agent].DoneOnExit
 	switch {
 	case h.claim != nil && (h.claim.Blocked || h.Task.Command == ""):

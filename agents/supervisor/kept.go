@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/agents"
 	"fanout/internal/disk"
 )
 
 // What a worker has yet to hear is kept in these files of its task, however the attempt ends.
 const (
-	inboxFile      = "inbox"
+	inboxFile      = agents.InboxFile
 	unfinishedFile = "unfinished-turn"
 )
 
@@ -34,7 +35,7 @@ func (h *session) keepUnfinished() {
 }
 
 func (s *supervisor) keep(name, text string) {
-	if s.followMove(); text == "" {
+	if s.followMove(); text == "" || s.Gone() {
 		_ = os.Remove(s.File(name))
 	} else if err := disk.Write(s.File(name), []byte(text)); err != nil {
 		s.note("%v", err)

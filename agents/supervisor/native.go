@@ -17,7 +17,8 @@ func (h *session) goNative() (err error) {
 		return errors.New("its conversation has not begun yet")
 	}
 	h.dismiss()
-	h.busy, h.held, h.question, h.questionID, h.limit = false, nil, nil, "", nil
+	h.clearTurn()
+	h.question, h.limit = nil, nil
 	h.retry.Stop()
 	if h.screen, err = h.startNative(h.feed); err != nil {
 		h.handBack()

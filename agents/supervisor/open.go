@@ -62,16 +62,12 @@ func (s *supervisor) catchUp() []string {
 		return nil
 	}
 	conflicts, err := s.slot.Hooked().Merge(s.Settings.Target)
-	if err := errors.Join(err, s.slot.FollowSubmodules()); err != nil {
-		s.note("%v", err)
-	}
+	s.noteError(errors.Join(err, s.slot.FollowSubmodules()))
 	return conflicts
 }
 
 // keepEvidence keeps the end of a failure's output.
 func (s *supervisor) keepEvidence(output []byte) {
 	s.followMove()
-	if err := disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(output)); err != nil {
-		s.note("%v", err)
-	}
+	s.noteError(disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(output)))
 }

@@ -30,7 +30,5 @@ func (h *session) freshen() {
 			err = tree.Switch(h.Task.Branch, target)
 		}
 	}
-	if err := errors.Join(err, h.slot.FollowSubmodules()); err != nil {
-		h.note("%v", err)
-	}
+	h.noteError(errors.Join(err, h.slot.FollowSubmodules()))
 }

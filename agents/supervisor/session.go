@@ -59,6 +59,9 @@ type session struct {
 func (s *supervisor) work() (agents.Outcome, error) {
 	evidence, _ := os.ReadFile(s.Home.Evidence(s.Key.Run, s.Key.ID))
 	followup := s.Followup(string(evidence), s.catchUp())
+	if s.ctx.Err() != nil {
+		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
+	}
 	_ = os.Remove(s.Home.Evidence(s.Key.Run, s.Key.ID))
 	if s.slot != nil && s.Task.Branch != "" {
 		s.state.From, _ = s.repo.Tip(s.Task.Branch)
@@ -286,9 +289,7 @@ func (h *session) look() {
 		}
 	})
 	h.state.Read = read
-	if err != nil {
-		h.note("%v", err)
-	}
+	h.noteError(err)
 	h.wishes = h.CurrentWishes()
 	h.heedBudget(h.wishes.OverBudget)
 	h.rejudge()
@@ -342,9 +343,9 @@ func (h *session) publish() {
 	if !h.changed && idle == h.state.Idle && slices.Equal(needs, h.state.Needs) {
 		return
 	}
-	h.changed, h.state.Needs, h.state.Idle = false, needs, idle
-	if err := h.record(agents.Working); err != nil {
-		h.note("%v", err)
-	}
+	h.changed = false
+	h.state.Needs = needs
+	h.state.Idle = idle
+	h.noteError(h.record(agents.Working))
 	agents.Ring(h.Home, h.Key)
 }

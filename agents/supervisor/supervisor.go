@@ -48,17 +48,20 @@ func Main(order agents.Order, tables agents.EnvTables) error {
 	s.state.Read = max(s.state.Read, s.QuestOffset)
 	s.ctx, s.woken = s.Listen(&s.state)
 	if err := s.supervise(interrupted); err != nil {
-		s.state.Outcome.Status, s.state.Outcome.Cause, s.state.Outcome.Detail = refs.Failed, refs.WorkerFailed, err.Error()
+		s.state.Outcome.Become(refs.Failed, refs.WorkerFailed, err.Error())
 		s.state.Phase = agents.Ended
 	}
 	if s.Gone() {
+		s.Owner().End()
 		return agents.ErrGone
 	}
 	s.followMove()
 	if s.slot != nil {
 		s.slot.Park()
 		saved := s.slot.Saved
-		s.state.Outcome.Aside, s.state.Outcome.Rescued, s.state.Outcome.Notes = saved.Aside, saved.Refs, saved.Notes
+		s.state.Outcome.Aside = saved.Aside
+		s.state.Outcome.Rescued = saved.Refs
+		s.state.Outcome.Notes = saved.Notes
 		s.slot.Close()
 	}
 	s.state.Needs = nil
@@ -194,9 +197,7 @@ func (s *supervisor) reportTrailer() {
 	}
 	tip, _ := s.repo.Tip(s.Task.Branch)
 	target, _ := s.repo.Tip(s.Settings.Target)
-	if err := s.quest.ReportTrailer(s.repo, s.Key, tip, s.state.From, target); err != nil {
-		s.note("%v", err)
-	}
+	s.noteError(s.quest.ReportTrailer(s.repo, s.Key, tip, s.state.From, target))
 }
 
 // note adds a line of our own to the transcript.

@@ -2,6 +2,8 @@ package git
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +22,31 @@ const (
 	helperGrace = 400 * time.Millisecond
 	gitGrace    = 8 * time.Second
 )
+
+// lifetime bounds the git processes that are started through a Repo.
+type lifetime struct {
+	ctx   context.Context //nolint:containedctx // as in an http.Request, it bounds all that is done through the value
+	grace bool
+}
+
+func (l lifetime) context() context.Context { return cmp.Or(l.ctx, context.Background()) }
+
+func (l lifetime) interrupted(err error) bool {
+	return err != nil && errors.Is(err, l.context().Err())
+}
+
+// retryAfter pauses before another try at what was begun at a time, and fails if the context allows none.
+func (l lifetime) retryAfter(pause time.Duration, begun time.Time) error {
+	if l.grace && time.Since(begun) < helperGrace {
+		time.Sleep(pause)
+		return nil
+	}
+	select {
+	case <-l.context().Done():
+	case <-time.After(pause):
+	}
+	return l.context().Err()
+}
 
 // stream runs git once. With a nil stderr, what git prints there goes into the error.
 func (c *command) stream(stdin io.Reader, stdout, stderr io.Writer) error {

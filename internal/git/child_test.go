@@ -13,24 +13,24 @@ import (
 	"testing"
 	"time"
 
-	. "fanout/fixtures/gittest"
+	"fanout/fixtures/gittest"
 	"fanout/internal/git"
 	"fanout/internal/proc"
 )
 
-func TestMain(m *testing.M) { Main(m) }
+func TestMain(m *testing.M) { gittest.Main(m) }
 
 // frozen is a program that ignores TERM, says which process it is, and stops its whole group, git included.
 const frozen = `trap '' TERM; echo $$ > "$OUT/up"; kill -STOP 0; exec sleep 600`
 
 // cancelAt runs an operation, and cancels it once something has written its pid to $OUT/up. That process must then end.
-func cancelAt(t *testing.T, r *Repo, operation func(context.Context) error) error {
+func cancelAt(t *testing.T, r *gittest.Repo, operation func(context.Context) error) error {
 	t.Helper()
 	up := r.FIFO("up")
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
 	go func() { result <- operation(ctx) }()
-	pid := Must(strconv.Atoi(up()))
+	pid := gittest.Must(strconv.Atoi(up()))
 	ours := proc.Descendants(os.Getpid())
 	program := ours[slices.IndexFunc(ours, func(id proc.ID) bool { return id.PID == pid })]
 	cancel()
@@ -52,7 +52,7 @@ func cancelAt(t *testing.T, r *Repo, operation func(context.Context) error) erro
 
 func TestContextEndsGitAndWhatItStarted(t *testing.T) {
 	branch := func(r *git.Repo) error {
-		return r.UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: Must(r.Tip("main"))})
+		return r.UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: gittest.Must(r.Tip("main"))})
 	}
 	for name, test := range map[string]struct {
 		hook, setup string
@@ -69,7 +69,7 @@ func TestContextEndsGitAndWhatItStarted(t *testing.T) {
 			setup: `git config merge.d.driver .git/hooks/program; echo 'base merge=d' > .gitattributes
 				git switch -qc side; echo a > base; git commit -qam a; git switch -q main; echo b > base; git commit -qam b`,
 			operation: func(r *git.Repo) error {
-				_, _, err := r.MergeTrees(Must(r.Tip("main")), Must(r.Tip("side")))
+				_, _, err := r.MergeTrees(gittest.Must(r.Tip("main")), gittest.Must(r.Tip("side")))
 				return err
 			},
 		},
@@ -81,7 +81,7 @@ func TestContextEndsGitAndWhatItStarted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := New(t)
+			r := gittest.New(t)
 			r.Sh(test.setup)
 			r.Hook(test.hook, `[ "$1" != aborted ] || exit 0; `+frozen)
 			err := cancelAt(t, r, func(ctx context.Context) error { return test.operation(r.WithContext(ctx)) })
@@ -94,10 +94,10 @@ func TestContextEndsGitAndWhatItStarted(t *testing.T) {
 }
 
 func TestCancelledUpdateThatWentThroughIsDone(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	r.Hook("reference-transaction", `[ "$1" = committed ] || exit 0; `+frozen)
 	err := cancelAt(t, r, func(ctx context.Context) error {
-		return r.WithContext(ctx).UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: Must(r.Tip("main"))})
+		return r.WithContext(ctx).UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: gittest.Must(r.Tip("main"))})
 	})
 	if err != nil {
 		t.Error(err)
@@ -105,11 +105,11 @@ func TestCancelledUpdateThatWentThroughIsDone(t *testing.T) {
 }
 
 func TestContextEndsTheWaitForALock(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	r.Sh("touch .git/refs/heads/new.lock")
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	err := r.WithContext(ctx).UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: Must(r.Tip("main"))})
+	err := r.WithContext(ctx).UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: gittest.Must(r.Tip("main"))})
 	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v, want the context's error", err)
 	}
@@ -117,7 +117,7 @@ func TestContextEndsTheWaitForALock(t *testing.T) {
 }
 
 func TestGraceRunsGitButNotASlowHook(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := r.WithGrace(ctx).CommitStaged("quick"); err != nil {
@@ -131,14 +131,14 @@ func TestGraceRunsGitButNotASlowHook(t *testing.T) {
 }
 
 func TestBackgroundJobHoldsNothingUp(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	r.FIFO("release")
 	// The job lasts until this, the only writer, is closed.
-	defer Must(os.OpenFile(r.Outside+"/release", os.O_RDWR, 0)).Close()
+	defer gittest.Must(os.OpenFile(r.Outside+"/release", os.O_RDWR, 0)).Close()
 	job := `exec 9< "$OUT/release"; cat <&9 & `
 	r.Hook("reference-transaction", job)
 	r.Hook("pre-commit", job+"seq 50000; exit 1")
-	Check(r.UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: Must(r.Tip("main"))}))
+	gittest.Check(r.UpdateRefs("test", git.Update{Ref: "refs/heads/new", New: gittest.Must(r.Tip("main"))}))
 	if err := r.CommitStaged("x"); err == nil || !strings.HasSuffix(err.Error(), "\n50000") {
 		t.Error("the hook's complaint is cut short")
 	}
@@ -156,19 +156,19 @@ func (w *slowWriter) Write(p []byte) (int, error) {
 }
 
 func TestSlowReaderGetsAllOutput(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	r.Sh("seq 10000 > base; git commit -qam long")
 	var out slowWriter
-	Check(r.Diff(&out, "HEAD~", "HEAD", false))
+	gittest.Check(r.Diff(&out, "HEAD~", "HEAD", false))
 	if !bytes.HasSuffix(out.got, []byte("\n+10000\n")) {
 		t.Errorf("got only %d bytes", len(out.got))
 	}
 }
 
 func TestOwnRefsRunNoHook(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	r.Hook("reference-transaction", "exit 1")
-	tip := Must(r.Tip("main"))
+	tip := gittest.Must(r.Tip("main"))
 	if err := r.UpdateRefs("test", git.Update{Ref: git.Private + "a", New: tip}); err != nil {
 		t.Error(err)
 	}
@@ -178,9 +178,9 @@ func TestOwnRefsRunNoHook(t *testing.T) {
 }
 
 func TestStoppedReaderStillAnswers(t *testing.T) {
-	r := New(t)
+	r := gittest.New(t)
 	before := proc.Descendants(os.Getpid())
-	tip := Must(r.Tip("main"))
+	tip := gittest.Must(r.Tip("main"))
 	readers := slices.DeleteFunc(proc.Descendants(os.Getpid()), func(id proc.ID) bool { return slices.Contains(before, id) })
 	if len(readers) != 1 {
 		t.Fatalf("found %d readers", len(readers))

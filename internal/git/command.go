@@ -115,7 +115,7 @@ func (c *command) prepare() *exec.Cmd {
 
 // output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.
 func (c *command) output() ([]byte, error) {
-	for mishaps, begun := 0, time.Now(); ; time.Sleep(20 * time.Millisecond) {
+	for mishaps, begun := 0, time.Now(); ; {
 		out, err := c.once()
 		if c.interrupted(err) {
 			return nil, err
@@ -129,8 +129,8 @@ func (c *command) output() ([]byte, error) {
 		if !mishap && !locked || mishaps == 3 || locked && time.Since(begun) > lockWait {
 			return out, err
 		}
-		if locked && c.ctx.Err() != nil && time.Since(begun) > helperGrace {
-			return nil, c.cancelled()
+		if err := c.retryAfter(20*time.Millisecond, begun); err != nil {
+			return nil, err
 		}
 		if c.writer != nil {
 			c.writer.ClearDeadLocks()

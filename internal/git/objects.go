@@ -176,7 +176,9 @@ func (o *objectReader) start() error {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return err
 	}
-	o.cmd, o.in, o.out = cmd, in, bufio.NewReaderSize(out, 64<<10)
+	o.cmd = cmd
+	o.in = in
+	o.out = bufio.NewReaderSize(out, 64<<10)
 	return nil
 }
 

@@ -134,14 +134,8 @@ func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func(
 			return err
 		}
 		r.ClearDeadLocks()
-		select {
-		case <-r.context().Done():
-			if r.grace && time.Since(begun) > helperGrace {
-				return fmt.Errorf("%w: %w", r.ctx.Err(), err)
-			} else if r.grace {
-				time.Sleep(pause)
-			}
-		case <-time.After(pause):
+		if err := r.retryAfter(pause, begun); err != nil {
+			return err
 		}
 	}
 }

@@ -2,7 +2,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,18 +35,6 @@ type Repo struct {
 	lifetime
 	// draft is the index in use, where that is not the working tree's own.
 	draft string
-}
-
-// lifetime bounds the git processes that are started through a Repo.
-type lifetime struct {
-	ctx   context.Context //nolint:containedctx // as in an http.Request, it bounds all that is done through the value
-	grace bool
-}
-
-func (l lifetime) context() context.Context { return cmp.Or(l.ctx, context.Background()) }
-
-func (l lifetime) interrupted(err error) bool {
-	return err != nil && errors.Is(err, l.context().Err())
 }
 
 // Open finds the repository around dir, as git would for the user who called us.

@@ -36,7 +36,7 @@ func Setenv(env []string, entries ...string) []string {
 }
 
 // LookPath finds a program on the PATH of env, rather than on our own.
-// A name with a slash is returned as it is.
+// A name with a slash is returned as it is. Relative folders are passed over, since a worker can write to them.
 func LookPath(env []string, name string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil

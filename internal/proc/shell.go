@@ -69,7 +69,9 @@ func Daemon(dir string, env []string, files []*os.File, args ...string) (*exec.C
 		}
 	}
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = dir, Owner("daemon").Mark(env), files
+	cmd.Dir = dir
+	cmd.Env = Owner("daemon").Mark(env)
+	cmd.ExtraFiles = files
 	return cmd, nil
 }
 

@@ -64,7 +64,9 @@ func Propose(dir string, ignored func(name string) bool) Proposal {
 		{f.has("mix.exs"), "mix test", "mix deps.get", "/deps/"},
 	} {
 		if tools.used {
-			tests, proposal.Setup, proposal.Keep = with(tests, tools.test), with(proposal.Setup, tools.setup), with(proposal.Keep, tools.keep)
+			tests = with(tests, tools.test)
+			proposal.Setup = with(proposal.Setup, tools.setup)
+			proposal.Keep = with(proposal.Keep, tools.keep)
 		}
 	}
 	// A project's own entry point knows best how to test all its parts.

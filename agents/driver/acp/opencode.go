@@ -8,6 +8,7 @@ import (
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/proc"
 )
 
 const opencodeConfigVariable = "OPENCODE_CONFIG_CONTENT"
@@ -46,7 +47,7 @@ func NativeOpencode(l driver.Launch) []string {
 // They stay raw, because the order of their keys has meaning.
 func opencodeConfig(l driver.Launch, agent string) (string, error) {
 	var config map[string]json.RawMessage
-	if content := stdio.Getenv(l.Env, opencodeConfigVariable); content != "" {
+	if content := proc.Getenv(l.Env, opencodeConfigVariable); content != "" {
 		if err := json.Unmarshal([]byte(content), &config); err != nil {
 			return "", fmt.Errorf("%s must hold a plain JSON object: %w", opencodeConfigVariable, err)
 		}

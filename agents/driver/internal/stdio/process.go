@@ -8,12 +8,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"fanout/agents/driver"
+	"fanout/internal/proc"
 )
 
 // grace is how long a process may take to leave, and its children to let go of its pipes.
@@ -31,9 +30,9 @@ func (c *Conversation) Start(protocol Protocol, command []string, env ...string)
 			return nil, err
 		}
 	}
-	program, err := lookPath(command[0], l)
+	program, err := proc.LookPath(l.Env, command[0])
 	if err != nil {
-		return nil, err
+		return nil, &exec.Error{Name: command[0], Err: exec.ErrNotFound}
 	}
 	stdout := &lineWriter{limit: maxLine, take: func(line []byte) { c.locked(func() { protocol.Receive(line) }) }}
 	stderr := &lineWriter{limit: maxLine, take: c.diagnostic}
@@ -122,31 +121,4 @@ func (c *Conversation) exit() {
 	c.exited = true
 	c.input.close()
 	c.output.close()
-}
-
-// lookPath finds a program as the agent's own environment would, not as ours does.
-// Relative folders on the PATH are passed over, since a worker can write to them.
-func lookPath(name string, l driver.Launch) (string, error) {
-	if strings.Contains(name, "/") {
-		return Absolute(l.Dir, name), nil
-	}
-	for _, dir := range filepath.SplitList(Getenv(l.Env, "PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
-			return program, nil
-		}
-	}
-	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
-}
-
-// Getenv returns the value that a process started with env would see.
-func Getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
