@@ -205,7 +205,7 @@ type State struct {
 	Session    string     `json:"session,omitempty"`
 	SessionUSD float64    `json:"session_usd,omitempty"`
 	Usage      refs.Usage `json:"usage,omitzero"`
-	// Sent and Begun say that its order may have reached its host, and that it has. Notice is a proxy's word on the link.
+	// Sent says that the order may have reached its host, and Begun that it has. Notice describes the link.
 	Sent    bool    `json:"sent,omitempty"`
 	SentTip git.OID `json:"sent_tip,omitempty"`
 	Begun   bool    `json:"begun,omitempty"`
@@ -248,7 +248,7 @@ type Outcome struct {
 	Changed refs.Changed `json:"changed,omitempty"`
 	Checks  []refs.Check `json:"checks,omitempty"`
 	Score   *float64     `json:"score,omitempty"`
-	// Outside lists the changed files that the task had no leave to change.
+	// Outside lists the changed files that are outside the task's scope.
 	Outside []string `json:"outside,omitempty"`
 	// Restored are the files that were taken back from where an earlier attempt had set them aside.
 	Restored []string `json:"restored,omitempty"`

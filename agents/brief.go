@@ -26,7 +26,7 @@ func (o Order) Brief(tools bool) string {
 	}
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
 	if task.Resident() {
-		b.WriteString(standing(task, tools))
+		b.WriteString(residentRules(task, tools))
 		return b.String()
 	}
 	section("Scope", o.scope())
@@ -78,8 +78,8 @@ func (o Order) scope() []string {
 	return append(scope, "If you start a server, use the ten ports from $FANOUT_PORT up.")
 }
 
-// standing tells a seat how it differs from a worker with one task.
-func standing(task *refs.Task, tools bool) string {
+// residentRules tells a resident worker how it differs from a worker with one task.
+func residentRules(task *refs.Task, tools bool) string {
 	done, ask := "run `git fanout done \"SUMMARY\"`", "run `git fanout ask \"QUESTION\"`"
 	if tools {
 		done, ask = "call the `done` tool of the MCP server `fanout`", "call the `ask` tool of the MCP server `fanout`"

@@ -6,7 +6,7 @@ import (
 	"fanout/internal/git"
 )
 
-// Outside lists the changed files that a task had no leave to change: the settings, and all but its paths.
+// Outside lists the changed files that are outside a task's scope: the settings file, and any that its paths do not match.
 func Outside(changed, paths []string) (found []string) {
 	allowed := git.Matcher(paths)
 	for _, path := range changed {

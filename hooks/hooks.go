@@ -32,7 +32,7 @@ type Site struct {
 	Program string
 }
 
-// Offer creates the hooks that are missing, where that can surprise nobody. It changes no file.
+// Offer creates the missing hooks, if that is safe to do unasked. It changes no file.
 func Offer(s Site) error {
 	f := open(s)
 	if s.Custom || f.versioned {

@@ -28,8 +28,8 @@ type Work struct {
 	inventory inventory
 	// submodules lists those that are filled, outer ones first.
 	submodules []*git.Repo
-	// littered says that there is more here than the commit and the loose work.
-	littered bool
+	// hasExtras says that there is more here than the commit and the loose work.
+	hasExtras bool
 }
 
 // Stranded is a path that cannot land.
@@ -129,7 +129,7 @@ func (s *Slot) accountAfterCommit(before Work, begun instant) (Work, error) {
 	if err != nil {
 		return before, err
 	}
-	exact := slices.Equal(git.Paths(changes), slices.Sorted(slices.Values(before.Loose))) && len(s.withholder(before).unwanted(changes)) == 0
+	exact := slices.Equal(git.Paths(changes), slices.Sorted(slices.Values(before.Loose))) && len(s.newCommitFilter(before).unwanted(changes)) == 0
 	if exact && (!s.hasHooks() || len(s.scan(begun, s.keptOrCache())) == 0) {
 		before.Head = head
 		before.Loose = nil
@@ -158,9 +158,9 @@ func set(names []string) map[string]bool {
 // account is a Work in the making.
 type account struct {
 	Work
-	slot       *Slot
-	kept, junk func(name string) bool
-	secrets    *secrets
+	slot          *Slot
+	kept, isCache func(name string) bool
+	secrets       *secrets
 }
 
 func (s *Slot) newAccount(status git.Status) *account {
@@ -170,7 +170,7 @@ func (s *Slot) newAccount(status git.Status) *account {
 		}
 	}
 	given := s.inventory()
-	return &account{Work: Work{Status: status, inventory: given, littered: len(given) > 0}, slot: s, kept: s.kept(), junk: s.junk(), secrets: s.secrets(given)}
+	return &account{Work: Work{Status: status, inventory: given, hasExtras: len(given) > 0}, slot: s, kept: s.kept(), isCache: s.unignoredCache(), secrets: s.secrets(given)}
 }
 
 func (a *account) ours(name string) bool { return a.slot.untouched(a.inventory, name) }
@@ -185,8 +185,8 @@ func (a *account) addTop() {
 	for _, name := range a.Untracked {
 		switch {
 		case a.kept(name):
-		case a.ours(name) || a.junk(name):
-			a.littered = true
+		case a.ours(name) || a.isCache(name):
+			a.hasExtras = true
 		case a.inventory[name].Copied || a.provisionedRepository(name):
 			a.addPrivate(name)
 		case strings.HasSuffix(name, "/"):
@@ -211,7 +211,7 @@ func (a *account) addSubmodule(inner innerStatus) {
 	prefix := inner.path + "/"
 	edited := slices.ContainsFunc(inner.Edits, func(edit git.Edit) bool { return a.edited(inner.repo, prefix, edit) })
 	added := slices.ContainsFunc(inner.Untracked, func(name string) bool {
-		return !a.kept(prefix+name) && !a.ours(prefix+name) && !a.provisionedRepository(prefix+name) && !a.junk(prefix+name)
+		return !a.kept(prefix+name) && !a.ours(prefix+name) && !a.provisionedRepository(prefix+name) && !a.isCache(prefix+name)
 	})
 	switch {
 	case inner.ownCommits:
@@ -239,13 +239,13 @@ func (a *account) addUnseen(entries []touched, inners []innerStatus) {
 			a.Loose = slices.Delete(a.Loose, i, i+1)
 			a.strand(entry.name, Refused)
 		} else if entry.unreadable || !slices.ContainsFunc(listed, func(top string) bool { return disk.Within(entry.name, strings.TrimSuffix(top, "/")) }) {
-			a.Private, a.littered = append(a.Private, entry.name), true
+			a.Private, a.hasExtras = append(a.Private, entry.name), true
 		}
 	}
 }
 
 func (a *account) strand(name string, why Reason) {
-	a.Stranded, a.littered = append(a.Stranded, Stranded{name, why}), true
+	a.Stranded, a.hasExtras = append(a.Stranded, Stranded{name, why}), true
 }
 
 func (a *account) addIgnored(prefix string, ignored []string) {
@@ -258,7 +258,7 @@ func (a *account) addIgnored(prefix string, ignored []string) {
 
 // addPrivate adds the worker's files at or under a path. A repository of its own counts as one.
 func (a *account) addPrivate(top string) {
-	a.littered = true
+	a.hasExtras = true
 	if a.slot.cacheAround(top) != "" {
 		return
 	}
@@ -290,15 +290,15 @@ func (a *account) edited(tree *git.Repo, prefix string, edit git.Edit) bool {
 	if edit.Staged || !edit.Unstaged {
 		return edit.Staged
 	}
-	return !a.ours(name) && (edit.Mode != edit.Indexed.Mode || !a.slot.holds(tree, name, edit.Path, edit.Indexed.OID))
+	return !a.ours(name) && (edit.Mode != edit.Indexed.Mode || !a.slot.matchesBlob(tree, name, edit.Path, edit.Indexed.OID))
 }
 
 // maxCompared is the largest file that we read to see whether it was only touched.
 const maxCompared = 1 << 20
 
-// holds reports whether a file is just what a checkout of a blob gives. Git takes such a
+// matchesBlob reports whether a file is just what a checkout of a blob gives. Git takes such a
 // file for changed if it was committed against a rule for line endings, or for a filter.
-func (s *Slot) holds(tree *git.Repo, name, inTree string, blob git.OID) bool {
+func (s *Slot) matchesBlob(tree *git.Repo, name, inTree string, blob git.OID) bool {
 	info, err := os.Lstat(s.in(name))
 	untouched := s.asWritten(name)
 	if err != nil || !info.Mode().IsRegular() || !untouched && info.Size() > maxCompared {

@@ -44,9 +44,9 @@ func (s *Slot) cacheAround(name string) string {
 	return ""
 }
 
-// junk returns a test of whether a new path that nobody ignored is a cache all the same.
+// unignoredCache returns a test of whether a new path that nobody ignored is a cache all the same.
 // It is not if the project tracks that cache, or if it is a package that was written by hand for a test.
-func (s *Slot) junk() func(name string) bool {
+func (s *Slot) unignoredCache() func(name string) bool {
 	known := map[string]bool{"": false}
 	return func(name string) bool {
 		cache := s.cacheAround(name)

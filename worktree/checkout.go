@@ -28,7 +28,7 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	hooksPath := config["core.hookspath"]
 	delete(config, "core.hookspath")
 	err = errNotReusable
-	if s.Intact() && s.reusable() && s.Shape == s.shape(config) {
+	if s.Intact() && s.reusable() && s.Shape == s.settingsDigest(config) {
 		err = s.reuse(tenant, recipe.Keep)
 	}
 	// The second try is for a git that was killed with the worktree half made.
@@ -38,7 +38,7 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 	if err != nil {
 		return err
 	}
-	s.Shape = s.shape(config)
+	s.Shape = s.settingsDigest(config)
 	s.HooksPath = hooksPath
 	s.Written = s.nextInstant()
 	s.HookedByConfig = hooksPath != "" || slices.ContainsFunc(slices.Collect(maps.Keys(config)), func(key string) bool { return strings.HasPrefix(key, "hook.") })
@@ -92,7 +92,7 @@ func (s *Slot) attributesDiffer(commit git.OID) bool {
 }
 
 func (s *Slot) rebuild(tenant Tenant) error {
-	if err := s.demolish(); err != nil {
+	if err := s.saveAndDelete(); err != nil {
 		return err
 	}
 	if err := s.makeFolder(); err != nil {
@@ -129,8 +129,8 @@ func (s *Slot) reusable() bool {
 	return s.Tree().Operation() == "" && !disk.Exists(s.Tree().Index()+".lock")
 }
 
-// shape sums up what decides the files of a checkout, besides its commit.
-func (s *Slot) shape(config map[string]string) string {
+// settingsDigest sums up what decides the files of a checkout, besides its commit.
+func (s *Slot) settingsDigest(config map[string]string) string {
 	all := fmt.Append(nil, disk.Exists(filepath.Join(s.pool.Repo.Common, "git-crypt", "keys")))
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		all = fmt.Appendln(all, key, config[key])

@@ -107,7 +107,7 @@ func (s *Slot) copyLink(name string, copies inventory, secret bool) error {
 	target := end
 	switch {
 	case err != nil:
-		// It leads nowhere in the checkout either.
+		// The link dangles in the checkout too.
 		target = readLink(filepath.Join(root, name))
 	case filepath.IsLocal(inside) && disk.Exists(s.in(inside)):
 		target, _ = filepath.Rel(filepath.Dir(s.in(name)), s.in(inside))

@@ -83,7 +83,7 @@ func (s *Slot) Shielded(commands func() error) error { return s.shielded(command
 
 func (s *Slot) shielded(commands func() error, mayChooseHooks bool) error {
 	tree := s.Tree()
-	// Teardown is owed even to a worktree that git no longer knows.
+	// Teardown must run even in a worktree that git no longer knows.
 	if !disk.Exists(tree.GitDir) {
 		return commands()
 	}
@@ -99,7 +99,7 @@ func (s *Slot) shielded(commands func() error, mayChooseHooks bool) error {
 	if !disk.Exists(tree.GitDir) {
 		return err
 	}
-	// A config that they have broken is theirs alone too.
+	// If the commands broke their copy of the config, nothing is carried over.
 	set, _ := tree.SetSince(config)
 	err = errors.Join(err, tree.Unshield())
 	for key, value := range set {

@@ -60,11 +60,11 @@ type Record struct {
 	// Written is the instant after that checkout, and Vacated the one after the owner left, by the file system's clock.
 	Written instant `json:"written,omitempty"`
 	Vacated instant `json:"vacated,omitempty"`
-	// Boot names the life of the machine in which the slot was last opened.
+	// Boot identifies the boot during which the slot was last opened.
 	Boot string `json:"boot,omitempty"`
 	// Sealed is the commit that holds all the owner's work, from when its checks begin until a worker is back.
 	Sealed git.OID `json:"sealed,omitempty"`
-	// Teardown is owed from the moment that setup begins.
+	// Teardown holds the commands that must run once setup has begun.
 	Teardown []string `json:"teardown,omitempty"`
 }
 
@@ -210,7 +210,7 @@ func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 	taken := map[int]bool{}
 	for _, record := range records {
 		taken[record.Number] = true
-		if !record.suits(owner, folder) || p.Visited(record.Number) || occupied(record) {
+		if !record.isFreeFor(owner, folder) || p.Visited(record.Number) || occupied(record) {
 			continue
 		}
 		if slot, err := p.take(owner, record); slot != nil || err != nil {
@@ -227,8 +227,8 @@ func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 	}
 }
 
-// suits reports whether a slot is free for owner. Caches that a worker has had never reach a gate.
-func (r Record) suits(owner refs.Key, folder string) bool {
+// isFreeFor reports whether a slot is free for owner. Caches that a worker has had never reach a gate.
+func (r Record) isFreeFor(owner refs.Key, folder string) bool {
 	// A repository that was moved has a new name for its folder, and still uses the slots in the old one.
 	sameDir := filepath.Dir(filepath.Dir(r.Place)) == filepath.Dir(folder)
 	sameKind := len(r.Keep) == 0 || (r.Last.Run == Gates) == (owner.Run == Gates)

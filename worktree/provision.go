@@ -47,7 +47,7 @@ func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell p
 	}
 	s.makeVenv(shell.Env)
 	copies := inventory{}
-	hooks, err := s.furnish(recipe.Copy, copies, shell.Env)
+	hooks, err := s.copyFromCheckout(recipe.Copy, copies, shell.Env)
 	if err != nil {
 		return fmt.Errorf("copy files into the worktree: %w", err)
 	}
@@ -84,8 +84,8 @@ func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell p
 	return s.takeInventory(copies)
 }
 
-// furnish brings over what the checkout has beside its commit, and returns the worktree's hooks folder.
-func (s *Slot) furnish(patterns []string, copies inventory, env []string) (hooks string, err error) {
+// copyFromCheckout brings over what the checkout has beside its commit, and returns the worktree's hooks folder.
+func (s *Slot) copyFromCheckout(patterns []string, copies inventory, env []string) (hooks string, err error) {
 	if err := s.carryGoWork(copies, env); err != nil {
 		return "", err
 	}
@@ -144,7 +144,7 @@ func (s *Slot) dropKept() (dropped bool) {
 	return dropped
 }
 
-// TearDown runs the teardown that is owed, and ends what setup started. A failure stops none of it.
+// TearDown runs the pending teardown, and ends what setup started. A failure stops none of it.
 func (s *Slot) TearDown(shell proc.Shell) (err error) {
 	if s.Admin == "" || s.Stage == Idle && len(s.Teardown) == 0 || s.foreign() {
 		return nil

@@ -36,7 +36,7 @@ func (s *Slot) Evacuate() error {
 	if errors.Is(err, context.Canceled) {
 		return err
 	} else if err != nil {
-		// What cannot be looked at counts as work.
+		// A worktree that git cannot read is saved whole.
 		return s.salvage()
 	}
 	if err := s.Rescue(work); err != nil {
@@ -47,7 +47,7 @@ func (s *Slot) Evacuate() error {
 
 // salvage saves a worktree that git cannot read: its last commit, and its files as they are.
 func (s *Slot) salvage() error {
-	w := s.withholder(Work{inventory: s.inventory()})
+	w := s.newCommitFilter(Work{inventory: s.inventory()})
 	_, err := w.withholdFromBranch()
 	head, headErr := s.pool.Head(s.Record)
 	if err = errors.Join(err, headErr, w.moveOtherRefs()); err == nil {
@@ -86,7 +86,7 @@ func (s *Slot) RescueStranded(commit git.OID) error {
 
 // RescueCommit is the only way from a slot to a rescue ref, and so sees that none reaches a copied file.
 func (s *Slot) RescueCommit(commit git.OID) error {
-	commit, err := s.withholder(Work{inventory: s.inventory()}).rewrite(commit)
+	commit, err := s.newCommitFilter(Work{inventory: s.inventory()}).rewrite(commit)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (s *Slot) RescueCommit(commit git.OID) error {
 	return err
 }
 
-// author is the task that the slot's contents are put down to.
+// author is the task that the slot's contents are attributed to.
 func (s *Slot) author() refs.Key {
 	return cmp.Or(s.Last, s.Owner, refs.Key{Run: "unknown", ID: filepath.Base(s.Place)})
 }

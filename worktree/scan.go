@@ -55,7 +55,7 @@ type touched struct {
 	changed instant
 	dir     bool
 	perm    uint32
-	// unreadable is set where we may not read it, and cannot give ourselves leave.
+	// unreadable is set where we may not read it, and cannot make it readable.
 	unreadable bool
 }
 

@@ -17,7 +17,7 @@ import (
 // Slot is a slot that this process holds. No other works on it until Close.
 type Slot struct {
 	Record
-	// Saved lists what has been put out of harm's way through this handle.
+	// Saved lists what has been rescued or set aside through this handle.
 	Saved Saved
 
 	pool Pool
@@ -84,7 +84,7 @@ func (s *Slot) Intact() bool {
 	if s.foreign() && (s.Stage != InUse || s.duplicate() != nil) {
 		return false
 	}
-	return errors.Join(s.Tree().Reconnect(), s.retieSubmodules()) == nil
+	return errors.Join(s.Tree().Reconnect(), s.relinkSubmodules()) == nil
 }
 
 // foreign reports whether the worktree is that of another repository, of which this one is a copy.
@@ -103,15 +103,15 @@ func (s *Slot) inode() uint64 {
 	return stat.Ino
 }
 
-// leaveForeign gives the slot a place of its own, with nothing there yet.
-func (s *Slot) leaveForeign() {
+// takeOwnPlace gives the slot a place of its own, with nothing there yet.
+func (s *Slot) takeOwnPlace() {
 	s.Place = s.pool.vacantPlace(filepath.Join(filepath.Dir(filepath.Dir(s.Place)), s.pool.name()), s.Number)
 }
 
 // duplicate gives a copied repository its own copy of the work in the original's slot.
 func (s *Slot) duplicate() error {
 	original := s.Record
-	s.leaveForeign()
+	s.takeOwnPlace()
 	err := s.makeFolder()
 	if err == nil {
 		// The inventory goes by time stamps, those of links too.
@@ -141,19 +141,19 @@ func (s *Slot) entries() (found []string) {
 	return found
 }
 
-// demolish saves what is in the worktree, whole or broken, and removes it and git's entry for it.
-func (s *Slot) demolish() error {
+// saveAndDelete saves what is in the worktree, whole or broken, and removes it and git's entry for it.
+func (s *Slot) saveAndDelete() error {
 	err := s.Evacuate()
 	if err != nil && !errors.Is(err, errUnmovable) {
 		return err
 	}
-	return s.raze(err != nil)
+	return s.deleteWorktree(err != nil)
 }
 
-// raze removes the worktree and git's entry for it, and saves nothing. One that holds unsaved files is retired instead.
-func (s *Slot) raze(unsaved bool) error {
+// deleteWorktree removes the worktree and git's entry for it, and saves nothing. One that holds unsaved files is retired instead.
+func (s *Slot) deleteWorktree(unsaved bool) error {
 	if s.foreign() {
-		s.leaveForeign()
+		s.takeOwnPlace()
 	}
 	entries := s.entries()
 	s.unlink()
@@ -171,8 +171,8 @@ func (s *Slot) raze(unsaved bool) error {
 	}
 	for _, entry := range entries {
 		// Moved out first, so that no git meets it half removed.
-		rubble := s.pool.file(s.Number, "rubble")
-		if err := errors.Join(disk.Remove(rubble), os.Rename(entry, rubble), disk.Remove(rubble)); err != nil {
+		trash := s.pool.file(s.Number, "rubble")
+		if err := errors.Join(disk.Remove(trash), os.Rename(entry, trash), disk.Remove(trash)); err != nil {
 			return err
 		}
 	}
@@ -185,7 +185,7 @@ func (s *Slot) raze(unsaved bool) error {
 
 // Remove takes the slot out of the pool, having saved what is in it.
 func (s *Slot) Remove() error {
-	if err := s.demolish(); err != nil {
+	if err := s.saveAndDelete(); err != nil {
 		return err
 	}
 	for _, kind := range []string{"given", "visited", "json"} {

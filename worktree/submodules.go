@@ -127,8 +127,8 @@ func (s *Slot) borrow(tree, source *git.Repo, prefix string, module git.Submodul
 	return s.fillSubmodules(own, source, path+"/", nested)
 }
 
-// retieSubmodules mends the paths in the submodules of a slot whose repository was moved or copied.
-func (s *Slot) retieSubmodules() error { return retie(s.Tree(), s.pool.Repo) }
+// relinkSubmodules mends the paths in the submodules of a slot whose repository was moved or copied.
+func (s *Slot) relinkSubmodules() error { return retie(s.Tree(), s.pool.Repo) }
 
 func retie(tree, users *git.Repo) (err error) {
 	for path, name := range tree.Declared() {

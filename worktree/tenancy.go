@@ -66,7 +66,7 @@ func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {
 			return err
 		}
 	}
-	return errors.Join(s.rejoin(tenant.checkedOut(), tenant.Tip), s.Link())
+	return errors.Join(s.reattachBranch(tenant.checkedOut(), tenant.Tip), s.Link())
 }
 
 // Park leaves a slot to wait for its owner's next attempt, with no secret of ours in it meanwhile.
@@ -77,8 +77,8 @@ func (s *Slot) Park() {
 	}
 }
 
-// rejoin brings a worktree that has let go of its branch back to it, unless it has gone a way of its own.
-func (s *Slot) rejoin(branch string, tip git.OID) error {
+// reattachBranch brings a worktree that has let go of its branch back to it, unless the two have diverged.
+func (s *Slot) reattachBranch(branch string, tip git.OID) error {
 	tree := s.Tree()
 	on, err := tree.Branch()
 	if on != "" || err != nil || tree.Operation() != "" {
@@ -102,15 +102,15 @@ func (s *Slot) Vacate(work Work, ranSince bool, shell proc.Shell) (warning, err 
 	warning = s.TearDown(shell)
 	err = s.setAside(work)
 	if err == nil {
-		err = s.letGo(ranSince || work.littered)
+		err = s.releaseBranch(ranSince || work.hasExtras)
 	}
 	if errors.Is(err, errUnmovable) || disk.Resists(err) {
-		err = s.raze(errors.Is(err, errUnmovable))
+		err = s.deleteWorktree(errors.Is(err, errUnmovable))
 	}
 	return warning, err
 }
 
-func (s *Slot) letGo(wipe bool) error {
+func (s *Slot) releaseBranch(wipe bool) error {
 	head, err := s.pool.Head(s.Record)
 	if err == nil {
 		err = s.Tree().Detach(head)

@@ -97,7 +97,7 @@ func (s *Slot) withVenv(env []string) []string {
 	}
 	path := []string{filepath.Join(s.venv(), "bin"), proc.Getenv(env, "PATH")}
 	active := proc.Getenv(env, "VIRTUAL_ENV")
-	// The user's is in the checkout, and so the worktree's like comes first, once something has made it.
+	// The user's virtualenv is in the checkout, so its counterpart in the worktree comes first.
 	inner := disk.Within(active, s.Path())
 	if inner {
 		path = append([]string{filepath.Join(active, "bin")}, path...)

@@ -11,13 +11,13 @@ import (
 	"fanout/internal/text"
 )
 
-// withholder takes out of a worker's commits what it swept in and must not land: what we provisioned,
+// commitFilter takes out of a worker's commits what it swept in and must not land: what we provisioned,
 // caches, pointers that would dangle, and files that only look changed. Removing a copied secret
 // in a later commit would still land it, so the commits are made again.
-type withholder struct {
+type commitFilter struct {
 	*Slot
 	work      Work
-	junk      func(name string) bool
+	isCache   func(name string) bool
 	secrets   *secrets
 	declared  func() map[string]string
 	target    git.OID
@@ -26,22 +26,22 @@ type withholder struct {
 	dropped []string
 }
 
-func (s *Slot) withholder(work Work) *withholder {
+func (s *Slot) newCommitFilter(work Work) *commitFilter {
 	target, _ := s.pool.Repo.Tip(s.Target)
-	return &withholder{
-		Slot: s, work: work, junk: s.junk(), secrets: s.secrets(work.inventory), target: target,
+	return &commitFilter{
+		Slot: s, work: work, isCache: s.unignoredCache(), secrets: s.secrets(work.inventory), target: target,
 		declared: sync.OnceValue(s.Tree().Declared), rewritten: map[git.OID]git.OID{},
 	}
 }
 
 // unwanted returns those of some changes that are to be taken back.
-func (w *withholder) unwanted(changes []git.Change) (found []git.Change) {
+func (w *commitFilter) unwanted(changes []git.Change) (found []git.Change) {
 	var lookAlikes []git.Change
 	for _, change := range changes {
 		switch {
 		case w.isUnwanted(change):
 			found = append(found, change)
-		case change.Old.Mode == change.New.Mode && w.asWritten(change.Path) && w.holds(w.Tree(), change.Path, change.Path, change.Old.OID):
+		case change.Old.Mode == change.New.Mode && w.asWritten(change.Path) && w.matchesBlob(w.Tree(), change.Path, change.Path, change.Old.OID):
 			lookAlikes = append(lookAlikes, change)
 		}
 	}
@@ -53,7 +53,7 @@ func (w *withholder) unwanted(changes []git.Change) (found []git.Change) {
 	return slices.DeleteFunc(found, w.isTargets)
 }
 
-func (w *withholder) isUnwanted(change git.Change) bool {
+func (w *commitFilter) isUnwanted(change git.Change) bool {
 	name := change.Path
 	if change.New.Mode == git.SubmoduleMode {
 		undeclared := change.Old.Mode != git.SubmoduleMode && w.declared()[name] == ""
@@ -61,25 +61,25 @@ func (w *withholder) isUnwanted(change git.Change) bool {
 		return undeclared || leftBehind || slices.Contains(w.work.Stranded, Stranded{name, SubmoduleCommits})
 	}
 	return w.work.inventory[name].Copied || w.untouched(w.work.inventory, name) ||
-		w.secrets.inBlob(change.New.OID) || change.Old.OID == "" && w.junk(name)
+		w.secrets.inBlob(change.New.OID) || change.Old.OID == "" && w.isCache(name)
 }
 
 // isTargets reports whether a change only takes in what the target has.
-func (w *withholder) isTargets(change git.Change) bool {
+func (w *commitFilter) isTargets(change git.Change) bool {
 	return change.New.OID != "" && w.targetHas(change.Path, change.New.OID)
 }
 
-func (w *withholder) targetHas(name string, object git.OID) bool {
+func (w *commitFilter) targetHas(name string, object git.OID) bool {
 	return w.target != "" && w.pool.Repo.EntryAt(w.target, name).OID == object
 }
 
 // changes lists those between two trees. With no from, all of to is new.
-func (w *withholder) changes(from, to git.OID) ([]git.Change, error) {
+func (w *commitFilter) changes(from, to git.OID) ([]git.Change, error) {
 	return w.pool.Repo.Changes(cmp.Or(from, w.pool.Repo.Hash(git.TreeKind, nil)), to)
 }
 
-// broughtIn is the parent that a commit is measured against. A merge's other side has changes that are not ours to take back.
-func broughtIn(parents []git.OID) git.OID {
+// diffParent is the parent that a commit is measured against. A merge's other side has changes that are not ours to take back.
+func diffParent(parents []git.OID) git.OID {
 	if len(parents) == 0 {
 		return ""
 	}
@@ -87,7 +87,7 @@ func broughtIn(parents []git.OID) git.OID {
 }
 
 // strip is the tree to, with its unwanted changes since from taken back.
-func (w *withholder) strip(pack *git.Pack, from, to git.OID) (git.OID, error) {
+func (w *commitFilter) strip(pack *git.Pack, from, to git.OID) (git.OID, error) {
 	changes, err := w.changes(from, to)
 	edits := map[string]git.Entry{}
 	for _, change := range w.unwanted(changes) {
@@ -102,8 +102,8 @@ func (w *withholder) strip(pack *git.Pack, from, to git.OID) (git.OID, error) {
 	return pack.EditTree(to, edits)
 }
 
-// rewrite returns tip, or its like with none of the owner's commits holding anything unwanted.
-func (w *withholder) rewrite(tip git.OID) (git.OID, error) {
+// rewrite returns tip, or a rewritten tip with none of the owner's commits holding anything unwanted.
+func (w *commitFilter) rewrite(tip git.OID) (git.OID, error) {
 	if tip == "" || tip == w.Start || w.Start == "" {
 		return tip, nil
 	}
@@ -116,14 +116,14 @@ func (w *withholder) rewrite(tip git.OID) (git.OID, error) {
 	return cmp.Or(w.rewritten[tip], tip), err
 }
 
-func (w *withholder) rewriteOne(commit git.Commit) (git.OID, error) {
+func (w *commitFilter) rewriteOne(commit git.Commit) (git.OID, error) {
 	repo := w.pool.Repo
 	var parents []git.OID
 	for _, parent := range commit.Parents {
 		parents = append(parents, cmp.Or(w.rewritten[parent], parent))
 	}
 	pack := repo.NewPack()
-	tree, err := w.strip(pack, broughtIn(parents), commit.Tree)
+	tree, err := w.strip(pack, diffParent(parents), commit.Tree)
 	if err != nil || tree == commit.Tree && slices.Equal(parents, commit.Parents) {
 		return commit.OID, err
 	}
@@ -136,7 +136,7 @@ func (w *withholder) rewriteOne(commit git.Commit) (git.OID, error) {
 }
 
 // withholdFromBranch rewrites the owner's branch, and reports whether it had to. It needs no worktree.
-func (w *withholder) withholdFromBranch() (bool, error) {
+func (w *commitFilter) withholdFromBranch() (bool, error) {
 	// Once the slot is given back, the branch's name may be another task'w.
 	if w.Stage != InUse || w.Branch == "" {
 		return false, nil
@@ -156,7 +156,7 @@ func (w *withholder) withholdFromBranch() (bool, error) {
 }
 
 // moveOtherRefs rewrites the branches and tags that the worker made on the commits which have been rewritten.
-func (w *withholder) moveOtherRefs() error {
+func (w *commitFilter) moveOtherRefs() error {
 	var old []git.OID
 	for commit, again := range w.rewritten {
 		if again != commit {
@@ -181,7 +181,7 @@ func (w *withholder) moveOtherRefs() error {
 
 // withhold rids the branch, HEAD and the index of all that is unwanted, and reports whether there was any. It touches no file.
 func (s *Slot) withhold(work Work) (changed bool, err error) {
-	w := s.withholder(work)
+	w := s.newCommitFilter(work)
 	head, err := w.rewrite(work.Head)
 	if err != nil {
 		return false, err
@@ -230,10 +230,10 @@ func (p Pool) Leaks(record Record, tip git.OID) bool {
 		return false
 	}
 	slot := &Slot{Record: record, pool: p}
-	w := slot.withholder(Work{inventory: slot.inventory()})
+	w := slot.newCommitFilter(Work{inventory: slot.inventory()})
 	commits, err := p.Repo.Commits(tip, w.Start, w.target)
 	return err != nil || slices.ContainsFunc(commits, func(commit git.Commit) bool {
-		changes, _ := w.changes(broughtIn(commit.Parents), commit.Tree)
+		changes, _ := w.changes(diffParent(commit.Parents), commit.Tree)
 		return slices.ContainsFunc(w.unwanted(changes), func(change git.Change) bool {
 			return w.work.inventory[change.Path].Copied || w.secrets.inBlob(change.New.OID)
 		})

@@ -14,7 +14,7 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 	if len(work.Loose) == 0 {
 		return work.Head, nil
 	}
-	withholder := s.withholder(work)
+	filter := s.newCommitFilter(work)
 	draft := fmt.Sprintf("%s.fanout-%d", s.Tree().Index(), os.Getpid())
 	defer os.Remove(draft)
 	tree, err := s.Tree().WithDraftIndex(draft)
@@ -25,7 +25,7 @@ func (s *Slot) Snapshot(work Work) (git.OID, error) {
 	commit := func(message string) (git.OID, error) {
 		files, err := tree.WriteTree()
 		if err == nil {
-			files, err = withholder.strip(pack, work.Head, files)
+			files, err = filter.strip(pack, work.Head, files)
 		}
 		return pack.AddCommit(files, message, parents...), err
 	}

@@ -48,7 +48,7 @@ func (j *judge) enter(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// The shell remembers the way it came, so its ".." would no longer be ours.
+	// The shell resolves ".." by the logical path, which would then differ from the physical one.
 	if len(slices.Compact(places)) > 1 {
 		return "", fmt.Errorf("%s goes through a link", show("cd "+name))
 	}

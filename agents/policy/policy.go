@@ -58,7 +58,7 @@ type judge struct {
 	source    string
 	variables map[string]string
 	steps     int
-	// reason explains the weightiest thing allowed so far.
+	// reason explains the most significant thing allowed so far.
 	reason string
 	weight weight
 }

@@ -18,7 +18,7 @@ const (
 	newestPart = 1 << 20
 )
 
-// The limits of what is spared, in all and of one voice.
+// The limits of what is spared, in all and of one stream.
 const (
 	sparedSize, sparedLines = 2 << 20, 2048
 	voiceSize, voiceLines   = 128 << 10, 128
@@ -72,9 +72,9 @@ func replaceStart(file *os.File, count int64, with []byte) error {
 	return writer.Sync()
 }
 
-// voice is one sender's lines of one kind. Each voice has its own share of what is spared,
+// stream is one sender's lines of one kind. Each stream has its own share of what is spared,
 // so a flood pushes out neither another task's lines nor its own task's report.
-type voice struct {
+type stream struct {
 	sender                   string
 	reports, asks, addressed bool
 }
@@ -100,18 +100,18 @@ func (s *share) add(line oldLine, maxSize, maxLines int) {
 	}
 }
 
-// spare chooses the lines that someone may have yet to read: the newest of each voice.
+// spare chooses the lines that someone may have yet to read: the newest of each stream.
 func spare(old snapshot) ([]oldLine, error) {
-	shares := map[voice]*share{}
+	shares := map[stream]*share{}
 	err := old.each(0, func(raw []byte, end int64) {
 		parsed := Parse(raw)
 		if len(parsed) == 0 {
 			return
 		}
-		// Of lines that were written with no break between them, a report decides.
+		// Messages that share one line are all kept if one is a report.
 		line := parsed[max(0, slices.IndexFunc(parsed, func(line Line) bool { return line.Claim() != nil }))]
 		_, asks := line.Question()
-		whose := voice{line.Sender, line.Claim() != nil, asks, line.Target != ""}
+		whose := stream{line.Sender, line.Claim() != nil, asks, line.Target != ""}
 		if shares[whose] == nil {
 			shares[whose] = &share{}
 		}

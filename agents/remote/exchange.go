@@ -18,8 +18,8 @@ import (
 	"fanout/worktree"
 )
 
-// converse takes the attempt as far as one link lasts. It calls heard whenever the host has news.
-func (p *proxy) converse(l *link, heard func()) error {
+// runOverLink takes the attempt as far as one link lasts. It calls heard whenever the host has news.
+func (p *proxy) runOverLink(l *link, heard func()) error {
 	if p.state.Phase == agents.Opening && !p.state.Begun {
 		if err := p.start(l); err != nil {
 			return err
@@ -33,7 +33,7 @@ func (p *proxy) converse(l *link, heard func()) error {
 
 // start sends the order, and the commits that the host lacks.
 func (p *proxy) start(l *link) error {
-	r, err := p.pack()
+	r, err := p.startRequest()
 	if err != nil {
 		return ended{Status: refs.Failed, Cause: refs.SetupFailed, Detail: err.Error()}
 	}
@@ -59,8 +59,8 @@ func (p *proxy) start(l *link) error {
 	return err
 }
 
-// pack gathers what the attempt starts from, and takes back any worktree that its task has at home.
-func (p *proxy) pack() (r request, err error) {
+// startRequest gathers what the attempt starts from, and takes back any worktree that its task has at home.
+func (p *proxy) startRequest() (r request, err error) {
 	r = p.request(opStart)
 	r.Start = &start{Shallow: p.repo.Shallow(), Attached: map[string][]byte{}}
 	r.Start.Evidence, _ = os.ReadFile(p.Home.Evidence(p.Key.Run, p.Key.ID))
@@ -106,7 +106,7 @@ func (p *proxy) follow(l *link, heard func()) error {
 	lines := newRelay(p.Order)
 	for wished := false; ; {
 		if !wished {
-			next := wish{Control: p.CurrentWishes()}
+			next := update{Control: p.CurrentWishes()}
 			next.Control.Stop = p.stopping.Err() != nil
 			next.Lines, _ = lines.outgoing()
 			wished = true
@@ -127,7 +127,7 @@ func (p *proxy) follow(l *link, heard func()) error {
 			if answer.Lost || answer.State == nil {
 				return p.stopped("host " + p.host.Name + " no longer has its attempt")
 			}
-			// Hearing again that it has ended is no progress.
+			// A repeat of the final state does not reset the host's patience.
 			if answer.State.Phase != agents.Ended {
 				heard()
 			}
@@ -165,16 +165,16 @@ func (p *proxy) collect(l *link) error {
 		return err
 	}
 	defer conn.Close()
-	harvest, err := receive(conn)
-	if err != nil || harvest.State == nil {
+	result, err := receive(conn)
+	if err != nil || result.State == nil {
 		return cmp.Or(err, errors.New("the host sent no outcome"))
 	}
 	if err := p.repo.ReceivePack(conn); err != nil {
 		return err
 	}
-	outcome := harvest.State.Outcome
+	outcome := result.State.Outcome
 	outcome.Rescued, outcome.Aside = p.state.Outcome.Rescued, append(p.state.Outcome.Aside, outcome.Aside...)
-	if err := p.takeWork(&outcome, harvest.Rescued); err != nil {
+	if err := p.takeWork(&outcome, result.Rescued); err != nil {
 		return p.stopped(fmt.Sprintf("its work stays on host %s until it is resumed, since it cannot be taken in here: %v", p.host.Name, err))
 	}
 	files, err := l.ask(p.request(opFiles))

@@ -38,7 +38,7 @@ type guest struct {
 	env  []string
 }
 
-func receiveGuest(r request) (*guest, error) {
+func newGuest(r request) (*guest, error) {
 	dir, err := settings.ExpandHome(r.Dir)
 	// Machines may share a home folder, and must not share locks and process ids.
 	machine, nameErr := os.Hostname()
@@ -103,13 +103,13 @@ func (g *guest) start(conn *wire.Conn, r request) error {
 	if err := g.repo.ReceivePack(conn); err != nil {
 		return err
 	}
-	if err := errors.Join(g.point(g.Settings.Target, r.Target), g.takeUp(r.Start.Tip), g.furnish(r.Start)); err != nil {
+	if err := errors.Join(g.setBranch(g.Settings.Target, r.Target), g.setUpBranch(r.Start.Tip), g.writeInputs(r.Start)); err != nil {
 		return err
 	}
 	return errors.Join(g.Write(), conn.Send(reply{}))
 }
 
-func (g *guest) point(branch string, commit git.OID) error {
+func (g *guest) setBranch(branch string, commit git.OID) error {
 	was, err := g.repo.Tip(branch)
 	if was == commit || branch == "" || err != nil {
 		return err
@@ -117,11 +117,11 @@ func (g *guest) point(branch string, commit git.OID) error {
 	return g.repo.UpdateRefs("fanout: from home", git.Update{Ref: git.Heads + branch, Old: was, New: commit})
 }
 
-// takeUp sets the task's branch. An earlier attempt that home lost touch with is ended first, and its work carried on from.
-func (g *guest) takeUp(tip git.OID) error {
+// setUpBranch sets the task's branch. An earlier attempt that home lost touch with is ended first, and its work carried on from.
+func (g *guest) setUpBranch(tip git.OID) error {
 	earlier, err := disk.ReadJSON[agents.Order](g.File("order.json"))
 	if err != nil || earlier.Number == 0 {
-		return errors.Join(err, g.point(g.Task.Branch, tip))
+		return errors.Join(err, g.setBranch(g.Task.Branch, tip))
 	}
 	if err := earlier.Wish(agents.Wishes{Stop: true}); err != nil {
 		return err
@@ -140,18 +140,18 @@ func (g *guest) takeUp(tip git.OID) error {
 	left := state.Outcome.Tip
 	if carriesOn, _ := g.repo.Contains(left, tip); left != "" && (!carriesOn || earlier.Task.Base != g.Task.Base) {
 		_, err := refs.Store{Repo: g.repo}.Rescue(g.Key, left)
-		return errors.Join(err, g.point(g.Task.Branch, tip))
+		return errors.Join(err, g.setBranch(g.Task.Branch, tip))
 	}
 	g.Task.Tip, g.Task.Session = cmp.Or(left, g.Task.Tip), cmp.Or(state.Session, g.Task.Session)
 	// A report that was made while the link was down still counts, and its work is not done twice.
 	if reported := state.Outcome.Status == agents.Verified || state.Outcome.NextAttempt.Action == refs.Verify; reported && g.Task.NextAttempt == (refs.Intent{}) {
 		g.Task.NextAttempt.Action, g.Task.Claim = refs.Verify, state.Outcome.Claim
 	}
-	return g.point(g.Task.Branch, cmp.Or(left, tip))
+	return g.setBranch(g.Task.Branch, cmp.Or(left, tip))
 }
 
-// furnish writes the files that the order speaks of.
-func (g *guest) furnish(with *start) (err error) {
+// writeInputs writes the files that the order speaks of.
+func (g *guest) writeInputs(with *start) (err error) {
 	for i, name := range g.Task.Attach {
 		g.Task.Attach[i] = g.Home.Crystl("attached", g.Key.ID, strconv.Itoa(i), filepath.Base(name))
 		err = errors.Join(err, disk.Write(g.Task.Attach[i], with.Attached[name]))
@@ -174,11 +174,11 @@ func (g *guest) follow(conn *wire.Conn) error {
 	if !begun {
 		return conn.Send(reply{Lost: true})
 	}
-	wishes, over := make(chan wish), make(chan struct{})
+	wishes, over := make(chan update), make(chan struct{})
 	defer close(over)
 	go func() {
 		defer close(wishes)
-		for next := (wish{}); conn.Receive(&next) == nil; next = (wish{}) {
+		for next := (update{}); conn.Receive(&next) == nil; next = (update{}) {
 			select {
 			case wishes <- next:
 			case <-over:
@@ -250,7 +250,7 @@ func (g *guest) vacate(state *agents.State) error {
 		changes, changesErr := g.repo.OwnChanges(tip, g.Task.Base, "")
 		outcome.Tip = tip
 		outcome.Changed = refs.Changes(git.Paths(changes))
-		err = errors.Join(changesErr, g.point(g.Task.Branch, tip))
+		err = errors.Join(changesErr, g.setBranch(g.Task.Branch, tip))
 	}
 	return errors.Join(err, disk.WriteJSON(g.File("state.json"), state))
 }
@@ -268,7 +268,7 @@ func (g *guest) collect(conn *wire.Conn, homeHas git.OID) error {
 	saved, err := g.rescued()
 	answer := reply{State: &state}
 	for _, ref := range saved {
-		// A snapshot of what has since gone onto the branch is no news.
+		// Skip a snapshot whose files are now on the branch.
 		if same, _ := g.repo.Changes(ref.OID, cmp.Or(state.Outcome.Tip, homeHas)); len(same) > 0 {
 			answer.Rescued = append(answer.Rescued, ref.OID)
 		}
@@ -298,6 +298,6 @@ func (g *guest) forget() error {
 	for _, ref := range saved {
 		deletions = append(deletions, git.Update{Ref: ref.Name, Old: ref.OID})
 	}
-	return errors.Join(err, g.repo.UpdateRefs("fanout: gone home", deletions...), g.point(g.Task.Branch, ""),
+	return errors.Join(err, g.repo.UpdateRefs("fanout: gone home", deletions...), g.setBranch(g.Task.Branch, ""),
 		disk.Remove(g.Home.Task(g.Key.Run, g.Key.ID)), disk.Remove(g.Home.Crystl("attached", g.Key.ID)))
 }

@@ -81,7 +81,7 @@ const (
 	opFollow op = "follow"
 	// opSocket joins the stream to the supervisor's socket.
 	opSocket op = "socket"
-	// opCollect is answered with a harvest and a pack, and opFiles with a tar of the attempt's files.
+	// opCollect is answered with the final state and a pack, and opFiles with a tar of the attempt's files.
 	opCollect op = "collect"
 	opFiles   op = "files"
 	// opForget says that all has arrived.
@@ -121,13 +121,13 @@ type reply struct {
 	Rescued []git.OID `json:"rescued,omitempty"`
 }
 
-// wish is what home has for a running attempt.
-type wish struct {
+// update is what home has for a running attempt.
+type update struct {
 	Control agents.Wishes `json:"control"`
 	Lines   []quest.Line  `json:"lines,omitempty"`
 }
 
-// refusal is the host's own error, which another try would not mend.
+// refusal is the host's own error, which a retry would not fix.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

@@ -60,7 +60,7 @@ func Proxy(order agents.Order) error {
 	hosts, err := disk.ReadJSON[map[string]Host](HostsFile(p.Home, p.Key.Run))
 	p.host = hosts[order.Task.AssignedHost]
 	if err == nil {
-		err = p.persist()
+		err = p.run()
 	}
 	if err != nil {
 		outcome, known := errors.AsType[ended](err)
@@ -87,15 +87,15 @@ func (p *proxy) record() error {
 	return err
 }
 
-func (p *proxy) announce(notice string) {
+func (p *proxy) setNotice(notice string) {
 	if notice != p.state.Notice {
 		p.state.Notice = notice
 		_ = p.record()
 	}
 }
 
-// persist follows the attempt to its end, linking up again for as long as the host's patience lasts.
-func (p *proxy) persist() error {
+// run follows the attempt to its end, linking up again for as long as the host's patience lasts.
+func (p *proxy) run() error {
 	p.sockets.Handle = p.forward
 	defer p.sockets.Close()
 	if err := p.sockets.Ensure(p.Attempt); err != nil {
@@ -107,7 +107,7 @@ func (p *proxy) persist() error {
 		p.followMove()
 		if err == nil {
 			p.link.Store(l)
-			err = p.converse(l, func() { lostAt, pause = time.Time{}, 100*time.Millisecond })
+			err = p.runOverLink(l, func() { lostAt, pause = time.Time{}, 100*time.Millisecond })
 			p.link.Store(nil)
 			l.close()
 		}
@@ -128,7 +128,7 @@ func (p *proxy) persist() error {
 		case time.Since(lostAt) > patience || !p.state.Sent && p.stopping.Err() != nil:
 			return p.stopped(fmt.Sprintf("contact was lost, and its work stays there until it is resumed: %v", err))
 		}
-		p.announce("the link to " + p.host.Name + " has dropped; its worker goes on, and we are reconnecting")
+		p.setNotice("the link to " + p.host.Name + " has dropped; its worker goes on, and we are reconnecting")
 		time.Sleep(pause)
 	}
 }
@@ -164,7 +164,7 @@ func (p *proxy) connect() (*link, error) {
 		case !found.waits():
 			return nil, p.stopped(found.String())
 		default:
-			p.announce(found.String())
+			p.setNotice(found.String())
 		}
 		stop := p.stopping.Done()
 		if p.stopping.Err() != nil {

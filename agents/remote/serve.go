@@ -111,7 +111,7 @@ func serveStream(conn *wire.Conn, forgotten func()) error {
 	if err := conn.Receive(&r); err != nil {
 		return err
 	}
-	g, err := receiveGuest(r)
+	g, err := newGuest(r)
 	if err != nil {
 		return err
 	}

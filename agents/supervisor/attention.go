@@ -24,8 +24,8 @@ const (
 	lastBackoff  = 30 * time.Minute
 )
 
-// attention is all that the worker is waiting for.
-type attention struct {
+// waits is all that the worker is waiting for.
+type waits struct {
 	held []heldCall
 	// questionID is set if the question came through the agent's own tool, which is waiting on it.
 	question   *string
@@ -42,7 +42,7 @@ type heldCall struct {
 	need agents.Need
 }
 
-func (a *attention) needs() []agents.Need {
+func (a *waits) needs() []agents.Need {
 	var needs []agents.Need
 	for _, call := range a.held {
 		needs = append(needs, call.need)
@@ -63,7 +63,7 @@ func (a *attention) needs() []agents.Need {
 }
 
 // ask adds a question to those that are open, which one answer settles.
-func (a *attention) ask(question string) {
+func (a *waits) ask(question string) {
 	switch {
 	case a.question == nil:
 		a.question = &question
@@ -74,7 +74,7 @@ func (a *attention) ask(question string) {
 
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
-		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.confined(),
+		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.readOnlyAgent(),
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
 		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
 	}
@@ -107,8 +107,8 @@ func (h *session) alwaysFile(call driver.Call) string {
 	return h.AlwaysAllowed(layout.Digest(strings.ReplaceAll(string(signature), h.dir(), "\x00")))
 }
 
-// rejudge lets through the held calls that have since been allowed for the whole run.
-func (h *session) rejudge() {
+// releaseAllowed lets through the held calls that have since been allowed for the whole run.
+func (h *session) releaseAllowed() {
 	h.held = slices.DeleteFunc(h.held, func(call heldCall) bool {
 		allowed := disk.Exists(h.alwaysFile(call.Call))
 		if allowed {
@@ -119,7 +119,7 @@ func (h *session) rejudge() {
 }
 
 func (h *session) answer(approval driver.Approval, answer driver.Answer) {
-	h.stir()
+	h.noteActivity()
 	h.noteError(h.worker.Answer(approval.ID, answer))
 }
 
@@ -180,9 +180,9 @@ func (h *session) carryOn() {
 	h.deliver()
 }
 
-func (h *session) heedBudget(over bool) {
-	// A worker that has reported has only its last words to say.
-	over = over && h.converses() && h.claim == nil
+func (h *session) applyBudget(over bool) {
+	// A worker that has reported may finish its turn.
+	over = over && h.speaksProtocol() && h.claim == nil
 	if over == h.overBudget {
 		return
 	}

@@ -33,7 +33,7 @@ func (s *supervisor) finish(outcome *agents.Outcome, interrupted bool) error {
 func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error) {
 	s.Owner().End()
 	if s.Task.InPlace() {
-		s.judge(outcome)
+		s.verify(outcome)
 		return nil
 	}
 	if s.slot == nil {
@@ -58,7 +58,7 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 		outcome.Tip, err = s.repo.Tip(s.Task.Branch)
 		return err
 	case inUse && interrupted && s.slot.Crashed() && s.slot.Sealed == "" && !s.Task.ByPerson() && s.Task.NextAttempt.Action == refs.Work:
-		// Its report may have outlasted the files that it is about.
+		// The report may have survived a crash that emptied its files.
 		overrule(outcome, refs.Stopped, "", "the machine went down before its work was committed")
 		outcome.NextAttempt.Message = afterCrash
 	case !inUse:
@@ -73,10 +73,10 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 		}
 	}
 	if s.Task.ReadOnly {
-		s.judge(outcome)
+		s.verify(outcome)
 		return s.abandon()
 	}
-	work, err := s.harvest(outcome)
+	work, err := s.collectWork(outcome)
 	if err != nil {
 		return fmt.Errorf("collect its work, which stays in its worktree: %w", err)
 	}
@@ -85,7 +85,7 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 			return err
 		}
 	}
-	return s.putAway(outcome, work, s.judge(outcome))
+	return s.releaseWorktree(outcome, work, s.verify(outcome))
 }
 
 const afterCrash = "The machine went down as you worked, so the files that you wrote last may be empty or missing. Check them, and carry on with the task."
@@ -97,7 +97,7 @@ func (s *supervisor) abandon() error {
 	return s.slot.Abandon(s.userShell())
 }
 
-// overrule overrules a claim of done, and leaves any other outcome as it is.
+// overrule replaces a Verified outcome, and leaves any other as it is.
 func overrule(outcome *agents.Outcome, status refs.Status, cause refs.Cause, detail string) {
 	if outcome.Status == agents.Verified {
 		outcome.Become(status, cause, detail)
@@ -110,8 +110,8 @@ func (s *supervisor) stopClosing(outcome *agents.Outcome) {
 	outcome.NextAttempt = refs.Intent{Action: refs.Verify}
 }
 
-// judge runs the checks and then the score, and reports whether anything ran.
-func (s *supervisor) judge(outcome *agents.Outcome) (ran bool) {
+// verify runs the checks and then the score, and reports whether anything ran.
+func (s *supervisor) verify(outcome *agents.Outcome) (ran bool) {
 	if outcome.Status != agents.Verified || len(s.Task.Checks) == 0 && s.Task.Score == "" {
 		return false
 	}
@@ -151,9 +151,9 @@ func (s *supervisor) check(outcome *agents.Outcome) bool {
 	return true
 }
 
-// putAway lets go of all that is not needed: the branch once the work is committed, and
+// releaseWorktree lets go of all that is not needed: the branch once the work is committed, and
 // the worktree unless it holds more than that, or someone will come back to it.
-func (s *supervisor) putAway(outcome *agents.Outcome, work worktree.Work, checked bool) error {
+func (s *supervisor) releaseWorktree(outcome *agents.Outcome, work worktree.Work, checked bool) error {
 	slot := s.slot
 	stranded := len(work.Stranded) > 0 && outcome.Status != agents.Verified
 	if len(work.Loose) > 0 || stranded || slot.Tree().Operation() != "" || work.Head != outcome.Tip || outcome.Cause == refs.Uncommitted {

@@ -15,24 +15,24 @@ import (
 // conversation is where things stand between us and the worker.
 type conversation struct {
 	// opened says that the agent has given its session, and opening is the followup that it was started with.
-	opened      bool
-	opening     string
-	falseStarts int
-	// heard says that the worker has taken what it was started with, and taken its last message.
-	heard, taken bool
-	// busy says that a turn is under way, cut that we have interrupted it, and turn is the message that began it.
-	busy, cut bool
-	turn      string
+	opened       bool
+	opening      string
+	failedStarts int
+	// promptTaken says that the worker has taken what it was started with, and turnTaken its last message.
+	promptTaken, turnTaken bool
+	// busy says that a turn is under way, interrupted that we have cut it short, and turn is the message that began it.
+	busy, interrupted bool
+	turn              string
 	// inbox waits for the turn to end, sent for the agent's receipt, and typed to be read from the terminal.
 	inbox, sent, typed []*message
 	lastSaid           string
 	envelope           *refs.Claim
-	// A worker is nudged once for want of a report, and prodded once for silence.
-	nudged, prodded bool
-	// hushed says that a terminal's output has paused, and native that a person has the conversation.
-	hushed, native bool
-	// noisySince is the time of the first output that has not been searched for an envelope.
-	noisySince time.Time
+	// A worker is nudged once for a missing report, and once for silence.
+	nudgedForReport, nudgedForSilence bool
+	// outputPaused says that a terminal's output has paused, and native that a person has the conversation.
+	outputPaused, native bool
+	// unscannedSince is the time of the first output that has not been searched for an envelope.
+	unscannedSince time.Time
 	// changed says that there is news for the engine besides the needs.
 	changed bool
 }
@@ -40,8 +40,8 @@ type conversation struct {
 // message is something to tell the worker.
 type message struct {
 	text string
-	// personal messages are kept for the next attempt if this one ends first.
-	personal bool
+	// fromUser messages are kept for the next attempt if this one ends first.
+	fromUser bool
 	// An aside leaves the worker's question open.
 	aside   bool
 	receipt chan agents.Receipt
@@ -54,11 +54,11 @@ func (m *message) settle(receipt agents.Receipt) {
 	}
 }
 
-// converse starts an agent that speaks a protocol. One that has a conversation knows the brief already.
-func (h *session) converse(whole, followup string) (err error) {
+// startConversation starts an agent that speaks a protocol. One that has a conversation knows the brief already.
+func (h *session) startConversation(whole, followup string) (err error) {
 	first := whole
 	if h.state.Session == "" {
-		h.keep(unfinishedFile, "")
+		h.saveText(unfinishedFile, "")
 	} else {
 		first = cmp.Or(followup, agents.CarryOn)
 		if h.slot != nil && h.Number > 1 {
@@ -71,22 +71,22 @@ func (h *session) converse(whole, followup string) (err error) {
 	}
 	h.opened = false
 	h.opening = followup
-	h.cut = false
-	// If this fails it has exited already, which is its next event and may earn it another start.
+	h.interrupted = false
+	// A failure means that it has exited, which its next event reports.
 	_ = h.beginTurn(first)
 	return nil
 }
 
-// maxFalseStarts is how often a preset may exit before its conversation opens.
+// maxFailedStarts is how often a preset may exit before its conversation opens.
 // Several that start at once can trip over their shared files, as opencode does over its database.
-const maxFalseStarts = 2
+const maxFailedStarts = 2
 
 // startAgain follows an exit that came before the agent was told anything, and reports whether there was more to try.
 func (h *session) startAgain(why error) bool {
 	_, isPreset := h.preset()
 	switch {
-	case isPreset && h.falseStarts < maxFalseStarts:
-		h.falseStarts++
+	case isPreset && h.failedStarts < maxFailedStarts:
+		h.failedStarts++
 		h.note("starting it again: %v", why)
 		worker, err := h.startAgent()
 		if err != nil {
@@ -108,21 +108,21 @@ func (h *session) startAgain(why error) bool {
 const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"
 
 func (h *session) beginTurn(text string) error {
-	if unfinished := h.takeKept(unfinishedFile); unfinished != "" {
+	if unfinished := h.takeText(unfinishedFile); unfinished != "" {
 		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
 	}
 	h.busy = true
 	h.turn = text
-	h.taken = false
+	h.turnTaken = false
 	h.feed.quote(text)
-	h.stir()
+	h.noteActivity()
 	return h.worker.Send(text)
 }
 
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
 	h.told += m.text
-	h.freshen()
+	h.fastForwardIdle()
 	var question *string
 	if !m.aside {
 		question, h.question = h.question, nil
@@ -146,7 +146,7 @@ func (h *session) tell(m *message) agents.Receipt {
 			return agents.NoReceipt
 		}
 		h.typed = append(h.typed, m)
-		h.keepInbox()
+		h.saveInbox()
 		return ""
 	}
 	h.inbox = append(h.inbox, m)
@@ -154,13 +154,13 @@ func (h *session) tell(m *message) agents.Receipt {
 	if h.deliver() {
 		return ""
 	}
-	h.keepInbox()
+	h.saveInbox()
 	return agents.Queued
 }
 
-// confirm gives an empty message the receipt of what the worker was started with.
+// confirm reports whether the worker has taken its first prompt, or else has m wait for that.
 func (h *session) confirm(m *message) agents.Receipt {
-	if h.heard {
+	if h.promptTaken {
 		return agents.Delivered
 	}
 	h.sent = append(h.sent, m)
@@ -171,7 +171,7 @@ func (h *session) confirm(m *message) agents.Receipt {
 func (h *session) deliver() bool {
 	awaitsAnswer := h.question != nil && !slices.ContainsFunc(h.inbox, func(m *message) bool { return m.aside })
 	// A terminal that has only just started is given time to show what it wants.
-	unready := h.screen != nil && (!h.hushed || h.stuck != nil)
+	unready := h.screen != nil && (!h.outputPaused || h.stuck != nil)
 	if len(h.inbox) == 0 || unready || h.busy || h.native || h.limit != nil || h.overBudget || awaitsAnswer {
 		return false
 	}
@@ -187,7 +187,7 @@ func (h *session) deliver() bool {
 	}
 	h.inbox = nil
 	h.lastSaid = ""
-	h.keepInbox()
+	h.saveInbox()
 	if h.worker == nil {
 		h.start(all)
 		return true
@@ -206,11 +206,11 @@ func (h *session) accepted() {
 	if read := h.readCount(); read > 0 {
 		h.sent = append(h.sent, h.typed[:read]...)
 		h.typed = h.typed[read:]
-		h.keepInbox()
+		h.saveInbox()
 	} else if len(h.typed) > 0 {
 		return
 	}
-	h.heard, h.taken = true, true
+	h.promptTaken, h.turnTaken = true, true
 	for _, m := range h.sent {
 		m.settle(agents.Delivered)
 	}
@@ -230,8 +230,8 @@ func (h *session) readCount() int {
 }
 
 func (h *session) interrupt() {
-	if h.worker != nil && h.busy && !h.cut {
-		h.cut, h.held = true, nil
+	if h.worker != nil && h.busy && !h.interrupted {
+		h.interrupted, h.held = true, nil
 		h.noteError(h.worker.Interrupt())
 	}
 }
@@ -244,18 +244,18 @@ func (h *session) clearTurn() {
 
 // turnEnded decides what follows a turn. The end of a turn is not a report.
 func (h *session) turnEnded(err error) {
-	h.lookHarder(h.lastSaid)
-	cut := h.cut
+	h.scanForReport(h.lastSaid)
+	cut := h.interrupted
 	if cut || err != nil {
-		h.keepUnfinished()
+		h.saveUnfinished()
 	} else {
 		h.turn, h.backoff = "", 0
 	}
-	h.cut = false
+	h.interrupted = false
 	h.clearTurn()
-	// A report makes whatever we had to say to the worker moot, but not what a person has.
+	// After a report, drop our own nudges but keep the user's messages.
 	if h.claim != nil {
-		h.inbox = slices.DeleteFunc(h.inbox, func(m *message) bool { return !m.personal })
+		h.inbox = slices.DeleteFunc(h.inbox, func(m *message) bool { return !m.fromUser })
 	}
 	switch {
 	case h.deliver():
@@ -268,17 +268,17 @@ func (h *session) turnEnded(err error) {
 	case h.Settings.Budget > 0 && h.state.SessionUSD == 0 && h.Settings.Agents[h.Task.Agent].Protocol != "":
 		h.end(failed(refs.WorkerFailed, "agent "+h.Task.Agent+" reports no cost, so the budget cannot be kept; run it without one"))
 	case h.stays():
-		h.prodded, h.envelope = false, nil
-	case !h.nudged:
-		h.nudged = true
+		h.nudgedForSilence, h.envelope = false, nil
+	case !h.nudgedForReport:
+		h.nudgedForReport = true
 		h.tell(&message{text: agents.Nudge})
 	default:
 		h.end(agents.Outcome{Status: refs.Blocked, Cause: refs.Unreported, Detail: "the worker ended its turn twice without reporting"})
 	}
 }
 
-// refuseSent tells those who wait for a receipt that none will come.
-func (h *session) refuseSent() {
+// settleReceipts answers those who still wait for a receipt as the session ends.
+func (h *session) settleReceipts() {
 	for _, m := range h.sent {
 		m.settle(agents.NoReceipt)
 	}

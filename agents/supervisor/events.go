@@ -17,15 +17,15 @@ const (
 	// envelope, and dialogPause the further one after which we look for a dialog.
 	envelopePause = 300 * time.Millisecond
 	dialogPause   = 2 * time.Second
-	// longestNoise is how long an envelope can go unseen behind a spinner that never pauses.
-	longestNoise = 2 * time.Second
+	// maxUnscanned is how long an envelope can go unseen behind a spinner that never pauses.
+	maxUnscanned = 2 * time.Second
 	// promptPoll is how often a silent command is checked for waiting on its terminal.
 	promptPoll = 5 * time.Second
 )
 
 func (h *session) handle(event driver.Event) {
 	h.followMove()
-	h.stir()
+	h.noteActivity()
 	switch event := event.(type) {
 	case driver.Opened:
 		h.state.Session = event.Session
@@ -70,27 +70,27 @@ func (h *session) spend(spent driver.Spent) {
 	h.changed = true
 }
 
-// stir notes a sign of life.
-func (h *session) stir() {
-	h.stuck, h.hushed = nil, false
+// noteActivity notes a sign of life.
+func (h *session) noteActivity() {
+	h.stuck, h.outputPaused = nil, false
 	if h.screen != nil && !h.native {
-		if h.noisySince.IsZero() {
-			h.noisySince = time.Now()
+		if h.unscannedSince.IsZero() {
+			h.unscannedSince = time.Now()
 		}
-		h.quiet.Reset(min(envelopePause, time.Until(h.noisySince.Add(longestNoise))))
+		h.quiet.Reset(min(envelopePause, time.Until(h.unscannedSince.Add(maxUnscanned))))
 	}
 	if h.Settings.Silence > 0 {
 		h.silent.Reset(time.Duration(h.Settings.Silence))
 	}
 }
 
-func (h *session) fellQuiet() {
+func (h *session) onOutputPause() {
 	switch {
 	case h.screen == nil || h.native:
-	case !h.hushed:
-		h.hushed, h.noisySince = true, time.Time{}
+	case !h.outputPaused:
+		h.outputPaused, h.unscannedSince = true, time.Time{}
 		h.quiet.Reset(dialogPause)
-		h.lookHarder(h.feed.recent())
+		h.scanForReport(h.feed.recent())
 		if len(h.inbox) > 0 && terminal.Dialog(h.screen.Text(), h.told) == "" {
 			h.deliver()
 		}
@@ -102,18 +102,18 @@ func (h *session) fellQuiet() {
 	}
 }
 
-// fellSilent nudges a worker once, and then calls for a person. On a terminal
+// onSilence nudges a worker once, and then calls for a person. On a terminal
 // there is no nudge, since whatever is on the screen would take it as keys.
-func (h *session) fellSilent() {
+func (h *session) onSilence() {
 	switch {
 	case h.Task.Command != "":
 		h.checkForPrompt()
 	case h.native || h.claim != nil || len(h.needs()) > 0 || h.stays() && !h.busy:
-	case h.screen == nil && h.busy && !h.prodded:
-		h.prodded = true
+	case h.screen == nil && h.busy && !h.nudgedForSilence:
+		h.nudgedForSilence = true
 		h.inbox = append(h.inbox, &message{text: agents.Nudge})
 		h.interrupt()
-		h.stir()
+		h.noteActivity()
 	default:
 		h.stuck = &agents.Need{Cause: refs.Silence, Text: fmt.Sprintf("silent for %s", h.Settings.Silence), Screen: h.screenText()}
 	}
@@ -146,11 +146,11 @@ func (h *session) exited(exit driver.Exited) {
 		h.handBack()
 		return
 	case onTerminal:
-		h.lookHarder(h.feed.recent())
+		h.scanForReport(h.feed.recent())
 	case !h.opened && h.limit == nil && h.startAgain(exit.Err):
 		return
 	default:
-		h.lookHarder(h.lastSaid)
+		h.scanForReport(h.lastSaid)
 	}
 	h.clearTurn()
 	byExit := h.Task.Command != "" || h.Settings.Agents[h.Task.Agent].DoneOnExit

@@ -22,8 +22,8 @@ import (
 // maxArgument is a little under the longest argument that Linux will pass.
 const maxArgument = 120 << 10
 
-// converses reports whether the task's agent speaks a protocol, and so has turns and a conversation.
-func (s *supervisor) converses() bool {
+// speaksProtocol reports whether the task's agent speaks a protocol, and so has turns and a conversation.
+func (s *supervisor) speaksProtocol() bool {
 	_, isPreset := s.preset()
 	return isPreset || s.Settings.Agents[s.Task.Agent].Protocol == settings.ACP
 }
@@ -36,8 +36,8 @@ func (s *supervisor) preset() (preset.Preset, bool) {
 	return preset.Find(s.Task.Agent)
 }
 
-// confined reports whether the agent is held to reading. A seat's changes may never land, and it still needs its commands.
-func (s *supervisor) confined() bool { return s.Task.ReadOnly && !s.Task.Resident() }
+// readOnlyAgent reports whether the agent is held to reading. A resident worker is not, since it needs to run our commands.
+func (s *supervisor) readOnlyAgent() bool { return s.Task.ReadOnly && !s.Task.Resident() }
 
 func (s *supervisor) promptFile() string { return filepath.Join(s.Scratch(), "prompt.md") }
 
@@ -53,7 +53,7 @@ func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
 	env = s.withAgentOnPath(env)
 	return driver.Launch{
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
-		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.confined(), Session: s.state.Session,
+		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.readOnlyAgent(), Session: s.state.Session,
 		Tools:   append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...),
 		Scratch: s.Scratch(), Stderr: stderr,
 		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },

@@ -16,7 +16,7 @@ func (h *session) goNative() (err error) {
 	if h.state.Session == "" {
 		return errors.New("its conversation has not begun yet")
 	}
-	h.dismiss()
+	h.stopWorker()
 	h.clearTurn()
 	h.question, h.limit = nil, nil
 	h.retry.Stop()
@@ -30,11 +30,11 @@ func (h *session) goNative() (err error) {
 
 // handBack takes the conversation back from a person.
 func (h *session) handBack() {
-	h.dismiss()
+	h.stopWorker()
 	h.Owner().End()
 	h.native = false
 	h.feed.detachAll()
-	h.look()
+	h.refresh()
 	if h.claim != nil {
 		h.end(reported(h.claim))
 		return

@@ -28,7 +28,7 @@ func (s *supervisor) open() (restored []string, err error) {
 			return nil, err
 		}
 	}
-	// Only a worker needs the branch itself, which a person may have checked out as they mend it.
+	// Only a worker needs the branch itself, which a person may have checked out to fix it.
 	detached := s.Task.NextAttempt.Action != refs.Work || s.state.Phase != agents.Opening
 	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly}
 	mark := s.transcript.Mark()
@@ -55,9 +55,9 @@ func (s *supervisor) branchTip() (git.OID, error) {
 	return last, nil
 }
 
-// catchUp merges the target into the worktree of a worker that is to mend how the two
-// go together, since its sandbox may not let it. It returns the files in conflict.
-func (s *supervisor) catchUp() []string {
+// mergeTarget merges the target into the worktree of a worker that must fix a conflict or a red gate,
+// since its sandbox may forbid the merge. It returns the files in conflict.
+func (s *supervisor) mergeTarget() []string {
 	if mend := s.Task.NextAttempt.Fix; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
 		return nil
 	}

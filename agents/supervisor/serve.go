@@ -24,7 +24,7 @@ func (h *session) do(f func()) bool {
 	case h.calls <- func() { h.followMove(); f(); h.publish(); close(done) }:
 		<-done
 		return true
-	case <-h.over:
+	case <-h.ended:
 		return false
 	}
 }
@@ -40,7 +40,7 @@ func (h *session) serve(conn *wire.Conn) {
 		return
 	}
 	var reply agents.Reply
-	sent := &message{text: request.Text, personal: true, aside: request.Aside, receipt: make(chan agents.Receipt, 1)}
+	sent := &message{text: request.Text, fromUser: true, aside: request.Aside, receipt: make(chan agents.Receipt, 1)}
 	if !h.do(func() { h.replying.Add(1); reply = h.act(request, sent) }) {
 		return
 	}
@@ -56,13 +56,13 @@ func (h *session) act(request agents.Request, sent *message) (reply agents.Reply
 	switch request.Op {
 	case agents.Send:
 		// The question that this answers may be in the log and not yet read.
-		h.look()
+		h.refresh()
 		reply.Receipt = h.tell(sent)
 	case agents.Report:
 		if err := quest.AppendOnce(h.Gem.Quest(), request.Line); err != nil {
 			reply.Error = err.Error()
 		}
-		h.look()
+		h.refresh()
 		// The engine passes lines on to other workers.
 		h.changed = true
 	case agents.Heard:
@@ -157,7 +157,7 @@ func (h *session) passKeys(conn *wire.Conn, screen *terminal.Terminal) {
 			continue
 		}
 		if bytes.ContainsAny(keys[:n], "\r\n") {
-			h.do(func() { h.look(); h.question = nil; h.stir() })
+			h.do(func() { h.refresh(); h.question = nil; h.noteActivity() })
 		}
 		screen.Type(keys[:n])
 	}

@@ -33,7 +33,7 @@ type session struct {
 	sockets agents.Sockets
 	// calls carries what other goroutines want done.
 	calls chan func()
-	over  chan struct{}
+	ended chan struct{}
 	// replying counts the replies that are owed, which must get out before this process ends.
 	replying sync.WaitGroup
 
@@ -44,7 +44,7 @@ type session struct {
 	brief, prompt, told string
 
 	conversation
-	attention
+	waits
 	wishes  agents.Wishes
 	claim   *refs.Claim
 	outcome agents.Outcome
@@ -58,7 +58,7 @@ type session struct {
 // work hands the task to its worker, and returns how that ended. For a person there is no outcome yet.
 func (s *supervisor) work() (agents.Outcome, error) {
 	evidence, _ := os.ReadFile(s.Home.Evidence(s.Key.Run, s.Key.ID))
-	followup := s.Followup(string(evidence), s.catchUp())
+	followup := s.Followup(string(evidence), s.mergeTarget())
 	if s.ctx.Err() != nil {
 		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
 	}
@@ -85,8 +85,8 @@ func (s *supervisor) work() (agents.Outcome, error) {
 // host runs the worker, and returns how that ended.
 func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	host := &session{
-		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), over: make(chan struct{}),
-		brief: s.Brief(s.converses()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
+		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), ended: make(chan struct{}),
+		brief: s.Brief(s.speaksProtocol()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
 		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
 	}
 	host.sockets.Handle = host.serve
@@ -106,17 +106,17 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	case s.Task.Command != "":
 		// A command has no prompt to find a message in.
 		typed = string(unread)
-	case s.Task.Resident() && !s.converses() && !s.Settings.Agents[s.Task.Agent].DoneOnExit:
+	case s.Task.Resident() && !s.speaksProtocol() && !s.Settings.Agents[s.Task.Agent].DoneOnExit:
 		// A resident worker on a terminal takes all its messages as typing, also the one that relaunches it.
 		typed, followup = followup, ""
 	}
 	host.start(followup)
 	if typed != "" {
-		host.heard = false
-		host.inbox = []*message{{text: typed, personal: true}}
+		host.promptTaken = false
+		host.inbox = []*message{{text: typed, fromUser: true}}
 	}
 	if host.worker != nil {
-		host.keepInbox()
+		host.saveInbox()
 	}
 	host.run()
 	// The machine has stayed up, even if the runtime folder, which tells that, was cleaned.
@@ -124,15 +124,15 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 		s.slot.Boot = s.Gem.Boot()
 	}
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
-		host.keepLastWords(mark)
+		host.keepFinalOutput(mark)
 	}
 	return host.outcome, nil
 }
 
-// keepLastWords keeps the end of the worker's own output since a mark, as evidence.
-func (h *session) keepLastWords(mark disk.Mark) {
+// keepFinalOutput keeps the end of the worker's own output since a mark, as evidence.
+func (h *session) keepFinalOutput(mark disk.Mark) {
 	output := h.transcript.Since(mark)
-	if h.converses() {
+	if h.speaksProtocol() {
 		output = unquoted(output)
 	}
 	h.keepEvidence(output)
@@ -149,8 +149,8 @@ func (h *session) start(followup string) {
 	err := disk.WriteTransient(h.promptFile(), []byte(whole))
 	switch {
 	case err != nil:
-	case h.converses():
-		err = h.converse(whole, followup)
+	case h.speaksProtocol():
+		err = h.startConversation(whole, followup)
 	default:
 		if h.screen, err = h.startCommand(whole, h.feed); err == nil {
 			h.worker = h.screen
@@ -160,11 +160,11 @@ func (h *session) start(followup string) {
 	if err != nil {
 		h.end(failed(refs.WorkerFailed, err.Error()))
 	}
-	h.stir()
+	h.noteActivity()
 }
 
 func (h *session) run() {
-	for h.look(); h.outcome.Status == ""; {
+	for h.refresh(); h.outcome.Status == ""; {
 		if h.publish(); h.outcome.Status != "" {
 			break
 		}
@@ -178,25 +178,25 @@ func (h *session) run() {
 		case call := <-h.calls:
 			call()
 		case <-h.woken:
-			h.look()
+			h.refresh()
 			h.restoreRuntime()
 		case <-h.quiet.C:
-			h.fellQuiet()
+			h.onOutputPause()
 		case <-h.silent.C:
-			h.fellSilent()
+			h.onSilence()
 		case <-h.retry.C:
 			h.limitPassed()
 		case <-h.grace.C:
 			h.end(reported(h.claim))
 		case <-h.deadline.C:
-			h.cutShort(failed(refs.TimedOut, fmt.Sprintf("timed out after %s", h.Task.Timeout)))
+			h.abort(failed(refs.TimedOut, fmt.Sprintf("timed out after %s", h.Task.Timeout)))
 		case <-h.ctx.Done():
-			h.cutShort(stopped(refs.Intent{}))
+			h.abort(stopped(refs.Intent{}))
 		}
 	}
-	close(h.over)
-	h.dismiss()
-	h.refuseSent()
+	close(h.ended)
+	h.stopWorker()
+	h.settleReceipts()
 	h.replying.Wait()
 	h.feed.detachAll()
 }
@@ -219,7 +219,7 @@ func (h *session) takeMessages() {
 	if taken >= len(h.wishes.Inbox) || h.claim != nil || h.outcome.Status != "" || h.ctx.Err() != nil {
 		return
 	}
-	if h.tell(&message{text: strings.Join(h.wishes.Inbox[taken:], "\n\n"), personal: true, aside: true}) != agents.NoReceipt {
+	if h.tell(&message{text: strings.Join(h.wishes.Inbox[taken:], "\n\n"), fromUser: true, aside: true}) != agents.NoReceipt {
 		h.state.Delivered = h.wishes.Delivered + len(h.wishes.Inbox)
 		h.changed = true
 	}
@@ -232,17 +232,17 @@ func (h *session) end(outcome agents.Outcome) {
 	h.outcome = outcome
 }
 
-// cutShort ends the attempt from outside. A report that came first still stands.
-func (h *session) cutShort(outcome agents.Outcome) {
-	h.look()
+// abort ends the attempt from outside. A report that came first still stands.
+func (h *session) abort(outcome agents.Outcome) {
+	h.refresh()
 	if h.claim != nil && h.Task.Command == "" {
 		outcome = reported(h.claim)
 	}
 	h.end(outcome)
 }
 
-// dismiss ends the worker's process, letting an agent save its conversation first.
-func (h *session) dismiss() {
+// stopWorker ends the worker's process, letting an agent save its conversation first.
+func (h *session) stopWorker() {
 	if h.worker == nil {
 		return
 	}
@@ -268,13 +268,13 @@ func (h *session) dismiss() {
 		}
 	}
 	if h.busy {
-		h.keepUnfinished()
+		h.saveUnfinished()
 	}
 	h.worker, h.screen = nil, nil
 }
 
-// look takes in the quest log's new lines and the engine's wishes.
-func (h *session) look() {
+// refresh takes in the quest log's new lines and the engine's wishes.
+func (h *session) refresh() {
 	if h.followMove(); h.Gone() {
 		return
 	}
@@ -283,7 +283,7 @@ func (h *session) look() {
 			return
 		}
 		if claim := line.Claim(); claim != nil {
-			h.hear(claim)
+			h.onReport(claim)
 		} else if question, ok := line.Question(); ok && h.claim == nil {
 			h.ask(question)
 		}
@@ -291,12 +291,12 @@ func (h *session) look() {
 	h.state.Read = read
 	h.noteError(err)
 	h.wishes = h.CurrentWishes()
-	h.heedBudget(h.wishes.OverBudget)
-	h.rejudge()
+	h.applyBudget(h.wishes.OverBudget)
+	h.releaseAllowed()
 }
 
-func (h *session) hear(claim *refs.Claim) {
-	// A seat with no branch has no work of its own to finish.
+func (h *session) onReport(claim *refs.Claim) {
+	// A read-only resident worker has no work to finish.
 	if h.Task.Resident() && h.Task.ReadOnly {
 		if claim.Blocked {
 			h.ask(claim.Reason)
@@ -318,19 +318,19 @@ func (h *session) hear(claim *refs.Claim) {
 	}
 }
 
-// lookHarder also looks for the reports that do not come through the quest log, and puts them there.
-func (h *session) lookHarder(output string) {
-	h.look()
+// scanForReport also looks for the reports that do not come through the quest log, and puts them there.
+func (h *session) scanForReport(output string) {
+	h.refresh()
 	if claim := quest.Envelope(output, h.Key.ID, h.told); claim != nil && !reflect.DeepEqual(claim, h.envelope) {
 		h.envelope = claim
 		if err := quest.Append(h.Gem.Quest(), quest.Report(h.Key.ID, *claim).In(h.Key.Run)); err != nil {
 			h.note("%v", err)
-			h.hear(claim)
+			h.onReport(claim)
 		}
 	} else if h.claim == nil {
 		h.reportTrailer()
 	}
-	h.look()
+	h.refresh()
 }
 
 // publish writes down what has changed for the engine, and rings it.

@@ -40,7 +40,7 @@ func isDamaged(path string) bool {
 		return false
 	}
 	defer file.Close()
-	// A large object is slow to inflate, so its size must give a reason to.
+	// Inflating a large object is slow, so do it only if its size is suspicious.
 	if info, err := file.Stat(); err != nil || info.Size() > 1<<20 && info.Size()%block != 0 {
 		return false
 	}
@@ -54,7 +54,7 @@ func isDamaged(path string) bool {
 
 var (
 	lostObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree|commit)|could not read [0-9a-f]|unable to read tree|failed to traverse parents`)
-	// Objects that are only out of reach may come back, so nothing must be done about them.
+	// Objects that are only unreadable for now may come back, so they do not count as lost.
 	outOfReach = regexp.MustCompile(`Permission denied|Input/output error|alternate|packfile|\.idx`)
 )
 

@@ -123,5 +123,5 @@ func (r *Repo) TakeBack(paths []string, expendable map[string]bool) error {
 func (r *Repo) ClearBlankIndexLock() bool {
 	lock := r.Index() + ".lock"
 	found, err := os.Stat(lock)
-	return err == nil && found.Mode().Perm() == 0o600 && IsBlank(lock) && outlasts(lock, found) && os.Remove(lock) == nil
+	return err == nil && found.Mode().Perm() == 0o600 && IsBlank(lock) && staysUnchanged(lock, found) && os.Remove(lock) == nil
 }

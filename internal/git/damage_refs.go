@@ -19,7 +19,7 @@ func (r *Repo) BrokenRefs() ([]Ref, error) {
 	return r.BrokenAmong(all)
 }
 
-// BrokenAmong is BrokenRefs of the given ones. It halves its way to them, since nearly all are whole.
+// BrokenAmong is BrokenRefs of the given ones. It bisects, since nearly all are whole.
 func (r *Repo) BrokenAmong(refs []Ref) ([]Ref, error) {
 	tips := make([]OID, len(refs))
 	for i, ref := range refs {
@@ -108,7 +108,7 @@ func (r *Repo) ClearRefLocks(wanted func(ref string) bool) (count int) {
 		if !isLock || !wanted(ref) {
 			return
 		}
-		if found, err := os.Stat(r.RefFile(name)); err == nil && outlasts(r.RefFile(name), found) && os.Remove(r.RefFile(name)) == nil {
+		if found, err := os.Stat(r.RefFile(name)); err == nil && staysUnchanged(r.RefFile(name), found) && os.Remove(r.RefFile(name)) == nil {
 			count++
 		}
 	})

@@ -45,7 +45,7 @@ func (r *Repo) CommitsTouching(paths []string, tip OID, others ...OID) ([]Commit
 
 // Stranded lists the commits under tip that no ref holds.
 func (r *Repo) Stranded(tip OID) (commits []Commit, err error) {
-	err = despiteOthers(func() (err error) {
+	err = retryOnRace(func() (err error) {
 		commits, err = r.list([]string{string(tip), "--not", "--glob=refs/*"})
 		return err
 	})

@@ -55,7 +55,7 @@ func (r *Repo) writing(args ...string) *command {
 }
 
 func (r *Repo) recordIntent(locks []string) (intent, error) {
-	// A lock that is held already cannot become the child's without being made anew.
+	// A lock that already exists is someone else's.
 	var free []string
 	for _, lock := range locks {
 		if !disk.Exists(lock) {
@@ -88,7 +88,7 @@ func (r *Repo) ClearDeadLocks() {
 		path := filepath.Join(r.intentsDir(), entry.Name())
 		recorded, err := os.Stat(path)
 		// An intent is empty for an instant before it is locked, or for good after a power cut.
-		if err != nil || recorded.Size() == 0 && !outlasts(path, recorded) {
+		if err != nil || recorded.Size() == 0 && !staysUnchanged(path, recorded) {
 			continue
 		}
 		file, err := disk.TryLock(path)
@@ -122,7 +122,7 @@ func (r *Repo) allLocks() (locks []string) {
 func (r *Repo) ClearOwnLocks(branch string) {
 	for _, lock := range []string{"index", "HEAD", "reftable/tables.list", "../../" + Heads + branch} {
 		lock = filepath.Join(r.GitDir, lock+".lock")
-		if found, err := os.Stat(lock); err == nil && outlasts(lock, found) {
+		if found, err := os.Stat(lock); err == nil && staysUnchanged(lock, found) {
 			_ = os.Remove(lock)
 		}
 	}
@@ -131,11 +131,11 @@ func (r *Repo) ClearOwnLocks(branch string) {
 // isAbandoned reports whether a lock dates from an intent, and is no live git's.
 func isAbandoned(lock string, intended time.Time) bool {
 	found, err := os.Stat(lock)
-	return err == nil && !found.ModTime().Before(intended) && !found.ModTime().After(intended.Add(lockWindow)) && outlasts(lock, found)
+	return err == nil && !found.ModTime().Before(intended) && !found.ModTime().After(intended.Add(lockWindow)) && staysUnchanged(lock, found)
 }
 
-// outlasts reports whether a lock stays as it was first found for longer than a live git holds one.
-func outlasts(lock string, first os.FileInfo) bool {
+// staysUnchanged reports whether a lock stays as it was first found for longer than a live git holds one.
+func staysUnchanged(lock string, first os.FileInfo) bool {
 	time.Sleep(min(time.Second, time.Until(first.ModTime().Add(time.Second))))
 	second, err := os.Stat(lock)
 	return err == nil && os.SameFile(first, second) && second.ModTime().Equal(first.ModTime())

@@ -10,10 +10,10 @@ import (
 )
 
 // Scratch is the same repository, but the objects that it writes go to a folder of their own, which discard removes.
-// It is for looking, so no ref may be pointed at one of them.
+// The objects are temporary, so no ref may be pointed at one of them.
 func (r *Repo) Scratch() (scratch *Repo, discard func(), err error) {
 	all := filepath.Join(r.Common, "fanout", "scratch")
-	// While nobody is looking, whatever is there was left by a process that was killed.
+	// If no process holds the lock, whatever is there was left by a process that was killed.
 	if alone, err := disk.TryLock(all + ".flock"); err == nil {
 		_ = os.RemoveAll(all)
 		_ = alone.Close()

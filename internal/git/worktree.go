@@ -22,7 +22,7 @@ const arrival = "fanout: open"
 // Checkouts returns, by branch, the working tree that has it checked out or is rebasing it.
 func (r *Repo) Checkouts() (map[string]*Repo, error) {
 	var lines []string
-	err := despiteOthers(func() (err error) {
+	err := retryOnRace(func() (err error) {
 		lines, err = r.command("worktree", "list", "--porcelain", "-z").fields()
 		return err
 	})
@@ -45,8 +45,8 @@ func (r *Repo) Checkouts() (map[string]*Repo, error) {
 	return checkouts, err
 }
 
-// despiteOthers repeats a command that trips over what another process is just doing: adding a worktree, or deleting a ref.
-func despiteOthers(command func() error) error {
+// retryOnRace repeats a command that trips over what another process is just doing: adding a worktree, or deleting a ref.
+func retryOnRace(command func() error) error {
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		err := command()
 		tripped := err != nil && (strings.Contains(err.Error(), "commondir") || strings.Contains(err.Error(), "bad object"))
@@ -105,7 +105,7 @@ func (r *Repo) switchTo(branch string, commit OID, command ...string) error {
 	// Departures needs the reflog, which git keeps up once there is one.
 	config := []string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}
 	c := r.writing(slices.Concat(config, command, []string{"--quiet", "--no-recurse-submodules"}, where)...)
-	err := despiteOthers(c.setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1").run)
+	err := retryOnRace(c.setenv("GIT_REFLOG_ACTION="+arrival, QuietHooks+"=1").run)
 	// Git passes on the hook's exit status, after a switch that it has made all the same.
 	if code := exitCode(err); code > 0 && code != fatal && !slices.Contains(command, "--discard-changes") && r.isAt(branch, commit) {
 		return nil

@@ -126,14 +126,14 @@ func Adopt() {
 	signal.Notify(deaths, syscall.SIGCHLD)
 	go func() {
 		for range deaths {
-			// Deaths come in bursts, and each look reads the whole process table.
+			// Exits come in bursts, and each scan reads the whole process table.
 			time.Sleep(200 * time.Millisecond)
 			reap()
 		}
 	}()
 }
 
-// reap buries adopted orphans, since to a script that waits for one, a zombie looks alive.
+// reap collects adopted orphans that have exited, since to a script that waits for one, a zombie looks alive.
 func reap() {
 	starting.Lock()
 	defer starting.Unlock()

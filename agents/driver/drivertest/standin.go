@@ -31,9 +31,9 @@ type StandIn struct {
 	// Args and Env are what the driver meant for the agent.
 	Args, Env []string
 
-	t            *testing.T
-	heard, voice *os.File
-	lines        *bufio.Reader
+	t             *testing.T
+	heard, stdout *os.File
+	lines         *bufio.Reader
 }
 
 // NewStandIn prepares a stand-in for program.
@@ -52,7 +52,7 @@ func NewStandIn(t *testing.T, program string) *StandIn {
 }
 
 func (s *StandIn) start(cmd *exec.Cmd) error {
-	input, voice, err := os.Pipe()
+	input, stdout, err := os.Pipe()
 	if err != nil {
 		return err
 	}
@@ -61,11 +61,11 @@ func (s *StandIn) start(cmd *exec.Cmd) error {
 		return err
 	}
 	s.t.Cleanup(func() {
-		for _, end := range []*os.File{input, voice, heard, output} {
+		for _, end := range []*os.File{input, stdout, heard, output} {
 			_ = end.Close() // Exit may have closed it.
 		}
 	})
-	s.Args, s.Env, s.heard, s.voice, s.lines = cmd.Args, cmd.Env, heard, voice, bufio.NewReader(heard)
+	s.Args, s.Env, s.heard, s.stdout, s.lines = cmd.Args, cmd.Env, heard, stdout, bufio.NewReader(heard)
 	cmd.Args, cmd.ExtraFiles = []string{"sh", "-c", relay}, []*os.File{input, output}
 	return cmd.Start()
 }
@@ -92,7 +92,7 @@ func (s *StandIn) Expect(fragments ...string) string {
 func (s *StandIn) Say(lines ...string) {
 	s.t.Helper()
 	for _, line := range lines {
-		if _, err := fmt.Fprintln(s.voice, strings.ReplaceAll(line, "\n", "")); err != nil {
+		if _, err := fmt.Fprintln(s.stdout, strings.ReplaceAll(line, "\n", "")); err != nil {
 			s.t.Fatal(err)
 		}
 	}
@@ -114,7 +114,7 @@ func (s *StandIn) Reply(request, member string) {
 // Exit ends the process.
 func (s *StandIn) Exit() {
 	s.t.Helper()
-	if err := s.voice.Close(); err != nil {
+	if err := s.stdout.Close(); err != nil {
 		s.t.Fatal(err)
 	}
 }

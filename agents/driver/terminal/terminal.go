@@ -92,7 +92,7 @@ func (t *Terminal) watch(output io.Writer) {
 		_ = t.cmd.Wait()
 		close(t.exited)
 	}()
-	// Nothing signals that input has been read, so while a receipt is due we look, ever less often.
+	// Nothing signals that input has been read, so poll with backoff while a receipt is due.
 	var look <-chan time.Time
 	var pause time.Duration
 	var unread int

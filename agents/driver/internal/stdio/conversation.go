@@ -42,7 +42,7 @@ type Conversation struct {
 	cmd            *exec.Cmd
 	opened, exited bool
 	failure        error
-	lastWords      string
+	lastStderr     string
 	attachments    []Part
 	turn           *turn
 	held           map[string]func(driver.Answer)
@@ -104,7 +104,7 @@ func (c *Conversation) Interrupt() error {
 func (c *Conversation) Close() {
 	c.locked(func() {
 		c.interrupt()
-		c.dismiss(syscall.SIGTERM)
+		c.shutDown(syscall.SIGTERM)
 	})
 }
 
@@ -182,7 +182,7 @@ func (c *Conversation) interrupt() {
 	c.denyHeld()
 }
 
-// cancel insists, since an agent misses a cancellation that comes as the turn is starting.
+// cancel repeats its request, since an agent misses a cancellation that comes as the turn is starting.
 func (c *Conversation) cancel(t *turn) {
 	if c.turn == t {
 		c.protocol.Cancel()

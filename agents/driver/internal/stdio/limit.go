@@ -60,7 +60,7 @@ func (c *Conversation) Limit(limit driver.Limited) {
 }
 
 // Retrying notes a refusal that the agent will retry after wait. Left alone,
-// agents do so for minutes, so the turn is cut short once hope is small.
+// agents do so for minutes, so the turn is interrupted unless a retry is likely to succeed soon.
 func (c *Conversation) Retrying(limit driver.Limited, wait time.Duration) {
 	t := c.turn
 	if t == nil {

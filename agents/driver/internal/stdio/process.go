@@ -79,11 +79,11 @@ func (c *Conversation) Write(message any) {
 // Fail gives up on an agent that cannot get as far as a conversation.
 func (c *Conversation) Fail(err error) {
 	c.failure = cmp.Or(c.failure, err)
-	c.dismiss(os.Kill)
+	c.shutDown(os.Kill)
 }
 
-// dismiss ends the agent's input, which is the sign to leave. Gemini CLI overlooks it, so a signal follows.
-func (c *Conversation) dismiss(signal os.Signal) {
+// shutDown ends the agent's input, which is the sign to leave. Gemini CLI overlooks it, so a signal follows.
+func (c *Conversation) shutDown(signal os.Signal) {
 	c.input.close()
 	c.After(grace, func() { _ = c.cmd.Process.Signal(signal) }) // It fails only if the process has left.
 }
@@ -104,7 +104,7 @@ func (c *Conversation) diagnostic(line []byte) {
 		_, _ = fmt.Fprintf(c.launch.Stderr, "%s\n", line) // A full log must not stop the agent.
 	}
 	c.locked(func() {
-		c.lastWords = Brief(string(line))
+		c.lastStderr = Brief(string(line))
 		if c.OnDiagnostic != nil {
 			c.OnDiagnostic(string(line))
 		}
@@ -114,7 +114,7 @@ func (c *Conversation) diagnostic(line []byte) {
 func (c *Conversation) exit() {
 	exited := driver.Exited{Code: c.cmd.ProcessState.ExitCode()}
 	if !c.opened {
-		why := cmp.Or(c.lastWords, c.cmd.ProcessState.String())
+		why := cmp.Or(c.lastStderr, c.cmd.ProcessState.String())
 		exited.Err = cmp.Or(c.failure, fmt.Errorf("%s ended before a conversation began: %s", c.cmd.Args[0], why))
 	}
 	c.Emit(exited)

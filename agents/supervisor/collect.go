@@ -13,9 +13,9 @@ import (
 	"fanout/worktree"
 )
 
-// harvest brings the worker's work onto its branch, and returns what is in the worktree after that.
+// collectWork brings the worker's work onto its branch, and returns what is in the worktree after that.
 // Only work that is claimed to be done is committed.
-func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err error) {
+func (s *supervisor) collectWork(outcome *agents.Outcome) (work worktree.Work, err error) {
 	// The worker's git may have been ended as it held a lock. A person's may be alive.
 	if !s.slot.Visited() {
 		s.slot.Tree().ClearOwnLocks(s.Task.Branch)
@@ -32,7 +32,7 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 	if outcome.Tip, err = s.repo.Tip(s.Task.Branch); err != nil {
 		return work, err
 	}
-	if cause, obstacle := s.obstacle(work); obstacle != "" {
+	if cause, obstacle := s.commitBlocker(work); obstacle != "" {
 		overrule(outcome, refs.Blocked, cause, obstacle)
 		return work, nil
 	}
@@ -40,13 +40,13 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 		if err := s.commit(outcome, &work); err != nil {
 			return work, err
 		}
-		s.holdStranded(outcome, work)
+		s.blockIfStranded(outcome, work)
 	}
 	target, err := s.repo.Tip(s.Settings.Target)
 	if err != nil {
 		return work, err
 	}
-	if err := s.gather(outcome, &work); err != nil {
+	if err := s.syncBranch(outcome, &work); err != nil {
 		return work, err
 	}
 	changes, err := s.repo.OwnChanges(outcome.Tip, s.Task.Base, target)
@@ -57,7 +57,7 @@ func (s *supervisor) harvest(outcome *agents.Outcome) (work worktree.Work, err e
 	if err := s.lookForHiddenWork(outcome, target); err != nil {
 		return work, err
 	}
-	return work, s.rescueDepartures(outcome, target)
+	return work, s.rescueOffBranch(outcome, target)
 }
 
 // lookForHiddenWork finds work in the stash, and on a branch that changes nothing, in commits that later ones undo.
@@ -79,8 +79,8 @@ func (s *supervisor) lookForHiddenWork(outcome *agents.Outcome, target git.OID) 
 	return err
 }
 
-// obstacle says why the worktree cannot be committed as it is, if it cannot.
-func (s *supervisor) obstacle(work worktree.Work) (refs.Cause, string) {
+// commitBlocker says why the worktree cannot be committed as it is, if it cannot.
+func (s *supervisor) commitBlocker(work worktree.Work) (refs.Cause, string) {
 	if operation := s.slot.Tree().Operation(); operation != "" && operation != "merge" {
 		return refs.Uncommitted, fmt.Sprintf("the worker left a %s half done", operation)
 	}
@@ -96,8 +96,8 @@ func (s *supervisor) obstacle(work worktree.Work) (refs.Cause, string) {
 	return "", ""
 }
 
-// holdStranded blocks a task that made what cannot land, unless a person has accepted it without that.
-func (s *supervisor) holdStranded(outcome *agents.Outcome, work worktree.Work) {
+// blockIfStranded blocks a task that made what cannot land, unless a person has accepted it without that.
+func (s *supervisor) blockIfStranded(outcome *agents.Outcome, work worktree.Work) {
 	if len(work.Stranded) == 0 || outcome.Status != agents.Verified || s.Task.NextAttempt.Action == refs.Accept {
 		return
 	}
@@ -114,7 +114,7 @@ func (s *supervisor) holdStranded(outcome *agents.Outcome, work worktree.Work) {
 }
 
 func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error {
-	// Whatever other branch the worker has switched to is not ours to commit on.
+	// Never commit on another branch that the worker has switched to.
 	if work.Branch != "" && work.Branch != s.Task.Branch {
 		if err := s.slot.Tree().Detach(work.Head); err != nil {
 			return err
@@ -139,8 +139,8 @@ func (s *supervisor) commit(outcome *agents.Outcome, work *worktree.Work) error 
 	return err
 }
 
-// gather makes the branch hold what the worktree's HEAD does, wherever the worker took that.
-func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work) error {
+// syncBranch makes the branch hold what the worktree's HEAD does, wherever the worker took that.
+func (s *supervisor) syncBranch(outcome *agents.Outcome, work *worktree.Work) error {
 	tree, ref := s.slot.Tree(), git.Heads+s.Task.Branch
 	tip, err := s.repo.Tip(s.Task.Branch)
 	outcome.Tip = tip
@@ -166,8 +166,8 @@ func (s *supervisor) gather(outcome *agents.Outcome, work *worktree.Work) error 
 	return s.repo.UpdateRefs("fanout: gather", git.Update{Ref: ref, Old: tip, New: work.Head})
 }
 
-// rescueDepartures saves commits that the worker made off its branch and then walked away from.
-func (s *supervisor) rescueDepartures(outcome *agents.Outcome, target git.OID) error {
+// rescueOffBranch saves commits that the worker made off its branch and then walked away from.
+func (s *supervisor) rescueOffBranch(outcome *agents.Outcome, target git.OID) error {
 	departures, err := s.slot.Tree().Departures()
 	for _, commit := range departures {
 		left, err := s.repo.Commits(commit, outcome.Tip, s.Task.Base, target)

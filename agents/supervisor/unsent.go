@@ -15,26 +15,26 @@ const (
 	unfinishedFile = "unfinished-turn"
 )
 
-// keepInbox keeps what people have sent and the worker has not been given, or has not read from its terminal.
+// saveInbox keeps what people have sent and the worker has not been given, or has not read from its terminal.
 // Over a protocol it comes before each delivery, so that a crash cannot cause a second.
-func (h *session) keepInbox() {
+func (h *session) saveInbox() {
 	var texts []string
 	for _, m := range slices.Concat(h.typed, h.inbox) {
-		if m.personal {
+		if m.fromUser {
 			texts = append(texts, m.text)
 		}
 	}
-	h.keep(inboxFile, strings.Join(texts, "\n\n"))
+	h.saveText(inboxFile, strings.Join(texts, "\n\n"))
 }
 
-// keepUnfinished keeps the message of a turn that was cut short, if the agent never took it or will have forgotten it.
-func (h *session) keepUnfinished() {
-	if agent, _ := h.preset(); (agent.Forgets || !h.taken) && h.claim == nil {
-		h.keep(unfinishedFile, h.turn)
+// saveUnfinished keeps the message of a turn that was cut short, if the agent never took it or will have forgotten it.
+func (h *session) saveUnfinished() {
+	if agent, _ := h.preset(); (agent.Forgets || !h.turnTaken) && h.claim == nil {
+		h.saveText(unfinishedFile, h.turn)
 	}
 }
 
-func (s *supervisor) keep(name, text string) {
+func (s *supervisor) saveText(name, text string) {
 	if s.followMove(); text == "" || s.Gone() {
 		_ = os.Remove(s.File(name))
 	} else if err := disk.Write(s.File(name), []byte(text)); err != nil {
@@ -42,8 +42,8 @@ func (s *supervisor) keep(name, text string) {
 	}
 }
 
-func (s *supervisor) takeKept(name string) string {
+func (s *supervisor) takeText(name string) string {
 	text, _ := os.ReadFile(s.File(name))
-	s.keep(name, "")
+	s.saveText(name, "")
 	return string(text)
 }

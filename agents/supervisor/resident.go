@@ -9,8 +9,8 @@ import (
 // stays reports whether the worker waits for more when it has nothing to do, rather than ending.
 func (h *session) stays() bool { return h.Task.Resident() || h.wishes.Stays }
 
-// freshen brings an idle seat's worktree up to the target, if it holds no work of the seat's own.
-func (h *session) freshen() {
+// fastForwardIdle brings an idle resident worker's worktree up to the target, unless it holds unlanded work.
+func (h *session) fastForwardIdle() {
 	if !h.Task.Resident() || h.busy || h.slot == nil {
 		return
 	}
