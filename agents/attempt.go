@@ -83,7 +83,7 @@ type Wishes struct {
 	Delivered int      `json:"delivered,omitempty"`
 }
 
-// InboxFile, in the task's folder, keeps the messages that its worker has yet to take for the next attempt.
+// InboxFile names the file in a task's folder that keeps unread messages for its next attempt.
 const InboxFile = "inbox"
 
 // File is a path in the task's folder.

@@ -21,7 +21,7 @@ const (
 // The limits of what is spared, in all and of one stream.
 const (
 	sparedSize, sparedLines = 2 << 20, 2048
-	voiceSize, voiceLines   = 128 << 10, 128
+	streamSize, streamLines = 128 << 10, 128
 )
 
 // trim drops old lines from both files. The mirror goes last: until then it knows every old line,
@@ -108,14 +108,14 @@ func spare(old snapshot) ([]oldLine, error) {
 		if len(parsed) == 0 {
 			return
 		}
-		// Messages that share one line are all kept if one is a report.
+		// A line that holds several messages is filed under its report, if it has one.
 		line := parsed[max(0, slices.IndexFunc(parsed, func(line Line) bool { return line.Claim() != nil }))]
 		_, asks := line.Question()
 		whose := stream{line.Sender, line.Claim() != nil, asks, line.Target != ""}
 		if shares[whose] == nil {
 			shares[whose] = &share{}
 		}
-		shares[whose].add(oldLine{bytes.Clone(raw), end}, voiceSize, voiceLines)
+		shares[whose].add(oldLine{bytes.Clone(raw), end}, streamSize, streamLines)
 	})
 	var lines []oldLine
 	for _, each := range shares {
