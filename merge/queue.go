@@ -40,8 +40,9 @@ type Result struct {
 	Submodules []string `json:"submodules,omitempty"`
 	// Notes say what went wrong in preparing the gate that it passed.
 	Notes []string `json:"notes,omitempty"`
-	// Undone says that the move took the task back.
-	Undone bool `json:"undone,omitempty"`
+	// Undone says that the move took the task back, and Request which request it answered.
+	Undone  bool   `json:"undone,omitempty"`
+	Request string `json:"request,omitempty"`
 	// Output is the gate's, if that is why it did not land.
 	Output []byte `json:"-"`
 }
@@ -83,6 +84,10 @@ func (q *Queue) Land(ctx context.Context, batch []Entry) ([]Result, error) {
 		return nil, err
 	}
 	stack, results := q.stack(head, batch)
+	// A merge that was cut short says nothing of its task.
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if len(stack) == 0 {
 		return results, nil
 	}

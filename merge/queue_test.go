@@ -206,7 +206,7 @@ func TestRecoverFinishesAMoveWhoseFilesAreAheadOfTheBranch(t *testing.T) {
 func TestUndoTakesBackOneTask(t *testing.T) {
 	b := newBench(t)
 	results := b.land("a:success b:success", b.entry("a", "a"), b.entry("b", "b"))
-	gittest.Must(b.queue.Undo(t.Context(), landed(results[0])))
+	gittest.Must(b.queue.Undo(t.Context(), landed(results[0]), ""))
 	b.Want("git log -1 --format=%s; echo *", "Undo a\nb base")
 	b.wantGates(2)
 }
@@ -222,7 +222,7 @@ func TestUndoRefusesAConflictOrARedTree(t *testing.T) {
 		return merge.Verdict{}, nil
 	}
 	for i, want := range []string{"conflicts with later changes in a", "the gate would fail: b is needed"} {
-		if _, err := b.queue.Undo(t.Context(), landed(results[i])); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := b.queue.Undo(t.Context(), landed(results[i]), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -2,17 +2,18 @@ package merge
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/internal/text"
-	"fanout/refs"
 )
 
 // Target is a branch that work lands on. One Move at a time may be made with one Journal.
@@ -29,12 +30,14 @@ type Place struct {
 	Branch string      `json:"branch"`
 }
 
-// Interrupted lists the places of the moves whose journals are in a folder.
-func Interrupted(dir string) (places []Place) {
+// Interrupted returns the place of each move whose journal is in a folder, by its journal.
+func Interrupted(dir string) map[string]Place {
+	places := map[string]Place{}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if left, err := disk.ReadJSON[move](filepath.Join(dir, entry.Name())); err == nil && left.To != "" {
-			places = append(places, left.Place)
+		journal := filepath.Join(dir, entry.Name())
+		if left, err := disk.ReadJSON[move](journal); err == nil && left.To != "" {
+			places[journal] = left.Place
 		}
 	}
 	return places
@@ -53,10 +56,29 @@ type move struct {
 // Tip is where the branch is.
 func (t Target) Tip() (git.OID, error) {
 	tip, err := t.Repo.Tip(t.Branch)
-	if tip == "" && err == nil {
-		err = fmt.Errorf("the target branch %s no longer exists", t.Branch)
+	if tip != "" || err != nil {
+		return tip, err
 	}
-	return tip, err
+	if name := t.Repo.RenamedTo(t.Branch); name != "" {
+		return "", Renamed(name)
+	}
+	return "", fmt.Errorf("the target branch %s %s", t.Branch, Deleted)
+}
+
+// Deleted ends the error about a target that is gone.
+const Deleted = "no longer exists"
+
+// Renamed is the error about a target that now has this name.
+type Renamed string
+
+func (r Renamed) Error() string { return "the target branch is now " + string(r) }
+
+// lingering is the same target, whose git has a few seconds more than ctx to finish what it is writing.
+func (t Target) lingering(ctx context.Context) Target {
+	merger := *t.Merger
+	merger.Repo = t.Repo.WithContext(proc.Linger(ctx, 5*time.Second))
+	t.Merger = &merger
+	return t
 }
 
 // checkout is the working tree that has the branch checked out, if any does.
@@ -88,6 +110,15 @@ func (t Target) Settle() error {
 	return disk.Remove(t.Journal)
 }
 
+// Shelve frees the journal for the next move while the last one's results are not on record, and returns where that is now.
+func (t Target) Shelve() (string, error) {
+	if t.unfinished() || !disk.Exists(t.Journal) {
+		return "", nil
+	}
+	shelf := t.Journal + "." + rand.Text()
+	return shelf, os.Rename(t.Journal, shelf)
+}
+
 // unfinished reports whether the journal holds a move that could be neither made nor taken back.
 func (t Target) unfinished() bool {
 	left, _ := disk.ReadJSON[move](t.Journal)
@@ -107,6 +138,7 @@ func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	if err != nil || left.To == "" {
 		return nil, err
 	}
+	t = t.lingering(ctx)
 	t.owner().End()
 	t.Repo.ClearDeadLocks()
 	if checkout, _ := t.checkout(); checkout != nil {
@@ -120,11 +152,14 @@ func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	}
 	if landed, _ := t.Repo.Contains(tip, left.To); landed {
 		return left.Results, nil
+	} else if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	return nil, errors.Join(err, t.Settle())
 }
 
 func (t Target) carryOut(ctx context.Context, m *move) error {
+	t = t.lingering(ctx)
 	switching := t.awaitSwitches(ctx)
 	checkout, err := t.checkout()
 	if err != nil {
@@ -134,7 +169,7 @@ func (t Target) carryOut(ctx context.Context, m *move) error {
 		return err
 	}
 	if checkout == nil {
-		err = t.moveAlone(m, switching)
+		err = t.moveAlone(ctx, m, switching)
 	} else {
 		err = t.moveWith(ctx, checkout, m, switching)
 	}
@@ -145,8 +180,8 @@ func (t Target) carryOut(ctx context.Context, m *move) error {
 }
 
 // moveAlone moves a branch that is checked out nowhere.
-func (t Target) moveAlone(m *move, switching func() bool) error {
-	if err := t.update(t.Repo, m, func() error {
+func (t Target) moveAlone(ctx context.Context, m *move, switching func() bool) error {
+	if err := t.update(t.Repo.WithContext(ctx), m, func() error {
 		if switching() {
 			return git.ErrMoved
 		}
@@ -171,7 +206,7 @@ func (t Target) moveWith(ctx context.Context, checkout *git.Repo, m *move, switc
 	}
 	checkout, written := checkout.OwnedBy(t.owner()), false
 	// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
-	err := t.update(checkout, m, func() (err error) {
+	err := t.update(checkout.WithContext(ctx), m, func() (err error) {
 		err = t.writeFiles(checkout, m)
 		written = err == nil
 		return err
@@ -197,8 +232,8 @@ func landing(results []Result) string {
 }
 
 // Unblocked reports whether what made a task dirty has gone from the checkout.
-func (t Target) Unblocked(task *refs.Task, tip git.OID) bool {
-	change, err := t.Own(task.Tip, task.Base, tip)
+func (t Target) Unblocked(change Change, tip git.OID) bool {
+	change, err := t.Own(change.Tip, change.Base, tip)
 	if err != nil {
 		return false
 	}

@@ -196,24 +196,30 @@ func (m *Merger) commit(commit git.NewCommit) (_ git.OID, err error) {
 // maxSquashes bounds the search for the commit that a branch was squashed into.
 const maxSquashes = 20
 
-// Landed reports whether someone has merged or squashed a change into target, which they had not at since.
-func (m *Merger) Landed(change Change, target, since git.OID) (bool, error) {
+// Absorber is the commit by which someone has merged or squashed a change into target, which they had not at since.
+func (m *Merger) Absorber(change Change, target, since git.OID) (git.OID, error) {
 	if has, err := m.Repo.Contains(target, change.Tip); has || err != nil {
-		return has, err
+		return target, err
 	}
 	if len(change.Paths) == 0 {
-		return false, nil
+		return "", nil
 	}
 	commits, err := m.Repo.CommitsTouching(change.Paths[:min(len(change.Paths), 100)], target, since)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	// The squash is a commit to which the change has nothing to add. Later ones may have moved on from it.
 	for _, commit := range commits[max(0, len(commits)-maxSquashes):] {
 		tree, conflicts, err := m.Trial(commit.OID, change)
 		if err != nil || len(conflicts) == 0 && tree == commit.Tree {
-			return err == nil, err
+			return commit.OID, err
 		}
 	}
-	return false, nil
+	return "", nil
+}
+
+// Landed reports whether there is an Absorber.
+func (m *Merger) Landed(change Change, target, since git.OID) (bool, error) {
+	commit, err := m.Absorber(change, target, since)
+	return commit != "" && err == nil, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Undo takes tasks back, in the order given, by a commit each. The gate must pass on the result, unless it is red as things stand.
-func (q *Queue) Undo(ctx context.Context, tasks []refs.Task) ([]Result, error) {
+func (q *Queue) Undo(ctx context.Context, tasks []refs.Task, request string) ([]Result, error) {
 	head, err := q.Tip()
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (q *Queue) Undo(ctx context.Context, tasks []refs.Task) ([]Result, error) {
 			return nil, fmt.Errorf("taking back %s conflicts with later changes in %s; to resolve that by hand: git revert -m 1 %s",
 				task.ID, text.List(conflicts), task.Merge.Commit.Short())
 		}
-		results = append(results, Result{Key: task.Key(), Undone: true, Merge: refs.Merge{Commit: top}})
+		results = append(results, Result{Key: task.Key(), Undone: true, Request: request, Merge: refs.Merge{Commit: top}})
 	}
 	if top == head {
 		return results, nil
@@ -55,7 +55,7 @@ func (m *Merger) revert(onto git.OID, task *refs.Task) (_ git.OID, conflicts []s
 	if landed == "" {
 		return onto, nil, nil
 	}
-	if has, err := m.Repo.Contains(onto, landed); !has {
+	if has, err := m.Repo.Contains(onto, task.Merge.Holder()); !has {
 		return "", nil, errors.Join(err, fmt.Errorf("%s landed as %s, which is no longer on the branch", task.ID, landed.Short()))
 	}
 	before, err := m.standIn(landed+"^1", landed)

@@ -63,7 +63,7 @@ func decodeTask(data []byte, run string) (*Task, error) {
 	}
 	commits := []git.OID{task.Base, task.Tip, task.Checked, task.SeenTarget}
 	if task.Merge != nil {
-		commits = append(commits, task.Merge.Commit)
+		commits = append(commits, task.Merge.Commit, task.Merge.Rewritten)
 	}
 	known := task.Status.Finished() || task.Status.Stuck() || slices.Contains([]Status{Pending, Ready, Running, Waiting, Queued}, task.Status)
 	switch {

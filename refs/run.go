@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -82,6 +83,30 @@ func (r *Run) Put(task *Task) {
 	}
 	r.byID[task.ID] = task
 	r.Tasks = append(r.Tasks, task)
+}
+
+// CopyTo brings another copy of the run up to date with its own record and the given tasks', and returns their copies.
+func (r *Run) CopyTo(other *Run, tasks []*Task) (copies []*Task) {
+	updated := *r
+	updated.Gems, updated.Pipeline = maps.Clone(r.Gems), copyOf(r.Pipeline)
+	updated.Tasks, updated.byID = other.Tasks, other.byID
+	updated.Tip, updated.loose = other.Tip, other.loose
+	*other = updated
+	for _, task := range tasks {
+		other.Put(task.Clone())
+		copies = append(copies, other.Task(task.ID))
+	}
+	return copies
+}
+
+// Retarget changes the branch that the tasks of a gem land on.
+func (r *Run) Retarget(name, branch string) {
+	if gem, ok := r.Gems[name]; ok {
+		gem.Settings.Target = branch
+		r.Gems[name] = gem
+	} else {
+		r.Settings.Target = branch
+	}
 }
 
 // SettingsOf returns the settings of the gem that a task works in.

@@ -154,8 +154,9 @@ type Seat struct {
 	Here bool `json:"here,omitempty"`
 	// Heard is how far the quest log has been searched for lines that are meant for it.
 	Heard int64 `json:"heard,omitempty"`
-	// Inbox holds the messages that we have yet to hand it.
-	Inbox []string `json:"inbox,omitempty"`
+	// Inbox holds the messages that we have yet to hand it, and Delivered counts those that we have.
+	Inbox     []string `json:"inbox,omitempty"`
+	Delivered int      `json:"delivered,omitempty"`
 }
 
 // Lineage places a run that a worker started.

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"time"
 
 	"fanout/internal/git"
@@ -77,6 +78,9 @@ const (
 	Contending   Cause = "swarm"
 )
 
+// LeftTarget is the cause of an undone task whose landing someone has taken out of the target's history.
+const LeftTarget Cause = "left-target"
+
 // Reworkable reports whether a run may hand this trouble back to the worker unasked.
 func (c Cause) Reworkable() bool { return c == CheckFailed || c == GateFailed || c == Conflicted }
 
@@ -121,6 +125,11 @@ type Task struct {
 	Cause  Cause  `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`
 
+	// Asked is what is to be done with the task once no job has it. Request is the id of the last request that changed it.
+	Asked   Asked  `json:"asked,omitzero"`
+	Request string `json:"request,omitempty"`
+	// Starting says that its next attempt is being prepared, which a new engine would begin again.
+	Starting bool `json:"-"`
 	// Attempts counts the supervisors started, and AttemptOpen says that the last has yet to give its outcome.
 	Attempts    int  `json:"attempts,omitempty"`
 	AttemptOpen bool `json:"live,omitempty"`
@@ -139,6 +148,11 @@ type Task struct {
 	// Tip is the branch as we last saw it, and Checked as the checks last saw it.
 	Tip     git.OID `json:"tip,omitempty"`
 	Checked git.OID `json:"checked,omitempty"`
+	// Outside lists the files of that commit which are outside the task's scope.
+	Outside []string `json:"outside,omitempty"`
+	// Unclosed says that its worktree was last seen still in use, and Provisioned that it held files which must not land.
+	Unclosed    bool `json:"-"`
+	Provisioned bool `json:"-"`
 	// SeenTarget is the target as it stood when the task was last compared with it.
 	SeenTarget git.OID `json:"seen_target,omitempty"`
 	// ApprovedByUser says that a person has let the task land, whatever would have held it for review.
@@ -158,6 +172,28 @@ type Task struct {
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 }
+
+// Asked is a request that waits for a task's job to end.
+type Asked struct {
+	Verb Verb `json:"verb"`
+	// Text is a message for the worker of a restart, or the reason for a drop.
+	Text string `json:"text,omitempty"`
+}
+
+// Verb is what can be Asked.
+type Verb string
+
+// The verbs.
+const (
+	// Stop stops a task. Pause does too, but leaves one that waits for its dependencies pending.
+	Stop  Verb = "stop"
+	Pause Verb = "pause"
+	// Relaunch gives the worker a new process.
+	Relaunch Verb = "relaunch"
+	// Drop and Restart put its work under refs, and then give it up or start it from the target.
+	Drop    Verb = "drop"
+	Restart Verb = "restart"
+)
 
 // Intent is what an attempt is for. The zero Intent is the task's brief, and no more.
 type Intent struct {
@@ -238,6 +274,8 @@ type Merge struct {
 	// Commits counts the task's own commits, and Commit is the one that it landed as.
 	Commits int     `json:"commits"`
 	Commit  git.OID `json:"commit"`
+	// Rewritten holds its work since the target was rebased or squashed.
+	Rewritten git.OID `json:"rewritten,omitempty"`
 	// Files are those that conflict, or that are in the way.
 	Files []string `json:"files"`
 	// Gated says that the gate passed on a tree that held the task.
@@ -245,6 +283,9 @@ type Merge struct {
 	// Elsewhere says that someone else merged the branch, and Commit is the target as we found it.
 	Elsewhere bool `json:"elsewhere,omitempty"`
 }
+
+// Holder is the commit of the target's that holds the work.
+func (m *Merge) Holder() git.OID { return cmp.Or(m.Rewritten, m.Commit) }
 
 // Usage is what an agent reports having spent.
 type Usage struct {
@@ -273,12 +314,18 @@ func (t *Task) Deps() []Key {
 	return keys
 }
 
-// Become sets the task's status, with the reason.
-func (t *Task) Become(status Status, cause Cause, detail string) {
-	t.Status, t.Cause, t.Detail, t.Escalated = status, cause, detail, false
-	if t.Ended = (time.Time{}); status.Finished() || status.Stuck() {
-		t.Ended = time.Now().UTC()
+// Clone is a copy that later changes to the task leave alone. Lists and results are only ever replaced, and so are shared.
+func (t *Task) Clone() *Task {
+	clone := *t
+	clone.Arm, clone.Step, clone.Seat = copyOf(t.Arm), copyOf(t.Step), copyOf(t.Seat)
+	return &clone
+}
+
+func copyOf[T any](value *T) *T {
+	if value == nil {
+		return nil
 	}
+	return new(*value)
 }
 
 // Summary is what the worker said that it did.

@@ -1,5 +1,12 @@
 package refs
 
+import (
+	"maps"
+	"slices"
+
+	"fanout/internal/settings"
+)
+
 // A task's traits are all that the engine, the scheduler and a supervisor know of its part in a swarm, a pipeline or a court.
 
 // Resident reports whether the task has no end: once its work has landed, it waits for more.
@@ -16,3 +23,60 @@ func (t *Task) Contends() bool { return t.Arm != nil && !t.Arm.Won }
 
 // WritesCheckout reports whether the task changes the user's own checkout.
 func (t *Task) WritesCheckout() bool { return t.InPlace() && !t.ReadOnly && t.Step == nil }
+
+// MayDelegate reports whether the task's worker may start tasks of its own.
+func (t *Task) MayDelegate() bool {
+	return (!t.ReadOnly || t.Resident()) && t.Arm == nil && t.Step == nil
+}
+
+// Routine reports whether the task leaves its own trace on disk, so that its record can share a commit with many more.
+func (t *Task) Routine() bool {
+	return t.Step != nil && t.Agent == settings.Shell && !t.Status.Stuck() && t.Step.Stage != string(Deliver)
+}
+
+// Inbox returns the messages that wait for the task's worker, and the count of those before them.
+func (t *Task) Inbox() (messages []string, delivered int) {
+	if t.Seat == nil {
+		return nil, 0
+	}
+	return t.Seat.Inbox, t.Seat.Delivered
+}
+
+// MarkDelivered takes the messages up to a count out of the inbox, and reports whether there were any.
+func (t *Task) MarkDelivered(count int) bool {
+	messages, delivered := t.Inbox()
+	taken := min(count-delivered, len(messages))
+	if taken > 0 {
+		t.Seat.Inbox, t.Seat.Delivered = messages[taken:], delivered+taken
+	}
+	return taken > 0
+}
+
+// Specs lists all that the run would do: its tasks, and what its rule makes more from.
+func (r *Run) Specs() (specs []Spec) {
+	for _, task := range r.Tasks {
+		specs = append(specs, task.Spec)
+	}
+	if r.Pipeline != nil {
+		for _, stage := range r.Pipeline.Stages {
+			specs = append(specs, Spec{Command: stage.Command, Approval: r.Pipeline.Worker.Approval})
+		}
+	}
+	return specs
+}
+
+// Needs lists the other runs without which this one cannot be moved along.
+func (r *Run) Needs() (runs []string) {
+	for _, task := range r.Tasks {
+		if task.Status != Completed {
+			runs = slices.AppendSeq(runs, maps.Values(task.Earlier))
+		}
+	}
+	if r.Lineage != nil {
+		runs = append(runs, r.Lineage.Parent.Run, r.Lineage.Root.Run)
+	}
+	if r.Pipeline != nil && r.Pipeline.Reuse != "" {
+		runs = append(runs, r.Pipeline.Reuse)
+	}
+	return runs
+}

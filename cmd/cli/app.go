@@ -16,7 +16,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/proc"
 	"fanout/internal/text"
-	"fanout/orchestrate/engine"
+	"fanout/orchestrate/jobs"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 )
@@ -46,7 +46,7 @@ func Main(args []string) int {
 		err = app.Run(append(args[:1:1], flagsFirst(app.Commands, args[1:])...))
 		// A worker's command may just have called for the engine that needs them.
 		if !proc.Owned() {
-			engine.ForgetEnvironments()
+			jobs.ForgetEnvironments()
 		}
 	}
 	if code, ok := errors.AsType[exit](err); ok || err == nil {

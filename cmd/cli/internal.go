@@ -16,9 +16,12 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
+	"fanout/orchestrate/pipeline"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
+	"fanout/orchestrate/swarm"
 )
 
 // internal runs the commands by which our processes and hooks start each other, and reports whether args were one.
@@ -34,7 +37,7 @@ func internal(args []string) (bool, error) {
 	case len(args) == 2 && args[0] == remote.HoldCommand:
 		return true, remote.Hold(args[1])
 	case len(args) == 3 && args[0] == request.EngineCommand:
-		return true, engine.Main(layout.Home{GitDir: args[1], Root: args[2]})
+		return true, engine.Main(layout.Home{GitDir: args[1], Root: args[2]}, court.Rule, swarm.Rule, pipeline.Rule)
 	case len(args) == 3 && args[0] == agents.WakeCommand:
 		return true, request.Wake(layout.Home{GitDir: args[1], Root: args[2]})
 	case len(args) > 0 && args[0] == agents.ToolsCommand:

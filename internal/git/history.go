@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Person is a commit's author.
@@ -18,6 +19,8 @@ type Commit struct {
 	Parents   []OID
 	Author    Person
 	Message   string
+	// Time is when it was committed.
+	Time time.Time
 	// Fanout holds the values of its "Fanout" trailers.
 	Fanout []string
 }
@@ -63,19 +66,20 @@ func span(tip OID, others []OID) []string {
 }
 
 func (r *Repo) list(selection []string) ([]Commit, error) {
-	const format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%(trailers:key=Fanout,valueonly)%x00%B%x00"
+	const format = "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%(trailers:key=Fanout,valueonly)%x00%B%x00%cI%x00"
 	// With a commit-graph, git's topological walk reads every commit that is newer than the graph.
 	args := []string{"-c", "core.commitGraph=false", "rev-list", "--topo-order", "--reverse", "--no-commit-header", "--encoding=UTF-8", format}
 	fields, err := r.command(append(args, selection...)...).setenv(literalPaths).fields()
 	var commits []Commit
-	for f := range slices.Chunk(fields, 8) {
-		if len(f) < 8 {
+	for f := range slices.Chunk(fields, 9) {
+		if len(f) < 9 {
 			break
 		}
 		commit := Commit{
 			OID: OID(strings.TrimSpace(f[0])), Tree: OID(f[1]), Author: Person{f[3], f[4], f[5]},
 			Fanout: strings.Fields(strings.ToLower(f[6])), Message: f[7],
 		}
+		commit.Time, _ = time.Parse(time.RFC3339, f[8])
 		for parent := range strings.FieldsSeq(f[2]) {
 			commit.Parents = append(commit.Parents, OID(parent))
 		}

@@ -37,6 +37,9 @@ func (id ID) Alive() bool {
 // Arguments is the process's command line.
 func (id ID) Arguments() []string { return arguments(id.PID) }
 
+// Dir is the process's working directory.
+func (id ID) Dir() string { return workingDir(id.PID) }
+
 // Signal signals the process if it still runs.
 func (id ID) Signal(signal syscall.Signal) {
 	if id.PID > 0 && id.Alive() {

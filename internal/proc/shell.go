@@ -80,3 +80,10 @@ func Inherited(n int) *os.File {
 	syscall.CloseOnExec(3 + n)
 	return os.NewFile(uintptr(3+n), "inherited")
 }
+
+// Linger returns a context that ends some time after ctx does, or after now if that has ended.
+func Linger(ctx context.Context, grace time.Duration) context.Context {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return lingering
+}

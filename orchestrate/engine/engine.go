@@ -1,277 +1,225 @@
-// Package engine is the process that moves a repository's runs along.
+// Package engine is the process that moves a repository's runs along, and the only writer of their records.
 //
-// There is at most one to a repository, and it is the only writer of their records. All its
-// state is under one lock. Whoever changes a task kicks the loop, which asks the scheduler what
-// follows, writes all the changes as one commit, and only then starts a worker or moves a target.
-// So the records show the intent before the deed, and the next engine can carry on from them.
-// Only what is harmless to repeat, such as waking a supervisor, is done at once.
+// All its state belongs to one goroutine, which never waits. In each turn that takes in the events that
+// have come, lets the rules and the scheduler say what follows, and starts jobs for all that is slow.
+// A worker is started, and a target moved, only once the records show the intent. So the next
+// engine can carry on from them, wherever this one is killed.
 package engine
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"log"
-	"net"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
-	"fanout/hooks"
-	"fanout/internal/disk"
+	"fanout/agents"
 	"fanout/internal/layout"
-	"fanout/internal/settings"
+	"fanout/merge"
+	"fanout/orchestrate/jobs"
+	"fanout/orchestrate/lifecycle"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
 
-// routinePause is how long the record of a routine step may lag behind it.
-const routinePause = 300 * time.Millisecond
+// Jobs is the slow work. See package jobs.
+type Jobs interface {
+	Gone() bool
+	Open(context.Context) ([]jobs.Loaded, []jobs.Site, error)
+	Load(ctx context.Context, ids []string, known map[string]bool) ([]jobs.Loaded, error)
+	Save(context.Context, jobs.Snapshot) error
+	Notify(ctx context.Context, site jobs.Site, event, task, message string)
 
-// Engine is the state of the engine process.
+	Branches(context.Context, jobs.Site) (map[string]bool, error)
+	MakeBranch(context.Context, jobs.Site, refs.Task) error
+	CheckBranches(ctx context.Context, site jobs.Site, tasks []refs.Task, toWork bool) error
+	Prepare(ctx context.Context, site jobs.Site, order agents.Order, held []refs.Task, amend func(*agents.Order) error) (lifecycle.Event, error)
+	Attend(context.Context, jobs.Site, refs.Task, <-chan jobs.Call, func(jobs.Report)) agents.Outcome
+	Retire(context.Context, jobs.Site, refs.Task) lifecycle.Retired
+
+	Land(context.Context, jobs.Site, []refs.Task) ([]merge.Result, error)
+	Undo(ctx context.Context, site jobs.Site, tasks []refs.Task, request string) ([]merge.Result, error)
+	Recover(context.Context, jobs.Site) ([]merge.Result, error)
+	Tidy(context.Context, jobs.Site, []refs.Task, []merge.Result) []lifecycle.Landed
+	Shelve(context.Context, jobs.Site) (jobs.Site, error)
+	Settle(context.Context, jobs.Site) error
+
+	Inspect(context.Context, jobs.Site, []refs.Task) (map[refs.Key]jobs.Inspection, error)
+	Unaudited(context.Context) []jobs.Site
+	Audit(context.Context, jobs.Site) ([]merge.Fate, error)
+	Diff(context.Context, jobs.Site, refs.Task) string
+}
+
+// Engine is the state of the engine process. Only Serve may be called from another goroutine.
 type Engine struct {
-	home     layout.Home
-	store    refs.Store
-	listener net.Listener
-	watcher  *fsnotify.Watcher
-	kicks    chan struct{}
+	Home layout.Home
+	Jobs Jobs
 
-	mu sync.Mutex
-	// stepped is signalled after each turn of the loop, steps counts those, and trouble is the last one's error.
-	stepped *sync.Cond
-	steps   int
-	trouble error
+	rules    []Rule
+	handlers map[string]func(*Call, json.RawMessage)
+
+	// ctx ends when Run returns, and with it all jobs.
+	ctx     context.Context //nolint:containedctx // it is the life of the engine
+	events  chan func()
+	running sync.WaitGroup
+	waiters []waiter
+	// busy counts the jobs and the connections that keep the engine alive, and chores the rules' jobs among them.
+	busy, chores int
+	// loaded says that the open runs have been read, and called that a request has come or that none will.
+	loaded, called bool
 
 	board refs.Board
-	runs  map[string]*runState
+	runs  map[string]*run
 	// open lists the unfinished tasks of our own runs.
 	open []*refs.Task
-	gems map[string]*gem
-
-	// changed holds the tasks to write, and effects what to set off once they are written.
-	changed map[*refs.Task]bool
-	effects []func()
-	// Unless a change is urgent, it waits for writeDue.
-	urgent   bool
-	writeDue *time.Timer
-
-	attempts map[refs.Key]*attempt
-	batches  map[string]*batch
-	// reserved tasks are in a request's hands, and are neither started nor landed.
-	reserved  map[refs.Key]bool
+	// working holds the job that has a task, if one does. A task has one at a time.
+	working  map[*refs.Task]*job
+	attempts map[*refs.Task]*attempt
+	// moving holds the targets that a job is moving, and inspecting the stuck tasks that one is looking at.
+	moving map[merge.Place]bool
+	// wanted counts the requests that wait for a target.
+	wanted     map[merge.Place]int
+	inspecting map[*refs.Task]*job
+	// calls holds the requests that are unanswered, by id.
+	calls     map[string]*Call
 	followers map[*follower]bool
-	// delivering holds the seats whose inbox is on the way to their agent.
-	delivering map[refs.Key]bool
-	// errands counts the connections and commands that keep the engine alive.
-	errands int
-	// notifying and settling count what a follower should stay for, although no task shows it.
-	notifying, settling int
-	// asked says that a request has come, or that none will.
-	asked bool
-	// active mirrors the file that the hooks test for.
-	called, active, orphaned, toldBusy bool
 }
 
-// update makes a change under the lock, and has the loop follow it up.
-func (e *Engine) update(change func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	change()
-	e.kick()
+// New returns an engine that has yet to Run.
+func New(ctx context.Context, home layout.Home, work Jobs, rules ...func(*Engine) Rule) *Engine {
+	e := &Engine{
+		Home: home, Jobs: work, ctx: ctx, events: make(chan func()), handlers: map[string]func(*Call, json.RawMessage){},
+		board: refs.Board{}, runs: map[string]*run{}, working: map[*refs.Task]*job{}, attempts: map[*refs.Task]*attempt{},
+		moving: map[merge.Place]bool{}, wanted: map[merge.Place]int{},
+		inspecting: map[*refs.Task]*job{}, calls: map[string]*Call{}, followers: map[*follower]bool{},
+	}
+	e.handleRequests()
+	for _, rule := range rules {
+		e.rules = append(e.rules, rule(e))
+	}
+	return e
 }
 
-// unlocked does slow work without the lock, which the caller holds.
-func (e *Engine) unlocked(work func()) {
-	e.mu.Unlock()
-	defer e.mu.Lock()
-	work()
+// firstCallWait is how long a new engine stays for the command that started it.
+const firstCallWait = 5 * time.Second
+
+// ErrGone is Run's error once the repository has been deleted or moved.
+var ErrGone = errors.New("the repository is gone")
+
+// Run takes turns until nothing can move.
+func (e *Engine) Run() (err error) {
+	e.spawn(func(ctx context.Context) func() {
+		runs, interrupted, openErr := e.Jobs.Open(ctx)
+		return func() {
+			err = openErr
+			e.admit(runs...)
+			for _, site := range interrupted {
+				e.recover(site)
+			}
+			e.loaded = true
+		}
+	})
+	e.After(firstCallWait, func() { e.called = true })
+	for err == nil && (!e.called || e.busy > 0 || e.anyUnsaved()) {
+		select {
+		case event := <-e.events:
+			if e.Jobs.Gone() {
+				return ErrGone
+			}
+			event()
+		case <-e.ctx.Done():
+			return e.ctx.Err()
+		}
+		e.drain()
+		if err == nil && e.loaded {
+			e.turn()
+		}
+	}
+	return err
 }
+
+// drain takes in the events that are waiting, so that they share a turn and a commit.
+func (e *Engine) drain() {
+	for range maxDrained {
+		select {
+		case event := <-e.events:
+			event()
+		default:
+			return
+		}
+	}
+}
+
+// maxDrained keeps a flood of events from putting a turn off.
+const maxDrained = 1000
+
+func (e *Engine) turn() {
+	for again := true; again; again = e.wake() {
+		// Whoever started this engine may be about to supply an environment.
+		if e.called {
+			e.plan()
+		}
+	}
+	for _, r := range e.runs {
+		e.saveIfDue(r)
+	}
+	e.publish(nil, nil)
+}
+
+// plan does what the rules and the scheduler say, until they say nothing new.
+func (e *Engine) plan() {
+	for again := true; again; {
+		for _, rule := range e.rules {
+			rule.Advance()
+		}
+		e.open = slices.DeleteFunc(e.open, func(task *refs.Task) bool { return task.Status.Finished() })
+		again = e.carryOutAsked()
+		world := schedule.World{Board: e.board, Open: e.open, Spent: e.spent()}
+		moves, landing := schedule.Next(world)
+		for _, move := range moves {
+			e.Move(move.Task, move.Event)
+			if move.Task.Starting {
+				// A task that could not start leaves room for another.
+				again = !e.prepare(move.Task) || again
+			}
+		}
+		again = e.land(landing) || again
+		e.attendAll(world)
+	}
+	e.notifyOfEnds()
+}
+
+// Move applies an event to a task. It is the only way in which the engine or a rule changes a status.
+func (e *Engine) Move(task *refs.Task, event lifecycle.Event) {
+	before := *task
+	if err := lifecycle.Apply(task, event, time.Now()); err != nil {
+		log.Printf("%s: %v", Refusal, err)
+		return
+	}
+	before.Starting, before.Unclosed, before.Provisioned = task.Starting, task.Unclosed, task.Provisioned
+	if reflect.DeepEqual(before, *task) {
+		return
+	}
+	// What was asked is recorded with its result, unless that is slow to come.
+	_, asking := event.(lifecycle.Ask)
+	e.touch(task, !asking && !task.Routine())
+	if before.Status.Finished() && !task.Status.Finished() && !slices.Contains(e.open, task) {
+		e.open = append(e.open, task)
+	}
+	if before.Status != task.Status || before.Cause != task.Cause {
+		e.notifyOfTask(task)
+	}
+}
+
+// Refusal starts the line of the engine's log about a move that the lifecycle refused, which is a fault of ours.
+const Refusal = "refused a move"
 
 // logged takes the error of a step that nobody waits for.
 func logged(err error) {
 	if err != nil {
 		log.Print(err)
 	}
-}
-
-func (e *Engine) kick() {
-	select {
-	case e.kicks <- struct{}{}:
-	default:
-	}
-}
-
-// touch notes that a task's record has changed.
-func (e *Engine) touch(task *refs.Task) {
-	e.changed[task] = true
-	// The steps that we do ourselves leave their own trace on disk, so they can share a commit with many more.
-	routine := task.Step != nil && task.Agent == settings.Shell && !task.Status.Stuck() && task.Step.Stage != string(refs.Deliver)
-	e.urgent = e.urgent || !routine
-}
-
-func (e *Engine) become(task *refs.Task, status refs.Status, cause refs.Cause, detail string) {
-	if task.Seat != nil {
-		status, cause, detail = seatStatus(task, status, cause, detail)
-	}
-	if task.Status == status && task.Cause == cause && task.Detail == detail {
-		return
-	}
-	if task.Status.Finished() && !status.Finished() && !slices.Contains(e.open, task) {
-		e.open = append(e.open, task)
-	}
-	news := task.Status != status || task.Cause != cause
-	task.Become(status, cause, detail)
-	e.touch(task)
-	if news {
-		e.notifyOfTask(task)
-	}
-}
-
-// commit waits until the changes made so far are on record.
-func (e *Engine) commit() error {
-	before := e.steps
-	e.urgent = true
-	e.kick()
-	for e.steps == before {
-		e.stepped.Wait()
-	}
-	return e.trouble
-}
-
-// await waits for a condition, and gives up after the limit, if there is one.
-func (e *Engine) await(limit time.Duration, condition func() bool) {
-	expired := false
-	if limit > 0 {
-		defer time.AfterFunc(limit, func() { e.update(func() { expired = true }) }).Stop()
-	}
-	for e.kick(); !condition() && !expired && !e.orphaned; {
-		e.stepped.Wait()
-	}
-}
-
-func (e *Engine) loop() {
-	e.mu.Lock()
-	for e.step(); !e.idle(); e.step() {
-		e.unlocked(func() { <-e.kicks })
-	}
-	// The lock is never given back, so whoever has connected just now is hung up on, and starts another engine.
-	_ = e.listener.Close()
-}
-
-func (e *Engine) idle() bool {
-	if e.orphaned {
-		return len(e.batches) == 0
-	}
-	return e.called && e.errands+len(e.attempts)+len(e.batches)+len(e.changed)+len(e.effects) == 0
-}
-
-func (e *Engine) step() {
-	defer e.stepped.Broadcast()
-	e.steps++
-	if e.orphaned {
-		e.trouble = errors.New("the repository is gone")
-		return
-	}
-	// Whoever started this engine may be about to supply an environment.
-	if !e.asked {
-		return
-	}
-	e.plan()
-	if len(e.changed) > 0 && !e.urgent && len(e.effects) == 0 {
-		e.writeAfter(routinePause)
-		return
-	}
-	e.urgent = false
-	written, err := e.write()
-	e.trouble = err
-	if err != nil {
-		log.Print(err)
-		e.checkSurroundings()
-		e.writeAfter(time.Second)
-	} else {
-		for _, effect := range e.effects {
-			effect()
-		}
-		e.effects = nil
-	}
-	e.publish(written)
-}
-
-func (e *Engine) writeAfter(pause time.Duration) {
-	if e.writeDue == nil {
-		e.writeDue = time.AfterFunc(pause, func() { e.update(func() { e.urgent, e.writeDue = true, nil }) })
-	}
-}
-
-// plan does what the scheduler says, until it says nothing new.
-func (e *Engine) plan() {
-	for again := true; again; {
-		again = false
-		e.applyRules()
-		e.open = slices.DeleteFunc(e.open, func(task *refs.Task) bool { return task.Status.Finished() })
-		world := schedule.World{Board: e.board, Open: e.open, Spent: e.spent()}
-		var line []*refs.Task
-		for _, action := range schedule.Next(world) {
-			switch task := action.Task; {
-			case action.Verb == schedule.Set:
-				e.become(task, action.Status, action.Cause, e.reason(task, action.Cause))
-			case e.reserved[task.Key()]:
-			case action.Verb == schedule.Land:
-				line = append(line, task)
-			default:
-				// A task that could not start leaves room for another.
-				task.AssignedHost = action.Host
-				again = !e.start(task) || again
-			}
-		}
-		again = e.land(line) || again
-		e.enforceBudgets(world)
-	}
-	e.notifyOfEnds()
-}
-
-// applyRules lets each run that has a rule make and judge its tasks.
-func (e *Engine) applyRules() {
-	e.tendSeats()
-	for id := range e.runs {
-		if run := e.board[id]; run.Swarm != nil {
-			e.advanceSwarm(run)
-		} else if run.Pipeline != nil {
-			e.advancePipeline(run)
-		}
-	}
-}
-
-// write puts the changed tasks on record, a commit to a run, and returns them.
-func (e *Engine) write() (written []*refs.Task, err error) {
-	byRun := map[string][]*refs.Task{}
-	for task := range e.changed {
-		byRun[task.Run] = append(byRun[task.Run], task)
-	}
-	if len(byRun) > 0 && !e.active {
-		if err := disk.WriteTransient(e.home.Active(), nil); err != nil {
-			return nil, err
-		}
-		e.active = true
-	}
-	for id, tasks := range byRun {
-		slices.SortFunc(tasks, func(a, b *refs.Task) int { return a.Order - b.Order })
-		switch failure := e.store.Save(e.board[id], tasks); {
-		case errors.Is(failure, refs.ErrDamaged):
-			e.open = slices.DeleteFunc(e.open, func(task *refs.Task) bool { return task.Run == id })
-		case failure != nil:
-			err = failure
-			continue
-		}
-		written = append(written, tasks...)
-		for _, task := range tasks {
-			delete(e.changed, task)
-		}
-		e.storeEnv(id)
-	}
-	if e.active && err == nil && len(e.open) == 0 {
-		e.active = disk.Remove(e.home.Active()) != nil
-		logged(hooks.Withdraw(e.hookSite()))
-	}
-	return written, err
 }

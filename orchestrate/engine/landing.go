@@ -1,162 +1,186 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"log"
 	"slices"
-	"strings"
+	"time"
 
-	"fanout/internal/git"
-	"fanout/internal/layout"
-	"fanout/internal/text"
 	"fanout/merge"
+	"fanout/orchestrate/jobs"
+	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
 )
 
-// batch is the one piece of work that may be moving a target.
-type batch struct {
-	tasks  []*refs.Task
-	cancel context.CancelFunc
-	// recovering says that it completes a move that a killed engine began.
-	recovering bool
-}
-
-func (e *Engine) target(g *gem, branch string, env []string) merge.Target {
-	journal := e.home.State("landings", layout.Digest(g.home.GitDir+"\x00"+branch)+".json")
-	return merge.Target{Merger: g.merger(env), Branch: branch, Journal: journal}
-}
-
-func (e *Engine) targetOf(task *refs.Task) merge.Target {
-	return e.target(e.gemOf(task), e.board[task.Run].SettingsOf(task).Target, e.env(task.Run))
-}
-
-// land starts a batch on each target that has none, from the first run in line for it.
+// land starts a batch on each target that is free, from the first run in line for it.
 // It reports whether it had to take any task out of the line.
 func (e *Engine) land(line []*refs.Task) (changed bool) {
-	type lane struct{ run, gem string }
-	lanes, taken := map[lane][]*refs.Task{}, map[refs.Key]lane{}
-	var order []lane
-	for _, task := range line {
-		here := lane{task.Run, task.Gem}
-		behind := func(key refs.Key) bool { return e.board.Task(key).Status != refs.Completed && taken[key] != here }
-		if slices.ContainsFunc(task.Deps(), behind) {
-			continue
+	taken := map[refs.Key]*refs.Task{}
+	line = Those(line, func(task *refs.Task) bool {
+		// A dependency must have landed, or be in the same batch.
+		behind := func(key refs.Key) bool {
+			dep := taken[key]
+			return e.board.Task(key).Status != refs.Completed && (dep == nil || dep.Run != task.Run || dep.Gem != task.Gem)
 		}
-		if lanes[here] == nil {
-			order = append(order, here)
+		free := task.Status == refs.Queued && task.Asked.Verb == "" && e.working[task] == nil && e.isSaved(task)
+		if free && !slices.ContainsFunc(task.Deps(), behind) {
+			taken[task.Key()] = task
 		}
-		lanes[here], taken[task.Key()] = append(lanes[here], task), here
-	}
-	for _, each := range order {
-		tasks := lanes[each]
-		queue := e.queue(tasks[0], e.env(each.run))
-		switch {
-		case e.batches[queue.Journal] != nil:
-		case queue.Gate != nil && e.runs[each.run].env == nil:
-			for _, task := range tasks {
-				task.NextAttempt, changed = refs.Intent{Action: refs.Land}, true
-				e.become(task, refs.Stopped, "", lostEnv)
+		return taken[task.Key()] != nil
+	})
+	for _, batch := range e.bySite(line) {
+		switch site := batch.site; {
+		case e.moving[site.Place()] || e.wanted[site.Place()] > 0:
+		case site.Settings.Gate != "" && site.Env.Lost():
+			for _, task := range batch.tasks {
+				e.Move(task, lifecycle.Suspend{Why: lostEnv})
 			}
+			changed = true
 		default:
-			entries := make([]merge.Entry, len(tasks))
-			for i, task := range tasks {
-				entries[i] = entry(task)
-			}
-			e.begin(queue.Target, &batch{tasks: tasks}, func(ctx context.Context) ([]merge.Result, error) { return queue.Land(ctx, entries) })
+			e.landBatch(site, batch.tasks)
 		}
 	}
 	return changed
 }
 
-func entry(task *refs.Task) merge.Entry {
-	title, body := text.Line(task.Objective(), 60), task.Summary()
-	if first, _, _ := strings.Cut(body, "\n"); first != "" {
-		title = text.Line(first, 60)
-	}
-	if title == body {
-		body = ""
-	}
-	return merge.Entry{Key: task.Key(), After: task.Deps(), Base: task.Base, Tip: task.Tip, Title: title, Body: text.Safe(body)}
-}
-
-func (e *Engine) recoverMove(place merge.Place) {
-	repo, err := git.OpenAt(place.Home.GitDir)
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	target := e.target(e.gemAt(place.Home, repo.Format()), place.Branch, CallerEnv())
-	e.begin(target, &batch{recovering: true}, target.Recover)
-}
-
-// begin gives a target to one piece of work, which is set off once the records are written.
-func (e *Engine) begin(target merge.Target, b *batch, work func(context.Context) ([]merge.Result, error)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	b.cancel, e.batches[target.Journal] = cancel, b
-	e.effects = append(e.effects, func() {
-		go func() {
-			defer cancel()
-			results, err := work(ctx)
-			e.update(func() { e.end(target, b, results, err) })
-		}()
+func (e *Engine) landBatch(site jobs.Site, tasks []*refs.Task) {
+	e.moving[site.Place()] = true
+	records := Copies(tasks)
+	e.spawnAudited(site, tasks, func() { delete(e.moving, site.Place()) }, func(ctx context.Context) func() {
+		results, err := e.Jobs.Land(ctx, site, records)
+		if ctx.Err() != nil {
+			err = nil
+		}
+		return func() {
+			if err != nil && !e.retarget(tasks[0], err) {
+				log.Printf("land on %s: %v", site.Settings.Target, err)
+				for _, task := range tasks {
+					if !slices.ContainsFunc(results, func(result merge.Result) bool { return result.Key == task.Key() }) {
+						results = append(results, merge.Result{
+							Key: task.Key(), Merge: refs.Merge{Result: refs.Failure}, Cause: refs.MergeFailed, Detail: "the merge failed: " + err.Error(),
+						})
+					}
+				}
+			}
+			e.record(site, results, func() {})
+		}
 	})
 }
 
-// end records what came of a batch, and only then lets the journal go.
-func (e *Engine) end(target merge.Target, b *batch, results []merge.Result, err error) {
-	defer delete(e.batches, target.Journal)
-	e.checkSurroundings()
-	if e.orphaned {
-		return
+// claim calls then once it has a target to itself, ahead of the merge queue. What then starts must end in record.
+func (e *Engine) claim(site jobs.Site, then func()) {
+	place := site.Place()
+	e.wanted[place]++
+	e.When(func() bool { return !e.moving[place] }, func() {
+		e.wanted[place]--
+		e.moving[place] = true
+		then()
+	})
+}
+
+// recover completes a move that a killed engine began.
+func (e *Engine) recover(site jobs.Site) {
+	e.chores++
+	e.claim(site, func() {
+		e.spawn(func(ctx context.Context) func() {
+			results, err := e.Jobs.Recover(ctx, site)
+			logged(err)
+			return func() { e.record(site, results, func() { e.chores-- }) }
+		})
+	})
+}
+
+// record gives tasks the results of a move, and then frees its target.
+func (e *Engine) record(site jobs.Site, results []merge.Result, then func()) {
+	keys, byKey := make([]refs.Key, len(results)), map[refs.Key]merge.Result{}
+	for i, result := range results {
+		keys[i], byKey[result.Key] = result.Key, result
 	}
-	e.record(results)
-	if err != nil {
-		log.Printf("land on %s: %v", target.Branch, err)
-		for _, task := range b.tasks {
-			if task.Status == refs.Queued {
-				task.Merge = &refs.Merge{Result: refs.Failure}
-				e.become(task, refs.Failed, refs.MergeFailed, "the merge failed: "+err.Error())
+	e.Own(keys, func(tasks []*refs.Task, err error) {
+		logged(err)
+		var landed []*refs.Task
+		for _, task := range tasks {
+			switch result := byKey[task.Key()]; {
+			case result.Undone && task.Status == refs.Completed:
+				task.Request = result.Request
+				e.Move(task, lifecycle.Reverted{By: result.Merge.Commit})
+			case result.Undone || task.Status.Finished():
+			case result.Cause != "":
+				e.Move(task, lifecycle.Refused{Result: result, Rework: e.board[task.Run].SettingsOf(task).Rework})
+			// A resident task that has since begun other work has no part in an old journal.
+			case task.Tip != "" && e.working[task] == nil && (task.Status == refs.Queued || task.Status.Stuck()):
+				landed = append(landed, task)
 			}
 		}
-	}
-	if e.commit() != nil {
-		e.await(0, func() bool { return e.trouble == nil })
-	}
-	logged(target.Settle())
+		e.complete(landed, byKey, func() {
+			e.settle(site, tasks)
+			then()
+		})
+	})
 }
 
-// record gives tasks their results.
-func (e *Engine) record(results []merge.Result) {
-	var landed []landedTask
-	for _, result := range results {
-		task, err := e.own(result.Key)
-		switch {
-		case err != nil:
-			log.Print(err)
-		case result.Undone:
-			e.become(task, refs.Undone, "", "taken back by "+result.Merge.Commit.Short())
-		case task.Status.Finished():
-		case result.Cause == "":
-			landed = append(landed, landedTask{task, result})
-		}
+// complete tidies up after tasks of one site that are in the target, so that one which reads as completed has left nothing behind.
+func (e *Engine) complete(tasks []*refs.Task, byKey map[refs.Key]merge.Result, then func()) {
+	if len(tasks) == 0 {
+		then()
+		return
 	}
-	// Tidying comes first, so that a task which reads as completed has left nothing behind.
-	e.complete(landed)
-	for _, result := range results {
-		if task := e.board.Task(result.Key); task != nil && result.Cause != "" && task.Status == refs.Queued {
-			e.refuse(task, result)
-		}
+	site, records, results := e.Site(tasks[0]), Copies(tasks), make([]merge.Result, len(tasks))
+	for i, task := range tasks {
+		results[i] = byKey[task.Key()]
 	}
+	e.spawn(func(ctx context.Context) func() {
+		landed := e.Jobs.Tidy(ctx, site, records, results)
+		return func() {
+			for i, task := range tasks {
+				e.Move(task, landed[i])
+			}
+			// What has landed may be what mends the gate.
+			if slices.ContainsFunc(results, func(result merge.Result) bool { return len(result.Landed) > 0 }) {
+				for _, task := range e.open {
+					if task.Cause == refs.TargetRed && e.isFree(task) && e.Site(task).Home == site.Home {
+						e.Move(task, lifecycle.Reconsider{})
+					}
+				}
+			}
+			then()
+		}
+	}, tasks...)
 }
 
-func (e *Engine) refuse(task *refs.Task, result merge.Result) {
-	result.Merge.Files = refs.Few(result.Merge.Files)
-	task.Merge, task.SeenTarget = &result.Merge, cmp.Or(result.Target, task.SeenTarget)
-	e.keepEvidence(task, result.Output)
-	status := refs.Blocked
-	if result.Cause == refs.GateFailed || result.Cause == refs.MergeFailed {
-		status = refs.Failed
+// shelveWait is how long a target waits for the results of its last move to be saved.
+const shelveWait = time.Second
+
+// settle frees a target, and lets its journal go once the tasks' results are on record.
+func (e *Engine) settle(site jobs.Site, tasks []*refs.Task) {
+	free := func() { delete(e.moving, site.Place()) }
+	if len(tasks) == 0 {
+		free()
+		return
 	}
-	e.stick(task, status, result.Cause, result.Detail)
+	forget := func(site jobs.Site, then func()) {
+		e.spawn(func(ctx context.Context) func() {
+			logged(e.Jobs.Settle(ctx, site))
+			return then
+		})
+	}
+	flushed, late := e.flush(tasks), e.deadline(shelveWait)
+	saved := func() bool { saved, _ := flushed(); return saved }
+	e.When(func() bool { return saved() || late() }, func() {
+		if saved() {
+			forget(site, free)
+			return
+		}
+		// One run's trouble must not keep the others from the target.
+		e.spawn(func(ctx context.Context) func() {
+			shelved, err := e.Jobs.Shelve(ctx, site)
+			return func() {
+				if err != nil {
+					e.When(saved, func() { forget(site, free) })
+				} else if free(); shelved.Journal != "" {
+					e.When(saved, func() { forget(shelved, func() {}) })
+				}
+			}
+		})
+	})
 }

@@ -1,14 +1,15 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
-	"sync"
 	"syscall"
 	"time"
 
@@ -18,14 +19,12 @@ import (
 	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/internal/wire"
+	"fanout/orchestrate/jobs"
 	"fanout/refs"
 )
 
-// firstCallWait is how long a new engine stays for the command that started it.
-const firstCallWait = 5 * time.Second
-
-// Main runs a repository's engine until nothing can move. It inherits the lock and the socket from start.
-func Main(home layout.Home) error {
+// Main runs a repository's engine until nothing can move. It inherits the lock and the socket from the client that starts it.
+func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 	lock, socket := proc.Inherited(0), proc.Inherited(1)
 	defer lock.Close()
 	listener, err := net.FileListener(socket)
@@ -40,32 +39,69 @@ func Main(home layout.Home) error {
 	if output, err := disk.OpenLog(home.EngineLog()); err == nil {
 		log.SetOutput(output)
 	}
-	environments, err := disk.Share(envLock(envDir(home)))
+	environments, err := jobs.KeepEnvironments(home)
 	if err != nil {
 		return err
 	}
 	defer environments.Close()
-	e := &Engine{
-		home: home, store: refs.Store{Repo: repo}, listener: listener, kicks: make(chan struct{}, 1),
-		board: refs.Board{}, runs: map[string]*runState{}, gems: map[string]*gem{}, changed: map[*refs.Task]bool{},
-		attempts: map[refs.Key]*attempt{}, batches: map[string]*batch{}, reserved: map[refs.Key]bool{},
-		delivering: map[refs.Key]bool{}, followers: map[*follower]bool{},
-	}
-	e.stepped = sync.NewCond(&e.mu)
-	e.mu.Lock()
-	err = e.load()
-	e.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	go wire.Serve(listener, e.serve)
-	time.AfterFunc(firstCallWait, func() { e.update(func() { e.called, e.asked = true, true }) })
 	dismiss := make(chan func(), 1)
 	go func() { dismiss <- startWatchdog(home, environments) }()
-	e.loop()
-	logged(os.RemoveAll(envDir(home)))
-	(<-dismiss)()
-	return nil
+	defer func() { (<-dismiss)() }()
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	work := jobs.New(home, repo)
+	e := New(ctx, home, work, rules...)
+	go e.listen(listener, work)
+	err = e.Run()
+	if moved, ok := movedTo(home); ok && errors.Is(err, ErrGone) {
+		// The workers go on, and an engine in the new place takes them over.
+		cancel(jobs.ErrMoved)
+		logged(errors.Join(moved.MakeRuntime(), os.Rename(jobs.EnvDir(home), jobs.EnvDir(moved))))
+		agents.Ring(moved, refs.Key{})
+		return nil
+	}
+	// Whoever has connected just now is hung up on, and starts another engine.
+	cancel(err)
+	e.running.Wait()
+	logged(os.RemoveAll(jobs.EnvDir(home)))
+	return err
+}
+
+// movedTo finds the repository by our working directory, which follows it.
+func movedTo(home layout.Home) (layout.Home, bool) {
+	gitDir, err := syscall.Getwd()
+	root, _ := filepath.Rel(home.GitDir, home.Root)
+	moved := layout.Home{GitDir: gitDir, Root: filepath.Join(gitDir, root)}
+	return moved, err == nil && moved != home && disk.Exists(moved.State("engine.lock"))
+}
+
+// lookAround is how often the engine looks for files of its own that have been removed.
+const lookAround = 500 * time.Millisecond
+
+// listen serves connections, and keeps the socket there while the runtime folder is cleaned.
+func (e *Engine) listen(listener net.Listener, work *jobs.Jobs) {
+	go wire.Serve(listener, e.Serve)
+	defer func() { _ = listener.Close() }()
+	for tick := time.Tick(lookAround); ; {
+		select {
+		case <-e.ctx.Done():
+			return
+		case <-tick:
+		}
+		if work.Gone() {
+			e.post(func() {})
+			continue
+		}
+		if socket := agents.EngineSocket(e.Home); !disk.Exists(socket) && e.Home.MakeRuntime() == nil {
+			if next, err := wire.Listen(socket); err == nil {
+				_ = listener.Close()
+				next.SetUnlinkOnClose(false)
+				listener = next
+				go wire.Serve(listener, e.Serve)
+			}
+		}
+		work.Tend(e.ctx)
+	}
 }
 
 // startWatchdog leaves a shell that has another engine started if this one is killed, which it sees as the end
@@ -83,30 +119,4 @@ func startWatchdog(home layout.Home, environments *os.File) (dismiss func()) {
 	}
 	log.Printf("no watchdog: %v", err)
 	return func() {}
-}
-
-// checkSurroundings notices the repository or the socket being deleted under us.
-func (e *Engine) checkSurroundings() {
-	if !disk.Exists(e.home.State("engine.lock")) {
-		// We may never have heard which process a supervisor is, but it ends when its worker does.
-		var ending sync.WaitGroup
-		for _, live := range e.attempts {
-			live.process.Signal(syscall.SIGTERM)
-			ending.Go(live.Owner().End)
-		}
-		ending.Wait()
-		for _, running := range e.batches {
-			running.cancel()
-		}
-		e.orphaned = true
-		return
-	}
-	if socket := agents.EngineSocket(e.home); !disk.Exists(socket) && e.home.MakeRuntime() == nil {
-		if listener, err := wire.Listen(socket); err == nil {
-			_ = e.listener.Close()
-			e.listener = listener
-			go wire.Serve(listener, e.serve)
-			e.watch(e.home.Runtime())
-		}
-	}
 }

@@ -1,154 +1,165 @@
 package engine
 
 import (
-	"fmt"
-	"sync"
+	"context"
+	"errors"
+	"slices"
+	"time"
 
-	"fanout/agents"
-	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/merge"
-	"fanout/orchestrate/schedule"
+	"fanout/orchestrate/jobs"
 	"fanout/refs"
 )
 
-// runState is what the engine knows of one of its own runs, beyond the records.
-type runState struct {
-	environment
+// run is one of our own runs. Each is saved on its own, so that its trouble stops no other.
+type run struct {
+	*refs.Run
+	env jobs.Environment
+	// spent is its cost so far, with that of the runs which its workers have started.
 	spent      float64
 	overBudget bool
-	// green holds the trees that have passed the gate.
-	green *sync.Map
-	// retired lists the arms of a swarm that this engine has set about dropping.
-	retired []*refs.Task
-	flow    *flow
-	// moving says that the run has work under way whose end has not been notified.
+	// moving says that it has work under way whose end has not been notified.
 	moving bool
+	// notifying counts the notify commands that a follower should stay for.
+	notifying int
+
+	// saved is the run as it is on record, or is being put there.
+	saved *refs.Run
+	// version counts its changes, and stored those on record. changed holds each task that is not, by its last change.
+	version, stored int
+	changed         map[*refs.Task]int
+	// next is what the next save is to do besides.
+	next jobs.Snapshot
+	// since is when its unsaved changes began, and due when a turn will next be taken for them.
+	since, due     time.Time
+	urgent, saving bool
+	// trouble is why the last save failed, if it did.
+	trouble error
 }
 
-// load takes up our own open runs, and whatever a killed engine left half done.
-func (e *Engine) load() error {
-	e.active = disk.Exists(e.home.Active())
-	e.store.Repo.ClearDeadLocks()
-	listings, err := e.store.List()
-	if err != nil {
-		return err
+// load reads the runs that are not yet on the board.
+func (e *Engine) load(ids []string, then func(error)) {
+	if !slices.ContainsFunc(ids, func(id string) bool { return e.board[id] == nil }) {
+		then(nil)
+		return
 	}
-	for _, listing := range listings {
-		if listing.Open && disk.Exists(e.home.Run(listing.ID)) {
-			if _, err := e.run(listing.ID); err != nil {
-				return err
-			}
+	known := map[string]bool{}
+	for id := range e.board {
+		known[id] = true
+	}
+	e.spawn(func(ctx context.Context) func() {
+		runs, err := e.Jobs.Load(ctx, slices.Clone(ids), known)
+		return func() {
+			e.admit(runs...)
+			then(err)
 		}
-	}
-	e.startWatching()
-	for _, task := range e.open {
-		if task.AttemptOpen {
-			e.adopt(task)
-		}
-	}
-	for _, place := range merge.Interrupted(e.home.State("landings")) {
-		e.recoverMove(place)
-	}
-	return nil
+	})
 }
 
-// run returns a run, reading it and the runs that it depends on if need be.
-func (e *Engine) run(id string) (*refs.Run, error) {
-	if run := e.board[id]; run != nil {
-		return run, nil
-	}
-	run, err := e.store.Load(id)
-	if err != nil {
-		return nil, err
-	}
-	if run.Tip == "" {
-		return run, nil
-	}
-	return run, e.admit(run)
-}
-
-// admit puts a run on the board. Only a sound run that was started here is ever moved along.
-func (e *Engine) admit(run *refs.Run) error {
-	e.board[run.ID] = run
-	if len(run.Damage) > 0 || !disk.Exists(e.home.Run(run.ID)) {
-		return nil
-	}
-	state := &runState{green: &sync.Map{}}
-	e.runs[run.ID] = state
-	e.loadEnv(run.ID)
-	e.root(run)
-	for _, task := range run.Tasks {
-		state.spent += task.Usage.USD + task.SpawnedUSD
-		if task.Status.Finished() {
+// admit puts runs on the board.
+func (e *Engine) admit(runs ...jobs.Loaded) {
+	for _, loaded := range runs {
+		if e.board[loaded.ID] != nil {
 			continue
 		}
-		if err := e.loadEarlier(task); err != nil {
-			return err
+		e.board[loaded.ID] = loaded.Run
+		if !loaded.Own {
+			continue
 		}
-		e.open = append(e.open, task)
-	}
-	return nil
-}
-
-// loadEarlier reads the runs that hold a task's dependencies.
-func (e *Engine) loadEarlier(task *refs.Task) error {
-	for _, earlier := range task.Earlier {
-		if _, err := e.run(earlier); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// add puts a task that a run's rule has made on the board.
-func (e *Engine) add(task *refs.Task) {
-	e.board[task.Run].Put(task)
-	e.open = append(e.open, task)
-	e.touch(task)
-}
-
-// own returns one of our own tasks, to change.
-func (e *Engine) own(key refs.Key) (*refs.Task, error) {
-	run, err := e.run(key.Run)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(run.Damage) > 0:
-		return nil, fault.Inputf("run %s cannot be changed: %s", key.Run, run.Damage[0])
-	case run.Task(key.ID) == nil:
-		return nil, fault.Inputf("there is no task %s", key)
-	case e.runs[key.Run] == nil:
-		return nil, fault.Inputf("task %s belongs to the clone that started run %s; here it can only be read, or landed with git fanout merge %[1]s", key.ID, key.Run)
-	}
-	return run.Task(key.ID), nil
-}
-
-// enforceBudgets pauses the workers of a run that has spent its budget, and lets them go when it is raised.
-func (e *Engine) enforceBudgets(world schedule.World) {
-	for id, state := range e.runs {
-		if over := world.OverBudget(id); over != state.overBudget {
-			state.overBudget = over
-			for key, live := range e.attempts {
-				if key.Run == id {
-					e.steer(live, func(control *agents.Wishes) { control.OverBudget = over })
-				}
+		r := &run{Run: loaded.Run, env: loaded.Env, saved: &refs.Run{Tip: loaded.Tip}, changed: map[*refs.Task]int{}}
+		e.runs[r.ID] = r
+		r.CopyTo(r.saved, r.Tasks)
+		for _, task := range r.Tasks {
+			r.spent += task.Usage.USD + task.SpawnedUSD
+			if !task.Status.Finished() {
+				e.open = append(e.open, task)
 			}
 		}
 	}
 }
 
-// reason is the detail of a task that the scheduler holds back.
-func (e *Engine) reason(task *refs.Task, cause refs.Cause) string {
-	switch cause {
-	case refs.Budget:
-		return fmt.Sprintf("the run has spent its budget of $%g", e.board[task.Run].Settings.Budget)
-	case refs.RateLimit:
-		return task.Agent + " has hit a rate limit, so it has not been started"
-	case refs.SignIn:
-		return task.Agent + " could not sign in, so it has not been started"
-	case refs.AwaitsDeps:
-		return "done, and lands when its dependencies have"
+// Own reads tasks of our own runs, to change them.
+func (e *Engine) Own(keys []refs.Key, then func([]*refs.Task, error)) {
+	ids := make([]string, len(keys))
+	for i, key := range keys {
+		ids[i] = key.Run
 	}
-	return ""
+	e.load(ids, func(err error) {
+		var tasks []*refs.Task
+		listed := map[refs.Key]bool{}
+		for _, key := range keys {
+			switch task := e.board.Task(key); {
+			case err != nil || listed[key]:
+			case e.board[key.Run] != nil && len(e.board[key.Run].Damage) > 0:
+				err = fault.Inputf("run %s cannot be changed: %s", key.Run, e.board[key.Run].Damage[0])
+			case task == nil:
+				err = fault.Inputf("there is no task %s", key)
+			case e.runs[key.Run] == nil:
+				err = fault.Inputf("task %s belongs to the clone that started run %s; here it can only be read, or landed with git fanout merge %[1]s", key.ID, key.Run)
+			default:
+				tasks, listed[key] = append(tasks, task), true
+			}
+		}
+		then(tasks, err)
+	})
+}
+
+// OwnRun is Own for a run. It gives nil for one that is not ours.
+func (e *Engine) OwnRun(id string, then func(*refs.Run, error)) {
+	e.load([]string{id}, func(err error) {
+		if r := e.runs[id]; r != nil {
+			then(r.Run, err)
+		} else {
+			then(nil, err)
+		}
+	})
+}
+
+// SetEnv gives a run a new environment, unless there is none to give.
+func (e *Engine) SetEnv(id string, env []string) {
+	if r := e.runs[id]; env != nil {
+		r.env.Env, r.next.NewEnv = env, true
+		r.change(true)
+	}
+}
+
+// retarget follows a target that was renamed, and reports whether err says so.
+func (e *Engine) retarget(task *refs.Task, err error) bool {
+	name, renamed := errors.AsType[merge.Renamed](err)
+	if renamed {
+		e.board[task.Run].Retarget(task.Gem, string(name))
+		e.Touch(task)
+	}
+	return renamed
+}
+
+// root is the first worker of a run's line, or nil if a person started the run.
+func (e *Engine) root(run *refs.Run) *refs.Task {
+	if run.Lineage == nil || e.runs[run.Lineage.Root.Run] == nil {
+		return nil
+	}
+	return e.board.Task(run.Lineage.Root)
+}
+
+// spend adds to what a run has spent, and to what the run that its line began in has.
+func (e *Engine) spend(id string, dollars float64) {
+	e.runs[id].spent += dollars
+	if root := e.root(e.board[id]); root != nil && dollars > 0 {
+		root.SpawnedUSD += dollars
+		e.runs[root.Run].spent += dollars
+		e.Touch(root)
+	}
+}
+
+// spent is what counts against each run's budget. The runs of one line share the first one's.
+func (e *Engine) spent() map[string]float64 {
+	spent := make(map[string]float64, len(e.runs))
+	for id, r := range e.runs {
+		spent[id] = r.spent
+		if root := e.root(r.Run); root != nil {
+			spent[id] = e.runs[root.Run].spent
+		}
+	}
+	return spent
 }

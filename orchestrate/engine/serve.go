@@ -3,8 +3,8 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,158 +14,143 @@ import (
 	"fanout/refs"
 )
 
-// serve answers the requests of one connection, which keeps the engine alive while it is open.
-func (e *Engine) serve(conn *wire.Conn) {
-	e.mu.Lock()
-	e.errands, e.called = e.errands+1, true
-	e.mu.Unlock()
-	defer e.update(func() { e.errands-- })
-	for {
-		var envelope request.Envelope
-		if conn.Receive(&envelope) != nil {
+// Call is a request that the engine has yet to answer.
+type Call struct {
+	request.Caller
+	ID string
+	// Env is the caller's environment. A worker has none to give, since it changes no run's.
+	Env []string
+
+	engine *Engine
+	// replies go to each connection on which the request has come.
+	replies []chan<- request.Reply
+	// failure is the error of a job that was done for it.
+	failure error
+}
+
+// Handle has the engine answer requests of a type. The handler must end by calling the call's Reply or Fail.
+func Handle[R any](e *Engine, handler func(*Call, R)) {
+	var asked R
+	e.handlers[request.Kind(asked)] = func(call *Call, body json.RawMessage) {
+		var asked R
+		if err := json.Unmarshal(body, &asked); err != nil {
+			call.Fail(err)
 			return
 		}
-		request := decode(envelope)
-		_ = conn.Send(Reply{Working: true})
-		e.mu.Lock()
-		e.offerEnv(request.Offer)
-		e.asked = true
-		e.mu.Unlock()
-		switch {
-		case request.Rung != nil:
-			e.update(func() { e.rung(*request.Rung) })
-		case request.Op == Follow:
-			_ = conn.Send(Reply{})
-			e.follow(conn, request.Runs)
-			return
-		default:
-			var reply Reply
-			var err error
-			done := make(chan struct{})
-			go func() { e.update(func() { reply.Keys, err = e.answer(request) }); close(done) }()
-			for done != nil {
-				select {
-				case <-done:
-					done = nil
-				case <-time.After(500 * time.Millisecond):
-					_ = conn.Send(Reply{Working: true})
-				}
+		handler(call, asked)
+	}
+}
+
+// Fail answers with an error, at once.
+func (c *Call) Fail(err error) { c.answer(nil, err) }
+
+// Reply answers once the tasks that were acted on are on record, with any attempts that this has set off.
+func (c *Call) Reply(tasks []*refs.Task, err error) {
+	e := c.engine
+	e.When(func() bool { return !slices.ContainsFunc(tasks, isStarting) }, func() {
+		flushed := e.flush(tasks)
+		e.When(func() bool { saved, trouble := flushed(); return saved || trouble != nil }, func() {
+			if _, trouble := flushed(); err == nil && trouble != nil {
+				err = fmt.Errorf("write the records: %w", trouble)
 			}
-			if err != nil {
-				reply.Error, reply.BadInput = err.Error(), fault.IsInput(err)
-			}
-			_ = conn.Send(reply)
-		}
-	}
-}
-
-func (e *Engine) rung(key refs.Key) {
-	if live := e.attempts[key]; live != nil {
-		e.absorb(live, live.State())
-	}
-	e.hear()
-}
-
-func (e *Engine) answer(request Request) (keys []refs.Key, err error) {
-	switch request.Op {
-	case "permit", "court.ending":
-	case Submit:
-		err = e.submit(request)
-	case Uncrown:
-		e.crown(nil)
-	case Crown, Post:
-		err = e.address(request)
-	case Pipe:
-		err = e.pipe(request)
-	default:
-		keys = e.sync()
-		if request.Op != Sync {
-			keys, err = e.act(request)
-		}
-	}
-	if trouble := e.commit(); err == nil && trouble != nil {
-		err = fmt.Errorf("write the records: %w", trouble)
-	}
-	return keys, err
-}
-
-// follower is a connection that is sent every change. It never holds the engine up.
-type follower struct {
-	frames [][]byte
-	wake   chan struct{}
-	// caughtUp says that it has been sent the whole board.
-	caughtUp bool
-}
-
-func (f *follower) send(frame []byte) {
-	f.frames = append(f.frames, frame)
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (e *Engine) busy() bool { return e.notifying+e.settling > 0 }
-
-func (e *Engine) frame(tasks []*refs.Task) []byte {
-	frame := Frame{Tasks: tasks, Busy: e.busy()}
-	runs := map[string]*refs.Run{}
-	for _, task := range tasks {
-		runs[task.Run] = e.board[task.Run]
-	}
-	frame.Runs = slices.Collect(maps.Values(runs))
-	if e.trouble != nil {
-		frame.Trouble = e.trouble.Error()
-	}
-	data, _ := json.Marshal(frame)
-	return append(data, '\n')
-}
-
-func (e *Engine) publish(written []*refs.Task) {
-	news := len(written) > 0 || e.trouble != nil || e.toldBusy != e.busy()
-	e.toldBusy = e.busy()
-	changes := sync.OnceValue(func() []byte { return e.frame(written) })
-	for f := range e.followers {
-		if !f.caughtUp {
-			var tasks []*refs.Task
-			for _, run := range e.board {
-				tasks = append(tasks, run.Tasks...)
-			}
-			f.caughtUp = true
-			f.send(e.frame(tasks))
-		} else if news {
-			f.send(changes())
-		}
-	}
-}
-
-func (e *Engine) follow(conn *wire.Conn, runs []string) {
-	f := &follower{wake: make(chan struct{}, 1)}
-	e.update(func() {
-		for _, id := range runs {
-			_, err := e.run(id)
-			logged(err)
-		}
-		e.followers[f], e.urgent = true, true
+			c.answer(tasks, err)
+		})
 	})
-	defer e.update(func() { delete(e.followers, f) })
-	hungUp := make(chan struct{})
-	go func() {
-		_, _ = conn.Read(make([]byte, 1))
-		close(hungUp)
-	}()
-	for {
-		select {
-		case <-hungUp:
+}
+
+func (c *Call) answer(tasks []*refs.Task, err error) {
+	var reply request.Reply
+	for _, task := range tasks {
+		reply.Keys = append(reply.Keys, task.Key())
+	}
+	if err != nil {
+		reply.Error, reply.BadInput = err.Error(), fault.IsInput(err)
+	}
+	for _, each := range c.replies {
+		each <- reply
+	}
+	delete(c.engine.calls, c.ID)
+}
+
+// Stamp notes on a task that the call is changing it, and reports false if it has done so before, under an engine that was killed.
+func (c *Call) Stamp(task *refs.Task) (first bool) {
+	first, task.Request = task.Request != c.ID, c.ID
+	c.engine.touch(task, false)
+	return first
+}
+
+// Serve answers the requests of one connection, which keeps the engine alive while it is open.
+func (e *Engine) Serve(conn *wire.Conn) {
+	if !e.post(func() { e.busy++ }) {
+		return
+	}
+	release := sync.OnceFunc(func() { e.post(func() { e.busy-- }) })
+	defer release()
+	for envelope := (request.Envelope{}); conn.Receive(&envelope) == nil; envelope = (request.Envelope{}) {
+		if envelope.Rung != nil {
+			key := *envelope.Rung
+			e.post(func() { e.onBell(key) })
+			continue
+		}
+		replies, received := make(chan request.Reply, 1), envelope
+		if !e.post(func() { e.When(func() bool { return true }, func() { e.dispatch(received, replies) }) }) || !e.answer(conn, replies) {
 			return
-		case <-f.wake:
 		}
-		e.mu.Lock()
-		frames := f.frames
-		f.frames = nil
-		e.mu.Unlock()
-		for _, frame := range frames {
-			_, _ = conn.Write(frame)
+		var asked request.Follow
+		if envelope.Kind == request.Kind(asked) && json.Unmarshal(envelope.Body, &asked) == nil {
+			if asked.Passive {
+				release()
+			}
+			e.stream(conn, asked.Runs)
+			return
 		}
+	}
+}
+
+// answer sends a reply, and until there is one, a sign of life whenever the engine's goroutine has given one.
+func (e *Engine) answer(conn *wire.Conn, replies <-chan request.Reply) bool {
+	for beat := time.Tick(request.Heartbeat); conn.Send(request.Reply{Working: true}) == nil; {
+		select {
+		case reply := <-replies:
+			return conn.Send(reply) == nil
+		case <-beat:
+		}
+		if !e.post(func() {}) {
+			break
+		}
+	}
+	return false
+}
+
+func (e *Engine) dispatch(envelope request.Envelope, replies chan<- request.Reply) {
+	e.called = true
+	if earlier := e.calls[envelope.ID]; earlier != nil {
+		earlier.replies = append(earlier.replies, replies)
+		return
+	}
+	call := &Call{Caller: envelope.Caller, ID: envelope.ID, engine: e, replies: []chan<- request.Reply{replies}}
+	e.calls[call.ID] = call
+	if call.Worker == "" {
+		call.Env = strings.Split(string(envelope.Env), "\x00")
+	}
+	for id, r := range e.runs {
+		if r.env.Lost() && !call.Descendant && r.Unfinished() > 0 {
+			e.SetEnv(id, call.Env)
+		}
+	}
+	if handler := e.handlers[envelope.Kind]; handler != nil {
+		handler(call, envelope.Body)
+	} else {
+		call.Fail(fmt.Errorf("unknown request %q: the engine is of another version; it exits when its runs end", envelope.Kind))
+	}
+}
+
+// onBell takes in that a task has news, in its attempt's state or in the quest log.
+func (e *Engine) onBell(key refs.Key) {
+	if live := e.attempts[e.board.Task(key)]; live != nil {
+		live.call()
+	}
+	for _, rule := range e.rules {
+		rule.Listen()
 	}
 }

@@ -1,157 +1,254 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"time"
 
-	"fanout/agents"
 	"fanout/internal/fault"
-	"fanout/orchestrate/schedule"
+	"fanout/orchestrate/jobs"
+	"fanout/orchestrate/lifecycle"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
-// act carries out a request on tasks, and returns those that it acted on.
-func (e *Engine) act(request Request) ([]refs.Key, error) {
-	named := len(request.Keys) > 0
-	var tasks []*refs.Task
-	listed := map[refs.Key]bool{}
-	for _, key := range request.Keys {
-		task, err := e.own(key)
-		if err != nil {
-			return nil, err
-		}
-		if !listed[key] {
-			tasks, listed[key] = append(tasks, task), true
-		}
-	}
-	for _, task := range e.open {
-		if !named && (len(request.Runs) == 0 || slices.Contains(request.Runs, task.Run)) {
+func (e *Engine) handleRequests() {
+	Handle(e, e.sync)
+	Handle(e, e.submit)
+	Handle(e, e.stop)
+	Handle(e, e.drop)
+	Handle(e, e.resume)
+	Handle(e, e.retry)
+	Handle(e, e.merge)
+	Handle(e, e.undo)
+	Handle(e, func(call *Call, asked request.Permit) {
+		var tasks []*refs.Task
+		if task := e.board.Task(asked.Task); task != nil {
 			tasks = append(tasks, task)
 		}
-	}
-	// Two requests on one task take turns.
-	e.await(0, func() bool {
-		return !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return e.reserved[task.Key()] })
+		call.answer(nil, e.Permit(call, asked, tasks))
 	})
-	defer e.reserve(tasks...)()
-	var err error
-	switch request.Op {
-	case Stop:
-		tasks = e.stop(tasks, named)
-	case Resume:
-		tasks, err = e.resume(tasks, named, request)
-	case Retry:
-		err = e.retry(tasks, request)
-	case Merge:
-		e.provide(tasks, request)
-		tasks, err = e.release(tasks, named)
-	case Drop:
-		err = e.drop(tasks)
-	case Undo:
-		err = e.undo(tasks, request.Env)
-	default:
-		err = fmt.Errorf("unknown request %q: the engine is of another version; it exits when its runs end", request.Op)
-	}
-	keys := make([]refs.Key, len(tasks))
-	for i, task := range tasks {
-		keys[i] = task.Key()
-	}
-	return keys, err
+	Handle(e, func(call *Call, asked request.Follow) { e.load(asked.Runs, call.Fail) })
 }
 
-// reserve keeps the scheduler's hands off tasks until the function that it returns is called.
-func (e *Engine) reserve(tasks ...*refs.Task) (release func()) {
+// choose finds the tasks that a request is about, if the caller may make it.
+func (e *Engine) choose(call *Call, asked any, chosen request.Selection, then func([]*refs.Task)) {
+	e.Own(chosen.Keys, func(tasks []*refs.Task, err error) {
+		if err = cmp.Or(err, e.Permit(call, asked, tasks)); err != nil {
+			call.Fail(err)
+			return
+		}
+		if len(chosen.Keys) == 0 {
+			worker := e.WorkerOf(call)
+			tasks = Those(e.open, func(task *refs.Task) bool {
+				if worker != nil {
+					return e.descends(e.board[task.Run], worker)
+				}
+				return len(chosen.Runs) == 0 || slices.Contains(chosen.Runs, task.Run)
+			})
+		}
+		then(tasks)
+	})
+}
+
+// chooseFresh is choose for a request that goes by how the tasks stand. Two requests on one task take turns.
+func (e *Engine) chooseFresh(call *Call, asked any, chosen request.Selection, then func([]*refs.Task)) {
+	e.choose(call, asked, chosen, func(tasks []*refs.Task) {
+		e.catchUp(e.withDeps(tasks), true, func() { e.whenSettled(tasks, func() { then(tasks) }) })
+	})
+}
+
+// withDeps adds to tasks the unfinished ones of ours that they are after, at any remove.
+func (e *Engine) withDeps(tasks []*refs.Task) []*refs.Task {
+	all, listed := slices.Clone(tasks), map[*refs.Task]bool{}
 	for _, task := range tasks {
-		e.reserved[task.Key()] = true
+		listed[task] = true
 	}
-	return func() {
+	for i := 0; i < len(all); i++ {
+		for _, key := range all[i].Deps() {
+			if dep := e.board.Task(key); dep != nil && !listed[dep] && !dep.Status.Finished() && e.runs[key.Run] != nil {
+				all, listed[dep] = append(all, dep), true
+			}
+		}
+	}
+	return all
+}
+
+// settled reports whether all that was asked of tasks has been done, and no stuck one is being tidied away.
+func (e *Engine) settled(tasks []*refs.Task) bool {
+	return !slices.ContainsFunc(tasks, func(task *refs.Task) bool {
+		return task.Asked.Verb != "" && len(e.board[task.Run].Damage) == 0 || task.Status.Stuck() && e.working[task] != nil
+	})
+}
+
+func (e *Engine) whenSettled(tasks []*refs.Task, then func()) {
+	e.When(func() bool { return e.settled(tasks) }, then)
+}
+
+// stopLimit is when a stop gives up waiting, on a process that even KILL has not ended.
+const stopLimit = 13 * time.Second
+
+// stop stops tasks resumably. It catches up with nothing, so that nothing can hold it up.
+func (e *Engine) stop(call *Call, asked request.Stop) {
+	verb := refs.Pause
+	if len(asked.Keys) > 0 {
+		verb = refs.Stop
+	}
+	e.choose(call, asked, asked.Selection, func(tasks []*refs.Task) {
 		for _, task := range tasks {
-			delete(e.reserved, task.Key())
-		}
-	}
-}
-
-// halt ends the tasks' attempts and takes them out of the merge queue's hands, and waits for both.
-func (e *Engine) halt(tasks []*refs.Task) {
-	halting := map[*refs.Task]bool{}
-	for _, task := range tasks {
-		halting[task] = true
-		if live := e.attempts[task.Key()]; live != nil {
-			e.steer(live, func(control *agents.Wishes) { control.Stop = true })
-		}
-	}
-	e.await(0, func() bool {
-		quiet := !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.AttemptOpen })
-		for _, b := range e.batches {
-			if slices.ContainsFunc(b.tasks, func(task *refs.Task) bool { return halting[task] }) {
-				b.cancel()
-				quiet = false
+			if looking := e.inspecting[task]; looking != nil {
+				looking.cancel()
 			}
 		}
-		return quiet
+		tasks = Those(tasks, func(task *refs.Task) bool {
+			return task.Request == call.ID || !task.Status.Finished() && !task.Status.Stuck()
+		})
+		for _, task := range tasks {
+			// A drop that is under way stops it too.
+			if task.Asked.Verb != refs.Drop && call.Stamp(task) {
+				e.Ask(task, refs.Asked{Verb: verb})
+			}
+		}
+		late := e.deadline(stopLimit)
+		e.When(func() bool { return e.settled(tasks) || late() }, func() {
+			if left := Those(tasks, func(task *refs.Task) bool { return task.Asked.Verb != "" }); len(left) > 0 {
+				call.Reply(tasks, fmt.Errorf("task %s has not stopped yet, and will once the process that holds it up has ended; see %s", left[0].ID, e.Home.EngineLog()))
+			} else {
+				call.Reply(tasks, nil)
+			}
+		})
 	})
 }
 
-// stop stops tasks resumably. One that waits for its dependencies stays pending, unless it is named.
-func (e *Engine) stop(tasks []*refs.Task, named bool) []*refs.Task {
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task *refs.Task) bool { return task.Status.Finished() || task.Status.Stuck() })
-	e.halt(tasks)
-	for _, task := range tasks {
-		if task.Status == refs.Queued || task.Cause == refs.AwaitsDeps {
-			task.NextAttempt = refs.Intent{Action: refs.Land}
-			e.become(task, refs.Stopped, "", "stopped in the merge queue")
-		}
-	}
-	for _, task := range tasks {
-		if schedule.Unstarted(task) && (named || len(schedule.Unmet(e.board, task)) == 0) {
-			e.become(task, refs.Stopped, "", "stopped before it started")
-		}
-	}
-	return tasks
-}
-
-func (e *Engine) resume(tasks []*refs.Task, named bool, request Request) ([]*refs.Task, error) {
-	var refused []*refs.Task
-	for _, task := range tasks {
-		if named && task.Status != refs.Stopped && (task.Status.Stuck() || task.Status.Finished()) {
-			return nil, fault.Inputf("task %s is %s, not stopped%s", task.ID, task.Status, orElse(task))
-		}
-		// A worker that was turned away needs a new process to see a new key.
-		if task.AttemptOpen && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit) {
-			refused = append(refused, task)
-		}
-	}
-	e.halt(refused)
-	renewed := map[string]bool{}
-	for _, task := range tasks {
-		if !renewed[task.Run] {
-			renewed[task.Run] = true
-			e.setEnv(task.Run, request.Env)
-			if request.Budget > 0 {
-				e.board[task.Run].Settings.Budget = request.Budget
-				e.touch(task)
+func (e *Engine) resume(call *Call, asked request.Resume) {
+	e.chooseFresh(call, asked, asked.Selection, func(tasks []*refs.Task) {
+		for _, task := range tasks {
+			if len(asked.Keys) > 0 && task.Request != call.ID && task.Status != refs.Stopped && (task.Status.Stuck() || task.Status.Finished()) {
+				call.Fail(fault.Inputf("task %s is %s, not stopped%s", task.ID, task.Status, orElse(task)))
+				return
 			}
 		}
-		if task.Status == refs.Stopped {
-			e.carryOn(task)
+		renewed := map[string]bool{}
+		for _, task := range tasks {
+			if !renewed[task.Run] {
+				renewed[task.Run] = true
+				e.SetEnv(task.Run, call.Env)
+				if asked.Budget > 0 {
+					e.board[task.Run].Settings.Budget = asked.Budget
+					e.Touch(task)
+				}
+			}
+			// A worker that was turned away needs a new process to see a new key.
+			refused := task.AttemptOpen && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit)
+			if refused && call.Stamp(task) {
+				e.Ask(task, refs.Asked{Verb: refs.Relaunch})
+			} else if task.Status == refs.Stopped && call.Stamp(task) {
+				e.Move(task, lifecycle.Resume{})
+			}
 		}
-	}
-	return tasks, nil
+		e.whenSettled(tasks, func() { call.Reply(tasks, nil) })
+	})
 }
 
-// carryOn takes a task up where it was stopped.
-func (e *Engine) carryOn(task *refs.Task) {
-	if task.NextAttempt.Action == refs.Land {
-		e.requeue(task)
-	} else {
-		e.become(task, refs.Pending, "", "")
+func (e *Engine) drop(call *Call, asked request.Drop) {
+	e.chooseFresh(call, asked, asked.Selection, func(tasks []*refs.Task) {
+		for _, task := range tasks {
+			if task.Request != call.ID && (task.Status == refs.Completed || task.Status == refs.Undone) {
+				call.Fail(fault.Inputf("task %s is %s already%s", task.ID, task.Status, orElse(task)))
+				return
+			}
+		}
+		e.checkBranches(call, tasks, false, func() {
+			for _, task := range tasks {
+				if !task.Status.Finished() && call.Stamp(task) {
+					e.Ask(task, refs.Asked{Verb: refs.Drop})
+				}
+			}
+			e.whenSettled(tasks, func() {
+				err := call.failure
+				for _, task := range tasks {
+					if task.Status == refs.Completed {
+						err = fmt.Errorf("task %s landed before it could be dropped%s", task.ID, orElse(task))
+					} else if task.Status != refs.Dropped && err == nil {
+						err = fmt.Errorf("task %s could not be dropped; see %s", task.ID, e.Home.EngineLog())
+					}
+				}
+				call.Reply(tasks, err)
+			})
+		})
+	})
+}
+
+func (e *Engine) checkBranches(call *Call, tasks []*refs.Task, toWork bool, then func()) {
+	e.eachSite(tasks, func(ctx context.Context, site jobs.Site, records []refs.Task) error {
+		return e.Jobs.CheckBranches(ctx, site, records, toWork)
+	}, call.unlessFailed(then))
+}
+
+// unlessFailed makes a step that answers with the error that it is given, and goes on if there is none.
+func (c *Call) unlessFailed(then func()) func(error) {
+	return func(err error) {
+		if err != nil {
+			c.Fail(err)
+		} else {
+			then()
+		}
 	}
+}
+
+// retry sends stuck or given-up tasks on their way again: all of them, or if one cannot be, none.
+func (e *Engine) retry(call *Call, asked request.Retry) {
+	retry := lifecycle.Retry{Message: asked.Text}
+	e.chooseFresh(call, asked, asked.Selection, func(named []*refs.Task) {
+		tasks := Those(named, func(task *refs.Task) bool { return task.Request != call.ID })
+		toWork := Those(tasks, func(task *refs.Task) bool { return asked.Fresh || retry.NeedsWorker(task) })
+		finished := Those(tasks, func(task *refs.Task) bool { return task.Status.Finished() })
+		e.checkBranches(call, toWork, true, func() {
+			e.nameBranches(finished, func(branches map[*refs.Task]string, err error) {
+				if err = cmp.Or(err, e.mayRetry(tasks)); err != nil {
+					call.Fail(err)
+					return
+				}
+				for _, task := range tasks {
+					call.Stamp(task)
+					e.SetEnv(task.Run, call.Env)
+					switch {
+					case task.Status.Finished():
+						e.Move(task, lifecycle.Revive{Branch: branches[task], Message: asked.Text})
+					case asked.Fresh:
+						e.Ask(task, refs.Asked{Verb: refs.Restart, Text: asked.Text})
+					default:
+						e.Move(task, retry)
+					}
+				}
+				e.offerHooks(tasks)
+				e.whenSettled(named, func() { call.Reply(named, call.failure) })
+			})
+		})
+	})
+}
+
+// mayRetry refuses tasks that cannot be retried. A given-up one takes its id back, if that is free.
+func (e *Engine) mayRetry(tasks []*refs.Task) error {
+	taken := e.openIDs()
+	for _, task := range tasks {
+		if task.Status == refs.Dropped || task.Status == refs.Undone {
+			if err := taken.take(task); err != nil {
+				return err
+			}
+		} else if !task.Status.Stuck() || !e.isFree(task) {
+			return fault.Inputf("task %s is %s, so there is nothing to retry%s", task.ID, task.Status, orElse(task))
+		}
+	}
+	return nil
 }
 
 // orElse is the end of an error about a task's status: the command that does apply.
 func orElse(task *refs.Task) string {
 	switch {
-	case task.Status == refs.Review:
+	case task.Status == refs.Review || task.Cause == refs.LeftTarget:
 		return "; land it with: git fanout merge " + task.ID
 	case task.Status == refs.Blocked || task.Status == refs.Failed:
 		return "; try it again with: git fanout retry " + task.ID
@@ -161,26 +258,4 @@ func orElse(task *refs.Task) string {
 		return "; stop it first with: git fanout stop " + task.ID
 	}
 	return ""
-}
-
-func (e *Engine) drop(tasks []*refs.Task) error {
-	for _, task := range tasks {
-		if task.Status == refs.Completed || task.Status == refs.Undone {
-			return fault.Inputf("task %s is %s already%s", task.ID, task.Status, orElse(task))
-		}
-		if err := e.branchIsFree(task); err != nil {
-			return err
-		}
-	}
-	e.halt(tasks)
-	for _, task := range tasks {
-		if task.Status == refs.Completed {
-			return fmt.Errorf("task %s landed before it could be dropped%s", task.ID, orElse(task))
-		}
-		if err := e.setAside(task); err != nil {
-			return err
-		}
-		e.become(task, refs.Dropped, "", "given up")
-	}
-	return nil
 }

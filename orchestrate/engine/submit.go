@@ -1,83 +1,75 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"fanout/agents/quest"
-	"fanout/hooks"
 	"fanout/internal/fault"
-	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/orchestrate/jobs"
+	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
 // submit takes on a new run. The command has validated it; only here can two at once be told apart.
-func (e *Engine) submit(request Request) error {
-	run := request.Run
-	if known, err := e.run(run.ID); err != nil || known.Tip != "" || e.board[run.ID] != nil {
-		return err // an engine was killed before it could answer
+func (e *Engine) submit(call *Call, asked request.Submit) {
+	run := asked.Run
+	for _, task := range asked.Tasks {
+		run.Put(task)
 	}
+	if err := e.Permit(call, asked, nil); err != nil {
+		call.Fail(err)
+		return
+	}
+	e.load(append(run.Needs(), run.ID), call.unlessFailed(func() {
+		// An engine was killed before it could answer.
+		if e.board[run.ID] != nil {
+			call.Reply(nil, nil)
+			return
+		}
+		unnamed := Those(run.Tasks, func(task *refs.Task) bool { return task.Branch == "" })
+		e.nameBranchesIn(refs.Board{run.ID: run}, unnamed, func(branches map[*refs.Task]string, err error) {
+			if err = cmp.Or(err, e.checkIDs(run), e.checkSpawned(run)); err != nil {
+				call.Fail(err)
+				return
+			}
+			env := jobs.Environment{Env: call.Env, Tables: asked.Tables}
+			// A worker's own environment is what its agent has made of its run's.
+			if run.Lineage != nil {
+				parent := e.runs[run.Lineage.Parent.Run].env
+				env.Env = parent.OrOurs()
+				env.Tables.Inherit(parent.Tables)
+			}
+			env.Env = env.OrOurs()
+			e.admit(jobs.Loaded{Run: run, Own: true, Env: env})
+			for _, task := range run.Tasks {
+				task.Branch = cmp.Or(task.Branch, branches[task])
+				e.touch(task, true)
+				// Work that comes from another clone has no attempt to make its branch.
+				if task.Tip != "" && branches[task] != "" {
+					e.makeBranch(task)
+				}
+			}
+			if root := e.root(run); root != nil {
+				root.Spawned += len(run.Tasks)
+				e.Touch(root)
+			}
+			e.offerHooks(run.Tasks)
+			call.Reply(run.Tasks, nil)
+		})
+	}))
+}
+
+func (e *Engine) checkIDs(run *refs.Run) error {
 	taken := e.openIDs()
-	for _, task := range request.Tasks {
+	for _, task := range run.Tasks {
 		if err := taken.take(task); err != nil {
 			return fault.Inputf("%v, or choose another id", err)
 		}
-		run.Put(task)
 	}
-	e.board[run.ID] = run
-	err := e.nameBranches(run)
-	if err == nil {
-		err = e.countIn(run)
-	}
-	if err == nil {
-		err = e.admit(run)
-	}
-	if err != nil {
-		delete(e.board, run.ID)
-		return err
-	}
-	for _, task := range run.Tasks {
-		e.touch(task)
-		if task.Seat != nil {
-			task.Seat.Heard, _ = quest.Log{Home: e.home}.End()
-		}
-	}
-	// A worker's own environment is what its agent has made of its run's.
-	if run.Lineage != nil {
-		request.Env = []byte(strings.Join(e.env(run.Lineage.Parent.Run), "\x00"))
-		if parent := e.runs[run.Lineage.Parent.Run]; parent != nil {
-			request.Tables.Inherit(parent.tables)
-		}
-	}
-	if state := e.runs[run.ID]; state != nil {
-		state.tables = request.Tables
-	}
-	e.setEnv(run.ID, request.Env)
-	e.offerHooks(run.Tasks)
 	return nil
-}
-
-func (e *Engine) hookSite() hooks.Site {
-	program, _ := os.Executable()
-	return hooks.Site{Dir: filepath.Join(e.home.GitDir, "hooks"), Checkout: e.home.Root, Marker: e.home.Active(), Program: program}
-}
-
-// offerHooks adds our hooks for tasks that have a branch. They only hurry things, so nothing fails for want of them.
-func (e *Engine) offerHooks(tasks []*refs.Task) {
-	if !slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.Branch != "" && task.Gem == "" }) {
-		return
-	}
-	e.effects = append(e.effects, func() {
-		custom, err := e.store.Repo.Config(`^core\.hookspath$`)
-		if err == nil && len(custom) == 0 && e.active {
-			err = hooks.Offer(e.hookSite())
-		}
-		logged(err)
-	})
 }
 
 // ids holds tasks by their id, whatever its case.
@@ -102,54 +94,67 @@ func (taken ids) take(task *refs.Task) error {
 	return nil
 }
 
-// nameBranches gives each task that needs one a branch name that is free, also where case is ignored.
-func (e *Engine) nameBranches(run *refs.Run) error {
-	names := map[*gem]map[string]bool{}
-	for _, task := range run.Tasks {
-		if task.InPlace() || task.ReadOnly || run.Gems[task.Gem].Broken != "" || task.Branch != "" {
-			continue
-		}
-		g := e.gemOf(task)
-		if names[g] == nil {
-			var err error
-			if names[g], err = e.branchNames(g); err != nil {
-				return err
-			}
-		}
-		// A branch named fanout leaves no room for a folder of that name.
-		wanted := "fanout/" + task.ID
-		if names[g]["fanout"] {
-			wanted = "fanout-" + task.ID
-		}
-		task.Branch = wanted
-		for n := 2; names[g][strings.ToLower(task.Branch)]; n++ {
-			task.Branch = fmt.Sprintf("%s-%d", wanted, n)
-		}
-		names[g][strings.ToLower(task.Branch)] = true
-		// Work that comes from another clone has no attempt to make its branch.
-		if task.Tip != "" {
-			if err := g.repo.UpdateRefs("fanout: adopt", git.Update{Ref: git.Heads + task.Branch, New: task.Tip}); err != nil {
-				return err
-			}
+// offerHooks has our hooks added for tasks that have a branch here.
+func (e *Engine) offerHooks(tasks []*refs.Task) {
+	for _, task := range tasks {
+		if task.Branch != "" && task.Gem == "" {
+			e.runs[task.Run].next.Hooks = true
 		}
 	}
-	return nil
 }
 
-func (e *Engine) branchNames(g *gem) (map[string]bool, error) {
-	branches, err := g.repo.Refs(git.Heads+"fanout", git.Heads+"fanout-*", git.Heads+"fanout-*/**")
-	names := map[string]bool{}
-	for _, branch := range branches {
-		name := strings.ToLower(strings.TrimPrefix(branch.Name, git.Heads))
-		names[name] = true
-		for name = path.Dir(name); name != "." && name != "fanout"; name = path.Dir(name) {
-			names[name] = true
-		}
+func (e *Engine) nameBranches(tasks []*refs.Task, then func(map[*refs.Task]string, error)) {
+	e.nameBranchesIn(e.board, tasks, then)
+}
+
+// nameBranchesIn finds each task that needs one a branch name that is free, also where case is ignored.
+func (e *Engine) nameBranchesIn(board refs.Board, tasks []*refs.Task, then func(map[*refs.Task]string, error)) {
+	gemOf := func(task *refs.Task) refs.Gem { return cmp.Or(board[task.Run], e.board[task.Run]).Gems[task.Gem] }
+	tasks = Those(tasks, func(task *refs.Task) bool { return !task.InPlace() && !task.ReadOnly && gemOf(task).Broken == "" })
+	gems := map[layout.Home]refs.Gem{}
+	for _, task := range tasks {
+		gems[gemOf(task).Home] = gemOf(task)
 	}
-	for _, task := range e.open {
-		if e.gemOf(task) == g {
-			names[strings.ToLower(task.Branch)] = true
+	e.spawn(func(ctx context.Context) func() {
+		taken, err := map[layout.Home]map[string]bool{}, error(nil)
+		for home, gem := range gems {
+			if taken[home], err = e.Jobs.Branches(ctx, jobs.Site{Gem: gem}); err != nil {
+				return func() { then(nil, err) }
+			}
 		}
+		return func() {
+			for _, task := range e.open {
+				if names := taken[gemOf(task).Home]; names != nil {
+					names[strings.ToLower(task.Branch)] = true
+				}
+			}
+			branches := map[*refs.Task]string{}
+			for _, task := range tasks {
+				branches[task] = takeBranch(task.ID, taken[gemOf(task).Home])
+			}
+			then(branches, nil)
+		}
+	})
+}
+
+func takeBranch(id string, taken map[string]bool) string {
+	// A branch named fanout leaves no room for a folder of that name.
+	wanted := "fanout/" + id
+	if taken["fanout"] {
+		wanted = "fanout-" + id
 	}
-	return names, err
+	branch := wanted
+	for n := 2; taken[strings.ToLower(branch)]; n++ {
+		branch = fmt.Sprintf("%s-%d", wanted, n)
+	}
+	taken[strings.ToLower(branch)] = true
+	return branch
+}
+
+func (e *Engine) makeBranch(task *refs.Task) {
+	site, record := e.Site(task), *task.Clone()
+	e.spawn(func(ctx context.Context) func() {
+		logged(e.Jobs.MakeBranch(ctx, site, record))
+		return func() {}
+	}, task)
 }

@@ -13,6 +13,9 @@ import (
 func Identify(home layout.Home) Caller {
 	self, inWorker := agents.Self()
 	caller := Caller{Agent: os.Getenv("FANOUT_EVENT") != "", Descendant: inWorker || proc.Owned()}
+	if inWorker && self.Quest == home.Quest() {
+		caller.Guest = self.Home.Root
+	}
 	if key, ok := agents.Above(home); ok {
 		caller.Worker = key.ID
 		return caller

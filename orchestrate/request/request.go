@@ -33,6 +33,8 @@ type Caller struct {
 	Worker string `json:"worker,omitempty"`
 	// Agent says that a program asks on its own account: an MCP client, or a notify command.
 	Agent bool `json:"agent,omitempty"`
+	// Guest is the repository that holds the run of a worker who works in this one.
+	Guest string `json:"guest,omitempty"`
 	// Descendant says that one of our own processes started the command, so its environment is not a person's.
 	Descendant bool `json:"descendant,omitempty"`
 }

@@ -49,8 +49,10 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 		return best
 	}
 	outlook = func(task *refs.Task) Outlook {
-		switch {
-		// A question that the hand has been given moves, or needs a person, as the hand does.
+		switch inbox, _ := task.Inbox(); {
+		case task.Asked.Verb != "" || task.Cause == refs.Idle && len(inbox) > 0:
+			return Moves
+		// A question that was passed to another worker moves, or needs a person, as that one does.
 		case task.Cause == refs.Idle || task.Escalated && task.Status == refs.Waiting:
 			return Rests
 		case task.Cause == refs.WithPerson:

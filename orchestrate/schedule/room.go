@@ -31,9 +31,9 @@ func survey(w World) *room {
 		if task.Status == refs.Queued && w.Board[task.Run].SettingsOf(task).Gate == "" {
 			r.backlog[task.Run]++
 		}
-		if task.AttemptOpen {
+		if task.AttemptOpen || task.Starting {
 			r.occupy(task, task.AssignedHost)
-			if task.Cause == refs.RateLimit || task.Cause == refs.SignIn {
+			if task.AttemptOpen && (task.Cause == refs.RateLimit || task.Cause == refs.SignIn) {
 				r.refused[task.Agent] = task.Cause
 			}
 		}

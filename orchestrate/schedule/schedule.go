@@ -2,30 +2,16 @@
 package schedule
 
 import (
+	"fmt"
+
+	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
 )
 
-// Verb is a kind of action.
-type Verb int
-
-// The verbs.
-const (
-	// Set gives the task the action's Status.
-	Set Verb = iota
-	// Start starts an attempt.
-	Start
-	// Land hands the task to the merge queue. Dependencies come first.
-	Land
-)
-
-// Action is one thing to do to a task.
-type Action struct {
-	Verb   Verb
-	Task   *refs.Task
-	Status refs.Status
-	Cause  refs.Cause
-	// Host is where to Start it, if not on this machine.
-	Host string
+// Move is an event that is due to a task.
+type Move struct {
+	Task  *refs.Task
+	Event lifecycle.Event
 }
 
 // World is all that the scheduler looks at.
@@ -37,56 +23,67 @@ type World struct {
 	Spent map[string]float64
 }
 
-// Next returns the actions that are due. Once they are applied, none is due but Land.
-func Next(w World) []Action {
+// Next returns the moves that are due, and the tasks that may land, dependencies first. Once the moves are made, none is due.
+func Next(w World) (moves []Move, landing []*refs.Task) {
 	room := survey(w)
-	var actions []Action
-	set := func(task *refs.Task, status refs.Status, cause refs.Cause) {
+	wait := func(task *refs.Task, status refs.Status, cause refs.Cause) {
 		if task.Status != status || task.Cause != cause {
-			actions = append(actions, Action{Verb: Set, Task: task, Status: status, Cause: cause})
+			moves = append(moves, Move{task, lifecycle.Wait{Status: status, Cause: cause, Detail: w.explain(task, cause)}})
 		}
 	}
 	line := queue{board: w.Board, admitted: map[*refs.Task]bool{}}
 	// The queue comes first, since what it holds back is what others may stack on.
 	for _, task := range w.Open {
-		if inLine(task) && line.admit(task) {
-			set(task, refs.Queued, "")
-		} else if inLine(task) {
-			set(task, refs.Review, refs.AwaitsDeps)
+		switch {
+		case !inQueue(task):
+		case line.admit(task) && task.Status == refs.Review:
+			moves = append(moves, Move{task, lifecycle.Admit{}})
+		case !line.admit(task) && task.Status == refs.Queued:
+			moves = append(moves, Move{task, lifecycle.Postpone{}})
 		}
 	}
 	for _, task := range w.Open {
 		switch {
-		case !Unstarted(task):
+		case !Unstarted(task) || task.Asked.Verb != "":
 		case len(unmet(w.Board, task, line.holds)) > 0 || task.Deferred():
-			set(task, refs.Pending, "")
+			wait(task, refs.Pending, "")
 		case room.pause(task) != "":
-			set(task, refs.Waiting, room.pause(task))
+			wait(task, refs.Waiting, room.pause(task))
 		default:
 			if host, ok := room.take(task); ok {
-				actions = append(actions, Action{Verb: Start, Task: task, Host: host})
+				moves = append(moves, Move{task, lifecycle.Start{Host: host}})
 			} else {
-				set(task, refs.Ready, "")
+				wait(task, refs.Ready, "")
 			}
 		}
 	}
-	for _, task := range line.order {
-		actions = append(actions, Action{Verb: Land, Task: task})
+	return moves, line.order
+}
+
+// explain is the detail of a task that is held back.
+func (w World) explain(task *refs.Task, cause refs.Cause) string {
+	switch cause {
+	case refs.Budget:
+		return fmt.Sprintf("the run has spent its budget of $%g", w.Board[task.Run].Settings.Budget)
+	case refs.RateLimit:
+		return task.Agent + " has hit a rate limit, so it has not been started"
+	case refs.SignIn:
+		return task.Agent + " could not sign in, so it has not been started"
 	}
-	return actions
+	return ""
 }
 
 // Unstarted reports whether the task is in line for an attempt.
-func Unstarted(task *refs.Task) bool {
-	return !task.AttemptOpen && (task.Status == refs.Pending || task.Status == refs.Ready || task.Status == refs.Waiting)
-}
+func Unstarted(task *refs.Task) bool { return lifecycle.StateOf(task) == lifecycle.Unstarted }
 
 // Unmet lists the dependencies that keep a task from starting.
 func Unmet(board refs.Board, task *refs.Task) []refs.Key { return unmet(board, task, inReview) }
 
 func inReview(task *refs.Task) bool { return task.Status == refs.Review }
 
-func inLine(task *refs.Task) bool { return task.Status == refs.Queued || task.Cause == refs.AwaitsDeps }
+func inQueue(task *refs.Task) bool {
+	return task.Status == refs.Queued || task.Cause == refs.AwaitsDeps
+}
 
 func unmet(board refs.Board, task *refs.Task, held func(*refs.Task) bool) []refs.Key {
 	// A task that has its base has all that it needs of them.
@@ -117,7 +114,7 @@ type queue struct {
 
 // holds reports whether a task will be in review once the queue's actions are applied.
 func (q *queue) holds(task *refs.Task) bool {
-	if inLine(task) {
+	if inQueue(task) {
 		return !q.admit(task)
 	}
 	return inReview(task)
@@ -134,7 +131,7 @@ func (q *queue) admit(task *refs.Task) bool {
 		if dep == nil {
 			return false
 		}
-		if dep.Status != refs.Completed && (!inLine(dep) || !q.admit(dep)) {
+		if dep.Status != refs.Completed && (!inQueue(dep) || !q.admit(dep)) {
 			return false
 		}
 	}

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"fanout/agents"
 	"fanout/internal/settings"
+	"fanout/orchestrate/lifecycle"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
@@ -41,8 +44,14 @@ func (s *simulation) those(test func(*refs.Task) bool) []*refs.Task {
 	return slices.DeleteFunc(slices.Clone(s.run.Tasks), func(task *refs.Task) bool { return !test(task) })
 }
 
-func (s *simulation) next() []schedule.Action {
+func (s *simulation) next() ([]schedule.Move, []*refs.Task) {
 	return schedule.Next(schedule.World{Board: s.board, Open: s.those(func(task *refs.Task) bool { return !task.Status.Finished() })})
+}
+
+func (s *simulation) apply(task *refs.Task, event lifecycle.Event) {
+	if err := lifecycle.Apply(task, event, time.Now()); err != nil {
+		s.Fatal(err)
+	}
 }
 
 // allDeps reports whether all that a task is after has landed, or else passes a test.
@@ -54,26 +63,28 @@ func (s *simulation) mayStart(task *refs.Task) bool {
 	return s.allDeps(task, func(dep *refs.Task) bool { return dep.Status == refs.Review && s.run.Settings.Review })
 }
 
-// schedule applies what is due until nothing is, checking each action and then the state that they leave.
+// schedule applies what is due until nothing is, checking each move and then the state that they leave.
 func (s *simulation) schedule() {
 	for turns, changed := 0, true; changed; turns++ {
-		if changed, s.line = false, nil; turns > 1 {
+		if turns > 1 {
 			s.Fatalf("more was due after all that was due had been done")
 		}
-		for _, action := range s.next() {
-			switch task := action.Task; action.Verb {
-			case schedule.Set:
-				changed, task.Status, task.Cause = true, action.Status, action.Cause
-			case schedule.Start:
-				if task.Attempts++; task.Attempts > 1 || !s.mayStart(task) {
-					s.Fatalf("%s was started twice, or too soon", task.ID)
-				}
-				changed, task.Status, task.AttemptOpen, task.Base = true, refs.Running, true, "base"
-			case schedule.Land:
-				if !s.allDeps(task, func(dep *refs.Task) bool { return slices.Contains(s.line, dep) }) {
-					s.Fatalf("%s is in line ahead of a dependency", task.ID)
-				}
-				s.line = append(s.line, task)
+		var moves []schedule.Move
+		moves, s.line = s.next()
+		changed = len(moves) > 0
+		for _, move := range moves {
+			task := move.Task
+			if s.apply(task, move.Event); !task.Starting {
+				continue
+			}
+			if task.Attempts > 0 || !s.mayStart(task) {
+				s.Fatalf("%s was started twice, or too soon", task.ID)
+			}
+			s.apply(task, lifecycle.Started{Base: "base"})
+		}
+		for i, task := range s.line {
+			if !s.allDeps(task, func(dep *refs.Task) bool { return slices.Contains(s.line[:i], dep) }) {
+				s.Fatalf("%s is in line ahead of a dependency", task.ID)
 			}
 		}
 	}
@@ -97,15 +108,16 @@ func (s *simulation) happen() bool {
 	task := movable[rapid.IntRange(0, len(movable)-1).Draw(s.T, "which")]
 	switch {
 	case rapid.IntRange(0, 9).Draw(s.T, "luck") == 9:
-		task.Become(rapid.SampledFrom([]refs.Status{refs.Failed, refs.Blocked, refs.Stopped, refs.Dropped}).Draw(s.T, "fate"), "", "")
-	case task.AttemptOpen && s.run.Settings.Review:
-		task.Become(refs.Review, refs.ReviewAsked, "")
+		task.Status = rapid.SampledFrom([]refs.Status{refs.Failed, refs.Blocked, refs.Stopped, refs.Dropped}).Draw(s.T, "fate")
+		task.Cause, task.AttemptOpen = "", false
+	case task.AttemptOpen:
+		task.Review = s.run.Settings.Review
+		s.apply(task, lifecycle.Ended{Outcome: agents.Outcome{Status: agents.Verified, Tip: "tip", Changed: refs.Changes([]string{"file"})}})
 	case task.Status == refs.Queued:
-		task.Become(refs.Completed, "", "")
+		s.apply(task, lifecycle.Landed{})
 	default:
-		task.Become(refs.Queued, "", "")
+		s.apply(task, lifecycle.Approve{})
 	}
-	task.AttemptOpen = false
 	return true
 }
 

@@ -1,10 +1,11 @@
-package engine
+package jobs
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"fanout/agents"
@@ -21,13 +22,15 @@ import (
 // defaultGateTimeout keeps a gate that hangs from holding the queue all night.
 const defaultGateTimeout = settings.Duration(time.Hour)
 
-// queue returns the merge queue that a task lands through.
-func (e *Engine) queue(task *refs.Task, env []string) *merge.Queue {
-	recipe := *e.board[task.Run].SettingsOf(task)
-	queue := &merge.Queue{Target: e.target(e.gemOf(task), recipe.Target, env), Strategy: recipe.Strategy, Green: e.runs[task.Run].green}
-	if recipe.Gate != "" {
-		env := proc.Setenv(env, agents.RunVar+"="+task.Run)
-		queue.Gate = gate{gateKey(queue.Target), e.gemOf(task).pool(env), &recipe, env, e.home.Run(task.Run, "gate.log")}.test
+// queue returns a site's merge queue.
+func (j *Jobs) queue(ctx context.Context, site Site) *merge.Queue {
+	green, _ := j.green.LoadOrStore(site.Run, &sync.Map{})
+	queue := &merge.Queue{Target: j.target(ctx, site), Strategy: site.Settings.Strategy, Green: green.(*sync.Map)}
+	if site.Settings.Gate != "" {
+		site.Env.Env = proc.Setenv(site.Env.OrOurs(), agents.RunVar+"="+site.Run)
+		// The gate's worktree is put away also after a stop.
+		pool := j.pool(proc.Linger(ctx, tidyGrace), site)
+		queue.Gate = gate{gateKey(queue.Target), pool, &site.Settings, site.Env.Env, j.home.Run(site.Run, "gate.log")}.test
 	}
 	return queue
 }
@@ -90,10 +93,10 @@ func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, 
 }
 
 // keepEvidence keeps the gate's output on a task, or clears what an earlier failure left.
-func (e *Engine) keepEvidence(task *refs.Task, output []byte) {
+func (j *Jobs) keepEvidence(task refs.Key, output []byte) {
 	evidence := agents.Evidence(output)
-	logged(disk.Write(e.home.Evidence(task.Run, task.ID), evidence))
-	if transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID)); err == nil {
+	logged(disk.Write(j.home.Evidence(task.Run, task.ID), evidence))
+	if transcript, err := disk.OpenLog(j.home.Transcript(task.Run, task.ID)); err == nil {
 		if len(evidence) > 0 {
 			_, _ = fmt.Fprintf(transcript, "fanout: the gate's output ended:\n%s\n", evidence)
 		}

@@ -1,8 +1,8 @@
-package engine
+package jobs
 
 import (
+	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,49 +11,22 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/proc"
+	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
 	"fanout/worktree"
 )
 
-// branchIsFree refuses a task whose branch is checked out anywhere but in its own worktree.
-func (e *Engine) branchIsFree(task *refs.Task) error {
-	if task.Branch == "" || task.Tip == "" || task.AttemptOpen || task.Status.Finished() || !e.gemOf(task).exists() {
-		return nil
+// Retire puts all of a task's work under refs, and takes back its worktree and branch.
+func (j *Jobs) Retire(ctx context.Context, site Site, task refs.Task) lifecycle.Retired {
+	if task.Attempts == 0 && task.Tip == "" || task.InPlace() || !j.exists(site) {
+		return lifecycle.Retired{}
 	}
-	pool := e.gemOf(task).pool(e.env(task.Run))
-	checkouts, err := pool.Repo.Checkouts()
-	holder := checkouts[task.Branch]
-	if holder == nil || holder.GitDir == "" {
-		return err
+	all, err := j.evict(ctx, site, []refs.Task{task})
+	saved := all[task.Key()]
+	if err == nil && task.Branch != "" {
+		saved.Refs, err = retireBranch(j.Repo(ctx, site), task, saved.Refs)
 	}
-	// Told by its name, since git lists a worktree where it was before the repository was copied.
-	owned, err := pool.Owned()
-	if err == nil && filepath.Base(holder.GitDir) != owned[task.Key()].Admin {
-		return fault.Inputf("branch %s is checked out in %s; switch to another there, and run this again", task.Branch, holder.Dir)
-	}
-	return err
-}
-
-// setAside puts all of a task's work under refs, and takes back its worktree and branch.
-// A finished task has given its branch up, and the name may be another's by now.
-func (e *Engine) setAside(task *refs.Task) (err error) {
-	if task.Attempts == 0 && task.Tip == "" || task.InPlace() || !e.gemOf(task).exists() {
-		return nil
-	}
-	g, env, gone := e.gemOf(task), e.env(task.Run), *task
-	var saved worktree.Saved
-	e.unlocked(func() {
-		var all map[refs.Key]worktree.Saved
-		all, err = e.evict(g, env, []refs.Task{gone})
-		saved = all[gone.Key()]
-		if err == nil && gone.Branch != "" && !gone.Status.Finished() {
-			saved.Refs, err = retireBranch(g.repo, gone, saved.Refs)
-		}
-	})
-	// The last ref is to be the one that holds the most.
-	task.Rescued = slices.DeleteFunc(task.Rescued, func(ref string) bool { return slices.Contains(saved.Refs, ref) })
-	e.noteSaved(task, saved)
-	return err
+	return lifecycle.Retired{Saved: saved, Err: err}
 }
 
 // retireBranch deletes a task's branch once one of the rescue refs holds it, and returns those refs.
@@ -84,8 +57,8 @@ func retireBranch(repo *git.Repo, task refs.Task, rescued []string) ([]string, e
 }
 
 // evict takes back the worktrees that the tasks still have, saving what is in them.
-func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
-	pool := g.pool(env)
+func (j *Jobs) evict(ctx context.Context, site Site, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
+	pool := j.pool(ctx, site)
 	owned, err := pool.Owned()
 	saved := map[refs.Key]worktree.Saved{}
 	for _, task := range tasks {
@@ -96,9 +69,9 @@ func (e *Engine) evict(g *gem, env []string, tasks []refs.Task) (map[refs.Key]wo
 		if slot == nil {
 			return saved, err
 		}
-		transcript, err := disk.OpenLog(e.home.Transcript(task.Run, task.ID))
+		transcript, err := disk.OpenLog(j.home.Transcript(task.Run, task.ID))
 		if err == nil {
-			err = slot.Abandon(proc.Shell{Env: proc.Setenv(env, agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run), Output: transcript})
+			err = slot.Abandon(proc.Shell{Env: proc.Setenv(site.Env.OrOurs(), agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run), Output: transcript})
 			_ = transcript.Close()
 		}
 		slot.Close()

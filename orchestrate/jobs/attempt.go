@@ -1,0 +1,237 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"syscall"
+	"time"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/internal/git"
+	"fanout/internal/proc"
+	"fanout/merge"
+	"fanout/orchestrate/lifecycle"
+	"fanout/refs"
+	"fanout/worktree"
+)
+
+// Prepare files the order of a task's next attempt. A task that has no base gets one: the target, with the work of held dependencies.
+// Amend, if given, adds to the order.
+func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held []refs.Task, amend func(*agents.Order) error) (lifecycle.Event, error) {
+	var started lifecycle.Started
+	if task := &order.Task; task.Base == "" && !task.InPlace() {
+		var conflicts []string
+		var err error
+		if started, conflicts, err = chooseBase(j.target(ctx, site), held); err != nil || len(conflicts) > 0 {
+			return lifecycle.NotStarted{Conflicts: conflicts}, err
+		}
+		task.Base = started.Base
+	}
+	order.Task.Attempts++
+	order.Attempt = agents.Latest(j.home, &order.Task)
+	order.Gem, order.Format = j.homeOf(site), j.Repo(ctx, site).Format()
+	order.Settings = site.Settings
+	if amend != nil {
+		if err := amend(&order); err != nil {
+			return nil, err
+		}
+	}
+	log := quest.Log{Home: order.Gem}
+	if err := log.Create(); err != nil {
+		return nil, err
+	}
+	var err error
+	if order.QuestOffset, err = log.End(); err != nil {
+		return nil, err
+	}
+	return started, order.Write()
+}
+
+func chooseBase(target merge.Target, held []refs.Task) (started lifecycle.Started, conflicts []string, err error) {
+	if started.Target, err = target.Tip(); err != nil {
+		return started, nil, err
+	}
+	changes := make([]merge.Change, len(held))
+	for i, dep := range held {
+		if changes[i], err = target.Own(dep.Tip, dep.Base, started.Target); err != nil {
+			return started, nil, err
+		}
+	}
+	started.Base, conflicts, err = target.Stack(started.Target, changes)
+	return started, conflicts, err
+}
+
+// Call is the engine's newest word to the job that attends an attempt. Any call has that job look at the attempt's state.
+type Call struct {
+	Wishes agents.Wishes
+	Env    Environment
+	// Look numbers the requests for a thorough look.
+	Look int
+}
+
+// Report is that job's word back. Looked is the last Look that it has finished.
+type Report struct {
+	lifecycle.Progress
+	Looked int
+}
+
+const (
+	// stopWait is how long a supervisor has to stop before it is killed.
+	stopWait = 11 * time.Second
+	// personPoll is how often the quest log is searched for a person's report.
+	personPoll = 500 * time.Millisecond
+)
+
+// attendant keeps a supervisor on an attempt.
+type attendant struct {
+	agents.Order
+	repo  *git.Repo
+	log   quest.Log
+	call  Call
+	state agents.State
+	// exited is closed when the supervisor has gone. It is nil while there is none.
+	exited chan struct{}
+	deaths int
+	// closing says that the attempt is about to end, so a look is finished only by that.
+	closing bool
+	// searched is the branch as it was last searched for a trailer.
+	searched git.OID
+}
+
+// Attend sees a task's open attempt to its end, whichever engine began it. The end of ctx stops the attempt.
+func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-chan Call, report func(Report)) agents.Outcome {
+	stopped := agents.Outcome{Status: refs.Stopped, NextAttempt: task.NextAttempt, Claim: task.Claim}
+	order, ok := agents.Latest(j.home, &task).Order()
+	if !ok {
+		stopped.Detail = "the files of its attempt are gone"
+		return stopped
+	}
+	j.worked.Store(j.homeOf(site).GitDir, site)
+	a := &attendant{Order: order, repo: j.Repo(ctx, site), log: quest.Log{Home: j.homeOf(site)}, call: <-calls}
+
+	overdue := proc.Linger(ctx, stopWait)
+	defer context.AfterFunc(overdue, a.kill)()
+	stop, looked := ctx.Done(), 0
+	for spawnErr := error(nil); ; {
+		if j.Gone() {
+			return a.abandon(ctx)
+		}
+		a.state = a.State()
+		a.wish(ctx.Err() != nil)
+		if a.call.Look > looked && !a.closing {
+			a.look()
+		}
+		withPerson := a.exited == nil && a.state.Phase == agents.Handed && !a.Wishes.Stop && !a.hasReported()
+		if !a.closing {
+			looked = a.call.Look
+		}
+		report(Report{lifecycle.Progress{State: a.state, WithPerson: withPerson}, looked})
+
+		var poll <-chan time.Time
+		switch {
+		case a.exited != nil:
+		case a.state.Phase == agents.Ended:
+			return a.state.Outcome
+		case withPerson:
+			a.deaths, poll = 0, time.After(personPoll)
+		case overdue.Err() != nil:
+			a.Owner().End()
+			stopped.Detail = "it did not stop when asked, and was killed; its worktree is as it was"
+			return stopped
+		case a.deaths > agents.MaxSupervisors:
+			a.Owner().End()
+			stopped.Detail = fmt.Sprintf("its supervisor keeps dying (%v); its worktree is as it was", cmp.Or(spawnErr, fmt.Errorf("last in phase %q", a.state.Phase)))
+			return stopped
+		default:
+			spawnErr = a.spawn()
+		}
+
+		select {
+		case a.call = <-calls:
+		case <-a.exited:
+			a.exited = nil
+		case <-poll:
+		case <-stop:
+			stop = nil
+		}
+	}
+}
+
+// wish passes the engine's wishes on. An attempt that has neither a supervisor nor the environment to start one is stopped.
+func (a *attendant) wish(stop bool) {
+	unattended := a.state.Phase != agents.Handed && !a.state.Process.Alive()
+	wishes := a.call.Wishes
+	wishes.Stop = stop || a.Wishes.Stop || unattended && a.call.Env.Lost()
+	a.closing = a.closing || a.state.Phase == agents.Ended || unattended && (a.state.Phase == agents.Working || a.call.Env.Lost())
+	if !reflect.DeepEqual(wishes, a.Wishes) {
+		a.Wishes = wishes
+		logged(a.Wish(wishes))
+	}
+	// These reach it on a full disk too, and when it is frozen. In a copied repository, the state may name the original's.
+	if stop && a.state.Process.Dir() == a.Home.GitDir {
+		a.state.Process.Signal(syscall.SIGTERM)
+		a.state.Process.Signal(syscall.SIGCONT)
+	}
+}
+
+func (a *attendant) spawn() error {
+	exited := make(chan struct{})
+	a.exited = exited
+	a.deaths++
+	wait, err := a.Spawn(proc.Setenv(a.call.Env.OrOurs(), a.call.Env.Tables.Var()))
+	go func() {
+		defer close(exited)
+		if err == nil {
+			wait()
+		}
+	}()
+	return err
+}
+
+// look finds a report that was made by a commit's trailer, and has the supervisor read the quest log.
+func (a *attendant) look() {
+	logged(worktree.Pool{Repo: a.repo, Home: a.log.Home}.Relink())
+	if a.state.From == "" || a.state.Phase != agents.Handed && a.state.Phase != agents.Working {
+		return
+	}
+	if tip, _ := a.repo.Tip(a.Task.Branch); tip != a.searched {
+		a.searched = tip
+		target, _ := a.repo.Tip(a.Settings.Target)
+		logged(a.log.ReportTrailer(a.repo, a.Key, tip, a.state.From, target))
+	}
+	a.Wake()
+}
+
+// hasReported reports whether the quest log has a report of the task's that no supervisor has read.
+func (a *attendant) hasReported() (found bool) {
+	_, err := a.log.Read(max(a.QuestOffset, a.state.Read), func(line quest.Line) { found = found || line.From(a.Key) && line.Claim() != nil })
+	logged(err)
+	return found
+}
+
+// kill kills the supervisor, which may have frozen before it could say which process it is.
+func (a *attendant) kill() {
+	for _, supervisor := range proc.Daemons(agents.SuperviseCommand, a.Home.GitDir) {
+		if args := supervisor.Arguments(); len(args) > 2 && strings.HasSuffix(args[2], strings.TrimPrefix(a.File("order.json"), a.Home.GitDir)) {
+			supervisor.Signal(syscall.SIGKILL)
+		}
+	}
+}
+
+// ErrMoved, as the cause of a context's end, leaves an attempt running for the engine of a repository that was moved.
+var ErrMoved = errors.New("the repository was moved")
+
+// abandon waits to hear whether a repository that is gone was deleted, and then ends the attempt's processes.
+func (a *attendant) abandon(ctx context.Context) agents.Outcome {
+	<-ctx.Done()
+	if !errors.Is(context.Cause(ctx), ErrMoved) {
+		a.state.Process.Signal(syscall.SIGTERM)
+		a.Owner().End()
+	}
+	return agents.Outcome{Status: refs.Stopped}
+}

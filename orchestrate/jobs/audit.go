@@ -1,0 +1,166 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"fanout/internal/disk"
+	"fanout/internal/git"
+	"fanout/internal/layout"
+	"fanout/internal/settings"
+	"fanout/merge"
+	"fanout/refs"
+)
+
+// watch is a file that says where a target has been. While the target is still there, no landing can have left it.
+type watch struct {
+	// Home and Format are those of another gem.
+	Home   layout.Home `json:"home,omitzero"`
+	Format git.Format  `json:"format,omitempty"`
+	Branch string      `json:"branch"`
+	// Tips hold all the landings of completed tasks.
+	Tips []git.OID `json:"tips"`
+	// Left are the runs that lost a landing as the target moved to LeftAt. Its next move may well bring that back.
+	Left   []string `json:"left,omitempty"`
+	LeftAt git.OID  `json:"left_at,omitempty"`
+}
+
+func watchFile(home layout.Home, site Site) string {
+	return home.State("targets", layout.Digest(site.Home.GitDir+"\x00"+site.Settings.Target))
+}
+
+func (w watch) site() Site {
+	return Site{Gem: refs.Gem{Home: w.Home, Format: w.Format, Settings: settings.Settings{Target: w.Branch}}}
+}
+
+// Unaudited lists the targets that have moved since we last made sure that they hold all that has landed.
+func (j *Jobs) Unaudited(ctx context.Context) (sites []Site) {
+	files, _ := os.ReadDir(j.home.State("targets"))
+	for _, file := range files {
+		if w, _ := disk.ReadJSON[watch](j.home.State("targets", file.Name())); len(w.Tips) > 0 && j.exists(w.site()) {
+			if tip, _ := j.Repo(ctx, w.site()).Tip(w.Branch); len(w.Tips) > 1 || tip != w.Tips[0] {
+				sites = append(sites, w.site())
+			}
+		}
+	}
+	return sites
+}
+
+// updateWatch changes a target's watch, and removes one that is left with no tips.
+func (j *Jobs) updateWatch(site Site, change func(*watch)) error {
+	j.targetsMu.Lock()
+	defer j.targetsMu.Unlock()
+	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	w.Home, w.Format, w.Branch = site.Home, site.Format, site.Settings.Target
+	if change(&w); len(w.Tips) == 0 {
+		return disk.Remove(watchFile(j.home, site))
+	}
+	return disk.WriteTransientJSON(watchFile(j.home, site), w)
+}
+
+// noteLandings adds to a target's watch the last of some landings, which holds the commit that they were made on.
+func (j *Jobs) noteLandings(site Site, results []merge.Result) error {
+	for _, result := range slices.Backward(results) {
+		if result.Merge.Commit != "" {
+			return j.updateWatch(site, func(w *watch) { w.replace([]git.OID{result.Target}, result.Merge.Commit) })
+		}
+	}
+	return nil
+}
+
+func (w *watch) replace(old []git.OID, tips ...git.OID) {
+	w.Tips = slices.DeleteFunc(w.Tips, func(tip git.OID) bool { return slices.Contains(old, tip) || slices.Contains(tips, tip) })
+	w.Tips = append(w.Tips, tips...)
+}
+
+// Audit finds the landings that someone has moved within a target's history, or taken out of it, and that the records do not yet show so.
+func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
+	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	if len(w.Tips) == 0 {
+		return nil, nil
+	}
+	target := j.target(ctx, site)
+	head, err := target.Repo.Tip(w.Branch)
+	if err != nil || slices.Equal(w.Tips, []git.OID{head}) {
+		return nil, err
+	}
+	// A branch that was merged and deleted has lost nothing.
+	if head == "" {
+		return nil, j.updateWatch(site, func(now *watch) { now.replace(w.Tips) })
+	}
+	fates, err := j.fates(ctx, target, w, head)
+	if err != nil && ctx.Err() != nil {
+		return nil, err
+	}
+	return fates, errors.Join(err, j.updateWatch(site, func(now *watch) {
+		if now.LeftAt != head {
+			now.Left, now.LeftAt = nil, head
+		}
+		for _, fate := range fates {
+			if fate.Holder == "" && !slices.Contains(now.Left, fate.Key.Run) {
+				now.Left = append(now.Left, fate.Key.Run)
+			}
+		}
+		// The old tips stay until the records have it all, so that a kill loses nothing.
+		if len(fates) == 0 {
+			now.replace(w.Tips, head)
+		} else {
+			now.replace(nil, head)
+		}
+	}))
+}
+
+func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git.OID) (fates []merge.Fate, err error) {
+	rewrite, err := target.Rewrite(head, w.Tips)
+	if err != nil || len(rewrite.Removed) == 0 && len(w.Left) == 0 {
+		return nil, err
+	}
+	removed, since := map[git.OID]bool{}, time.Now()
+	for _, commit := range rewrite.Removed {
+		removed[commit.OID] = true
+		if commit.Time.Before(since) {
+			since = commit.Time
+		}
+	}
+	listings, err := j.store(ctx).List()
+	for _, listing := range listings {
+		// A run is written after its landings are made.
+		if listing.Written.Before(since) && !slices.Contains(w.Left, listing.ID) || !disk.Exists(j.home.Run(listing.ID)) {
+			continue
+		}
+		run, loadErr := j.store(ctx).Load(listing.ID)
+		if loadErr != nil {
+			return nil, loadErr
+		}
+		for _, task := range run.Tasks {
+			here := run.Gems[task.Gem].Home == w.Home && task.Merge != nil
+			mayBeBack := here && task.Cause == refs.LeftTarget && run.SettingsOf(task).Target == w.Branch && head != w.LeftAt
+			if mayBeBack || here && task.Status == refs.Completed && removed[task.Merge.Holder()] {
+				fate, fateErr := fateOf(task, rewrite)
+				if err = errors.Join(err, fateErr); fateErr == nil && (fate.Holder != "" || !mayBeBack) {
+					fates = append(fates, fate)
+				}
+			}
+		}
+	}
+	return fates, err
+}
+
+func fateOf(task *refs.Task, rewrite *merge.Rewrite) (fate merge.Fate, err error) {
+	fate = merge.Fate{Key: task.Key(), Branch: rewrite.Branch, Base: task.Base, Tip: task.Tip}
+	if fate.Holder, err = rewrite.Holder(task); fate.Holder != "" || err != nil {
+		return fate, err
+	}
+	// After a squash, git gc may have dropped the task's own commits.
+	if tip, _ := rewrite.Repo.Resolve(string(task.Tip)); tip == "" {
+		fate.Tip = task.Merge.Commit
+		if fate.Base, err = rewrite.Repo.Resolve(string(fate.Tip) + "^1"); err != nil {
+			return fate, err
+		}
+	}
+	fate.Rescue, err = refs.Store{Repo: rewrite.Repo}.Rescue(fate.Key, fate.Tip)
+	return fate, err
+}
