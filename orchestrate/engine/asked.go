@@ -12,8 +12,11 @@ import (
 
 // Ask has a task stopped, dropped or restarted. Its job, if it has one, is cancelled.
 func (e *Engine) Ask(task *refs.Task, asked refs.Asked) {
-	e.Move(task, lifecycle.Ask(asked))
-	if running := e.working[task]; running != nil {
+	again := task.Asked.Verb == asked.Verb
+	if !again {
+		e.Move(task, lifecycle.Ask(asked))
+	}
+	if running := e.working[task]; running != nil && !again {
 		running.cancel()
 	}
 }
@@ -60,10 +63,11 @@ func (e *Engine) retire(site jobs.Site, tasks []*refs.Task) {
 		retired := make([]lifecycle.Retired, len(records))
 		for i, record := range records {
 			retired[i] = e.Jobs.Retire(ctx, site, record)
+			retired[i].Asked = record.Asked
 		}
 		return func() {
 			for i, task := range tasks {
-				if call := e.calls[task.Request]; call != nil {
+				if call := e.calls[records[i].Request]; call != nil {
 					call.failure = cmp.Or(call.failure, retired[i].Err)
 				}
 				logged(retired[i].Err)

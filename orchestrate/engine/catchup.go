@@ -80,7 +80,7 @@ func (e *Engine) catchUp(tasks []*refs.Task, inGit bool, then func()) {
 // inspect follows what people have done to the branches of stuck tasks, and to their targets.
 func (e *Engine) inspect(tasks []*refs.Task, then func()) {
 	inspectable := func(task *refs.Task) bool { return task.Status.Stuck() && task.Tip != "" && e.isFree(task) }
-	groups := e.bySite(Those(tasks, inspectable))
+	groups := e.bySite(Those(tasks, func(task *refs.Task) bool { return inspectable(task) || e.inspecting[task] != nil }))
 	left := len(groups)
 	for _, each := range groups {
 		// A look that began before we were asked may have missed what we were asked about.

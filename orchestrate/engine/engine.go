@@ -180,6 +180,9 @@ func (e *Engine) plan() {
 		world := schedule.World{Board: e.board, Open: e.open, Spent: e.spent()}
 		moves, landing := schedule.Next(world)
 		for _, move := range moves {
+			if e.working[move.Task] != nil {
+				continue
+			}
 			e.Move(move.Task, move.Event)
 			if move.Task.Starting {
 				// A task that could not start leaves room for another.

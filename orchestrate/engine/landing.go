@@ -105,10 +105,10 @@ func (e *Engine) record(site jobs.Site, results []merge.Result, then func()) {
 				task.Request = result.Request
 				e.Move(task, lifecycle.Reverted{By: result.Merge.Commit})
 			case result.Undone || task.Status.Finished():
-			case result.Cause != "":
+			case result.Cause != "" && task.Status == refs.Queued:
 				e.Move(task, lifecycle.Refused{Result: result, Rework: e.board[task.Run].SettingsOf(task).Rework})
 			// A resident task that has since begun other work has no part in an old journal.
-			case task.Tip != "" && e.working[task] == nil && (task.Status == refs.Queued || task.Status.Stuck()):
+			case result.Cause == "" && task.Tip != "" && e.working[task] == nil && (task.Status == refs.Queued || task.Status.Stuck()):
 				landed = append(landed, task)
 			}
 		}

@@ -50,6 +50,7 @@ func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	work := jobs.New(home, repo)
+	defer work.Close()
 	e := New(ctx, home, work, rules...)
 	go e.listen(listener, work)
 	err = e.Run()

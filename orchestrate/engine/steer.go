@@ -111,13 +111,16 @@ func (e *Engine) stop(call *Call, asked request.Stop) {
 				e.Ask(task, refs.Asked{Verb: verb})
 			}
 		}
+		unstopped := func(task *refs.Task) bool {
+			return task.Asked.Verb == refs.Stop || task.Asked.Verb == refs.Pause || task.AttemptOpen && task.Asked.Verb != ""
+		}
 		late := e.deadline(stopLimit)
-		e.When(func() bool { return e.settled(tasks) || late() }, func() {
-			if left := Those(tasks, func(task *refs.Task) bool { return task.Asked.Verb != "" }); len(left) > 0 {
-				call.Reply(tasks, fmt.Errorf("task %s has not stopped yet, and will once the process that holds it up has ended; see %s", left[0].ID, e.Home.EngineLog()))
-			} else {
-				call.Reply(tasks, nil)
+		e.When(func() bool { return !slices.ContainsFunc(tasks, unstopped) || late() }, func() {
+			var err error
+			if i := slices.IndexFunc(tasks, unstopped); i >= 0 {
+				err = fmt.Errorf("task %s has not stopped yet, and will once the process that holds it up has ended", tasks[i].ID)
 			}
+			call.Reply(tasks, err)
 		})
 	})
 }

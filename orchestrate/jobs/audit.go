@@ -136,7 +136,7 @@ func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git
 			return nil, loadErr
 		}
 		for _, task := range run.Tasks {
-			here := run.Gems[task.Gem].Home == w.Home && task.Merge != nil
+			here := len(run.Damage) == 0 && run.Gems[task.Gem].Home == w.Home && task.Merge != nil
 			mayBeBack := here && task.Cause == refs.LeftTarget && run.SettingsOf(task).Target == w.Branch && head != w.LeftAt
 			if mayBeBack || here && task.Status == refs.Completed && removed[task.Merge.Holder()] {
 				fate, fateErr := fateOf(task, rewrite)

@@ -44,6 +44,13 @@ func New(home layout.Home, repo *git.Repo) *Jobs {
 	return &Jobs{home: home, repo: repo, unfinished: map[string]bool{}}
 }
 
+// Close ends the processes that were started to read other gems.
+func (j *Jobs) Close() {
+	for _, repo := range j.gems.Range {
+		repo.(*git.Repo).Close()
+	}
+}
+
 // Gone reports whether the repository has been deleted or moved.
 func (j *Jobs) Gone() bool { return !disk.Exists(j.home.State("engine.lock")) }
 

@@ -35,7 +35,7 @@ func possible(t *rapid.T, task *refs.Task, fresh git.OID) []Event {
 		needs := pick(t, nil, []agents.Need{{Cause: refs.Question}})
 		return append(halt, Ended{outcome, rework}, Ended{outcome, rework}, Progress{State: agents.State{Phase: agents.Working, Needs: needs}})
 	case asked == refs.Drop || asked == refs.Restart:
-		return []Event{Retired{}, Retired{Err: io.ErrShortWrite}}
+		return []Event{Retired{Asked: task.Asked}, Retired{Asked: task.Asked, Err: io.ErrShortWrite}}
 	case asked != "":
 		return []Event{Halted{Behind: pick(t, true, false)}}
 	case state == Unstarted:

@@ -33,20 +33,23 @@ func (e Halted) apply(t *refs.Task) {
 
 // Retired carries out a Drop or a Restart, once the task's work is under refs. If that failed with Err, it calls them off.
 type Retired struct {
+	Asked refs.Asked
 	Saved worktree.Saved
 	Err   error
 }
 
 func (e Retired) apply(t *refs.Task) {
-	asked := t.Asked
-	t.Asked = refs.Asked{}
+	// Something else may have been asked meanwhile.
+	if t.Asked == e.Asked {
+		t.Asked = refs.Asked{}
+	}
 	noteSaved(t, e.Saved)
 	switch {
 	case e.Err != nil:
-	case asked.Verb == refs.Drop:
-		become(t, refs.Dropped, "", cmp.Or(asked.Text, "given up"))
+	case e.Asked.Verb == refs.Drop:
+		become(t, refs.Dropped, "", cmp.Or(e.Asked.Text, "given up"))
 	default:
-		startAfresh(t, asked.Text)
+		startAfresh(t, e.Asked.Text)
 	}
 }
 

@@ -66,8 +66,11 @@ func TestStories(t *testing.T) {
 		"and what is uncommitted goes with it":  {checks, []Event{Ended{Outcome: redCheck}, Inspected{Tip: "a1", Unclosed: true}, Approve{}}, "pending accept"},
 		"a stop takes it out of the queue":      {nil, []Event{Ask{Verb: refs.Pause}, done, Halted{}}, "stopped land"},
 		"and a resume puts it back":             {nil, []Event{Ask{Verb: refs.Pause}, done, Halted{}, Resume{}}, "queued"},
-		"a drop waits for the work to be saved": {nil, []Event{Ask{Verb: refs.Drop}, done, Retired{}}, "dropped"},
+		"a drop waits for the work to be saved": {nil, []Event{Ask{Verb: refs.Drop}, done, Retired{Asked: refs.Asked{Verb: refs.Drop}}}, "dropped"},
 		"and is called off if that fails":       {nil, []Event{Ask{Verb: refs.Drop}, Ended{Outcome: redCheck}, Retired{Err: io.ErrShortWrite}}, "failed check"},
+		"a stop outlasts a restart": {
+			nil, []Event{Ended{Outcome: redCheck}, Ask{Verb: refs.Restart}, Ask{Verb: refs.Stop}, Retired{Asked: refs.Asked{Verb: refs.Restart}}, Halted{}}, "stopped",
+		},
 		"a reset undoes it":                     {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}}, "undone left-target"},
 		"and it can be merged again":            {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}, Approve{}}, "queued"},
 		"a rebase does not":                     {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Holder: "c3"}}}, "completed"},
