@@ -1,7 +1,8 @@
-// Package orchestrate is all that a front end can ask of a repository's runs.
 package orchestrate
 
 import (
+	"context"
+	"fmt"
 	"strings"
 
 	"fanout/agents"
@@ -15,29 +16,54 @@ import (
 )
 
 // Send gets a message to a task's worker, starting the worker again if it has stopped.
-func Send(p *project.Project, task *refs.Task, message string, wait bool) (agents.Receipt, error) {
+type Send struct {
+	Task, Text string
+	// Wait waits for a receipt.
+	Wait bool
+	// NotToDialog refuses a worker that shows a dialog, since on a terminal typing is how one is approved.
+	NotToDialog bool
+}
+
+// Sent is the view of a Send.
+type Sent struct {
+	ID      string         `json:"id"`
+	Receipt agents.Receipt `json:"receipt"`
+}
+
+// Do sends the message.
+func (s Send) Do(_ context.Context, p *project.Project) (Sent, error) {
+	task, err := p.FindWorker(s.Task)
+	deliver := attend.Deliver
 	switch {
-	case strings.TrimSpace(message) == "":
-		return "", fault.Inputf("the message is empty")
-	case len(message) > quest.MaxText:
-		return "", fault.Inputf("the message is over the limit of %d KiB; put it in a file and name that", quest.MaxText>>10)
+	case err != nil:
+		return Sent{}, err
+	case task.Cause == refs.Dialog && s.NotToDialog:
+		return Sent{}, fmt.Errorf("task %s shows a dialog, which is for the user to answer with: git fanout attach %[1]s", task.ID)
+	case strings.TrimSpace(s.Text) == "":
+		return Sent{}, fault.Inputf("the message is empty")
+	case len(s.Text) > quest.MaxText:
+		return Sent{}, fault.Inputf("the message is over the limit of %d KiB; put it in a file and name that", quest.MaxText>>10)
 	case task.ByPerson():
-		return "", fault.Inputf("task %s is a person's, and has no worker to send to", task.ID)
+		return Sent{}, fault.Inputf("task %s is a person's, and has no worker to send to", task.ID)
 	case task.Seat != nil && !task.Status.Finished():
-		return court.Send(p, task, message, wait)
+		deliver = court.Deliver
 	}
-	return attend.Send(p, task, message, wait)
+	receipt, err := deliver(p, task, s.Text, s.Wait)
+	return Sent{task.ID, receipt}, err
 }
 
 // Say adds a person's line to the quest log, from where it goes to the seats that it is for.
-func Say(p *project.Project, target, message string) error {
+type Say struct{ Target, Text string }
+
+// Do sends a line for the crown straight to it.
+func (s Say) Do(ctx context.Context, p *project.Project) (Sent, error) {
 	if err := p.Permit(request.Say, refs.Key{}); err != nil {
-		return err
+		return Sent{}, err
 	}
-	if crown, _ := p.Find(target); crown != nil && crown.Crowned {
-		_, err := Send(p, crown, message, false)
-		return err
+	if crown, _ := p.Find(s.Target); crown != nil && crown.Crowned {
+		return Send{Task: crown.Key().String(), Text: s.Text}.Do(ctx, p)
 	}
-	defer p.CatchUp()
-	return attend.Tell(agents.Identity{Key: refs.Key{ID: quest.Person}, Home: p.Home, Quest: p.Home.Quest()}, quest.NewLine(quest.Person, target, message))
+	defer p.CatchUp(project.WorkersOnly)
+	person := agents.Identity{Key: refs.Key{ID: quest.Person}, Home: p.Home, Quest: p.Home.Quest()}
+	return Sent{s.Target, agents.Queued}, attend.Tell(person, quest.NewLine(quest.Person, s.Target, s.Text))
 }

@@ -13,9 +13,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/agents"
+	"fanout/cmd/render"
 	"fanout/internal/fault"
 	"fanout/internal/proc"
+	"fanout/internal/settings"
 	"fanout/internal/text"
+	"fanout/orchestrate"
 	"fanout/orchestrate/jobs"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
@@ -44,6 +47,7 @@ func Main(args []string) int {
 		debug.SetGCPercent(400)
 		app := newApp()
 		err = app.Run(append(args[:1:1], flagsFirst(app.Commands, args[1:])...))
+		service.Close()
 		// A worker's command may just have called for the engine that needs them.
 		if !proc.Owned() {
 			jobs.ForgetEnvironments()
@@ -148,39 +152,50 @@ func helpCommand() *cli.Command {
 	}
 }
 
-// inProject makes an action of one that works on the repository around us. It is given between
-// least and most arguments; a negative most is any number.
-func inProject(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
-	return openedBy(project.Open, least, most, action)
+// service serves the one command that this process runs.
+var service = orchestrate.New(orchestrate.Options{OneCommand: true, Choose: chooseGem})
+
+func do[View any](c *cli.Context, request orchestrate.Request[View]) (View, error) {
+	return orchestrate.Do(c.Context, service, request)
 }
 
-func openedBy(open func(dir string) (*project.Project, error), least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
+// show makes a request and prints its view.
+func show[View any](c *cli.Context, request orchestrate.Request[View], layout func(*render.Page, View)) error {
+	view, err := do(c, request)
+	if err != nil {
+		return err
+	}
+	return result(c, view, func(page *render.Page) { layout(page, view) })
+}
+
+// showList is show for a list, whose JSON is an object with that one key.
+func showList[Item any](c *cli.Context, key string, request orchestrate.Request[[]Item], layout func(*render.Page, []Item)) error {
+	items, err := do(c, request)
+	if err != nil {
+		return err
+	}
+	return result(c, map[string]any{key: items}, func(page *render.Page) { layout(page, items) })
+}
+
+// takes gives an action between least and most arguments. A negative most is any number.
+func takes(least, most int, action cli.ActionFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		if err := countArgs(c, least, most); err != nil {
-			return err
+		if c.NArg() < least || most >= 0 && c.NArg() > most {
+			return fault.Inputf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
 		}
-		p, err := open(".")
+		return action(c)
+	}
+}
+
+// takesSettings is takes for an action that has settings among its flags.
+func takesSettings(least, most int, action func(*cli.Context, settings.Layer) error) cli.ActionFunc {
+	return takes(least, most, func(c *cli.Context) error {
+		flags, err := flagLayer(c)
 		if err != nil {
 			return err
 		}
-		defer p.Close()
-		return action(c, p)
-	}
-}
-
-// upToDate is inProject for an action that reads the state of tasks.
-func upToDate(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
-	return inProject(least, most, func(c *cli.Context, p *project.Project) error {
-		p.CatchUp()
-		return action(c, p)
+		return action(c, flags)
 	})
-}
-
-func countArgs(c *cli.Context, least, most int) error {
-	if c.NArg() < least || most >= 0 && c.NArg() > most {
-		return fault.Inputf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
-	}
-	return nil
 }
 
 // words joins the arguments from the nth on, so that a message need not be quoted.

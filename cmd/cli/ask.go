@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"fanout/cmd/render"
 	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -55,11 +55,6 @@ func (a *asker) look() {
 func (a *asker) close() { close(a.done) }
 
 func (a *asker) run() {
-	p, err := project.Open(".")
-	if err != nil {
-		return
-	}
-	defer p.Close()
 	var asked *report.Pending
 	for {
 		// A need that is passed over gives way to the one after it.
@@ -69,15 +64,14 @@ func (a *asker) run() {
 			return
 		case line := <-a.lines:
 			if asked != nil {
-				if err := answer(p, *asked, strings.TrimSpace(line)); err != nil {
+				if err := answer(*asked, strings.TrimSpace(line)); err != nil {
 					a.live.Say(err.Error())
 				}
 				last, asked = *asked, nil
 			}
 		case <-a.news:
 		}
-		p.Refresh()
-		pending, _ := report.ListPending(p)
+		pending, _ := orchestrate.Peek(context.Background(), service, report.ListPending{})
 		pending = slices.DeleteFunc(pending, func(need report.Pending) bool {
 			return need.Cause != refs.Approval && need.Cause != refs.Question || !a.live.Follows(need.Run)
 		})
@@ -103,15 +97,12 @@ func prompt(need report.Pending) string {
 }
 
 // answer acts on a typed line. One that is no answer leaves the need to be asked again.
-func answer(p *project.Project, need report.Pending, line string) error {
+func answer(need report.Pending, line string) error {
 	if line == "" {
 		return nil
 	}
 	if need.Cause == refs.Question {
-		task, err := p.Find(need.Run + "/" + need.Task)
-		if err == nil {
-			_, err = orchestrate.Send(p, task, line, false)
-		}
+		_, err := orchestrate.Do(context.Background(), service, orchestrate.Send{Task: need.Run + "/" + need.Task, Text: line})
 		return err
 	}
 	word, reason, _ := strings.Cut(line, " ")
@@ -129,6 +120,6 @@ func answer(p *project.Project, need report.Pending, line string) error {
 	if decision.Allow && reason != "" {
 		return nil
 	}
-	_, err := attend.Decide(p, decision)
+	_, err := orchestrate.Do(context.Background(), service, decision)
 	return err
 }

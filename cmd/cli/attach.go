@@ -11,15 +11,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
 	"fanout/agents"
 	"fanout/agents/driver/terminal"
 	"fanout/internal/fault"
-	"fanout/internal/wire"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
-	"fanout/refs"
 )
 
 // detachKey is Ctrl-], which few programs have a use for.
@@ -32,35 +30,26 @@ const tidyTerminal = "\x1b[?1049l\x1b[r\x1b[?1l\x1b>\x1b[?1000l\x1b[?1002l\x1b[?
 // onLastRow shows a text at the foot of the screen, unwrapped, until the worker draws over it.
 const onLastRow = "\x1b7\x1b[999;1H\x1b[?7l\x1b[7m%s\x1b[0m\x1b[?7h\x1b8"
 
-func attach(p *project.Project, task *refs.Task, native bool) error {
-	interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout)
-	request := sized(agents.Attach)
-	if native {
-		if !interactive {
-			return fault.Inputf("attach --native needs a terminal")
-		}
-		if !task.AttemptOpen {
-			return attend.OpenNative(p, task)
-		}
-		request.Op = agents.Native
+func attach(c *cli.Context, task string, native bool) error {
+	request := attend.Attach{Task: task, Native: native, Keys: isTerminal(os.Stdin) && isTerminal(os.Stdout)}
+	if native && !request.Keys {
+		return fault.Inputf("attach --native needs a terminal")
 	}
-	conn, reply, err := attend.Reach(p, task, request)
-	if err != nil {
+	request.Width, request.Height = terminalSize()
+	conn, err := do(c, request)
+	if conn == nil {
 		return err
 	}
 	defer conn.Close()
-	hint := "attached to " + task.ID + "; Ctrl-] detaches, and leaves it running"
-	if reply.Raw && interactive {
-		return attachKeys(p, task, conn, reply.Screen+fmt.Sprintf(onLastRow, hint))
+	hint := "attached to " + conn.ID + "; Ctrl-] detaches, and leaves it running"
+	if conn.Raw {
+		return attachKeys(conn, conn.Screen+fmt.Sprintf(onLastRow, hint))
 	}
 	progress("%s", hint)
 	defer terminal.EndLinesAt(os.Stdin, detachKey)()
-	go sendLines(p, task, conn)
-	if reply.Raw {
-		reply.Screen = attend.Screen(p, task)
-	}
+	go sendLines(conn)
 	// Only a person's own terminal is given a worker's escape sequences.
-	for output := bufio.NewReader(io.MultiReader(strings.NewReader(reply.Screen+"\n"), conn)); ; {
+	for output := bufio.NewReader(io.MultiReader(strings.NewReader(conn.Screen+"\n"), conn)); ; {
 		line, err := output.ReadSlice('\n')
 		_, _ = os.Stdout.WriteString(agents.Plain(line))
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
@@ -69,16 +58,15 @@ func attach(p *project.Project, task *refs.Task, native bool) error {
 	}
 }
 
-func sized(op agents.Op) agents.Request {
-	request := agents.Request{Op: op}
+func terminalSize() (width, height int) {
 	if isTerminal(os.Stdin) {
-		request.Width, request.Height, _ = term.GetSize(int(os.Stdout.Fd()))
+		width, height, _ = term.GetSize(int(os.Stdout.Fd()))
 	}
-	return request
+	return width, height
 }
 
 // attachKeys joins our terminal to the worker's.
-func attachKeys(p *project.Project, task *refs.Task, conn *wire.Conn, picture string) error {
+func attachKeys(conn *attend.Attached, picture string) error {
 	before, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
 		return err
@@ -92,7 +80,7 @@ func attachKeys(p *project.Project, task *refs.Task, conn *wire.Conn, picture st
 	defer signal.Stop(resized)
 	go func() {
 		for range resized {
-			_, _ = agents.Latest(p.Home, task).Call(sized(agents.Resize))
+			conn.Resize(terminalSize())
 		}
 	}()
 	go func() {
@@ -100,8 +88,8 @@ func attachKeys(p *project.Project, task *refs.Task, conn *wire.Conn, picture st
 		buffer := make([]byte, 4096)
 		for n, err := os.Stdin.Read(buffer); err == nil; n, err = os.Stdin.Read(buffer) {
 			// A program that has asked for the kitty keyboard protocol makes the terminal spell the key out.
-			typed := bytes.ReplaceAll(buffer[:n], []byte("\x1b[93;5u"), []byte{detachKey})
-			keys, _, detach := bytes.Cut(typed, []byte{detachKey})
+			input := bytes.ReplaceAll(buffer[:n], []byte("\x1b[93;5u"), []byte{detachKey})
+			keys, _, detach := bytes.Cut(input, []byte{detachKey})
 			if _, err := conn.Write(keys); detach || err != nil {
 				return
 			}
@@ -112,7 +100,7 @@ func attachKeys(p *project.Project, task *refs.Task, conn *wire.Conn, picture st
 }
 
 // sendLines sends each line of our input as a message, and detaches at its end.
-func sendLines(p *project.Project, task *refs.Task, conn *wire.Conn) {
+func sendLines(conn *attend.Attached) {
 	defer conn.Close()
 	input := bufio.NewScanner(os.Stdin)
 	input.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -125,7 +113,7 @@ func sendLines(p *project.Project, task *refs.Task, conn *wire.Conn) {
 		if strings.TrimSpace(input.Text()) == "" {
 			continue
 		}
-		if _, err := agents.Latest(p.Home, task).Call(agents.Request{Op: agents.Send, Text: input.Text(), Wait: !isTerminal(os.Stdin)}); err != nil {
+		if err := conn.Send(input.Text(), !isTerminal(os.Stdin)); err != nil {
 			progress("git fanout: %v", err)
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"embed"
 	"fmt"
 	"os"
@@ -10,9 +11,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/internal/settings"
+	"fanout/orchestrate"
 	"fanout/orchestrate/draft"
 	"fanout/orchestrate/plan"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -110,11 +111,11 @@ func flagValues(name string) []string {
 	case "strategy":
 		return []string{string(settings.Merge), string(settings.Squash)}
 	case "task":
-		return fromProject(taskOffers)
+		return onlyIDs(known().Tasks)
 	case "rule":
 		return []string{string(refs.FirstPass), string(refs.RankAll), string(refs.BestOf)}
 	case "agent":
-		return fromProject(agentOffers)
+		return onlyIDs(agentNames())
 	}
 	return []string{anyFile}
 }
@@ -130,11 +131,11 @@ func operandValues(usage []string, n int) (values []string) {
 	for name := range strings.SplitSeq(strings.Trim(usage[n], "[]."), "|") {
 		switch name {
 		case "TASK":
-			values = append(values, fromProject(taskOffers)...)
+			values = append(values, onlyIDs(known().Tasks)...)
 		case "ID":
-			values = append(values, fromProject(approvalOffers)...)
+			values = append(values, onlyIDs(known().Approvals)...)
 		case "RUN":
-			values = append(values, fromProject(runOffers)...)
+			values = append(values, onlyIDs(known().Runs)...)
 		case "PLAN", "FILE", "FOLDER", "PATH":
 			values = append(values, anyFile)
 		}
@@ -142,41 +143,21 @@ func operandValues(usage []string, n int) (values []string) {
 	return values
 }
 
-// fromProject reads offers from the records, starting no engine. A fetched record may hold anything, so only ids pass.
-func fromProject(list func(*project.Project) []string) []string {
-	p, err := project.Open(".")
-	if err != nil {
-		return nil
-	}
-	defer p.Close()
-	return slices.DeleteFunc(list(p), func(id string) bool { return plan.CheckID(id) != nil })
+// known reads ids from the records, starting no engine.
+func known() report.Known {
+	ids, _ := orchestrate.Peek(context.Background(), service, report.Names{})
+	return ids
 }
 
-func taskOffers(p *project.Project) []string {
-	ids, _ := p.TaskIDs()
-	slices.Sort(ids)
-	return slices.Compact(ids)
+// onlyIDs leaves out all else, since a fetched record or a project's settings may hold anything.
+func onlyIDs(ids []string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return plan.CheckID(id) != nil })
 }
 
-func agentOffers(p *project.Project) (names []string) {
-	chosen, _ := p.Settings()
-	for _, agent := range draft.Agents(&chosen) {
+func agentNames() (names []string) {
+	agents, _ := draft.AgentsAt(".")
+	for _, agent := range agents {
 		names = append(names, agent.Name)
 	}
 	return names
-}
-
-func runOffers(p *project.Project) []string {
-	runs, _ := p.Current(false)
-	return runs
-}
-
-func approvalOffers(p *project.Project) (ids []string) {
-	pending, _ := report.ListPending(p)
-	for _, need := range pending {
-		if need.Cause == refs.Approval {
-			ids = append(ids, need.ID)
-		}
-	}
-	return ids
 }

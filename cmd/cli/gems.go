@@ -16,16 +16,13 @@ import (
 
 func gemsCommand() *cli.Command {
 	changes := func(said string, change func(string) (gems.Gem, error)) cli.ActionFunc {
-		return func(c *cli.Context) error {
-			if err := countArgs(c, 1, 1); err != nil {
-				return err
-			}
+		return takes(1, 1, func(c *cli.Context) error {
 			gem, err := change(c.Args().First())
 			if err != nil {
 				return err
 			}
 			return result(c, gem, func(page *render.Page) { page.Line("%s %s (%s)", said, gem.Name, gem.Path) })
-		}
+		})
 	}
 	return &cli.Command{
 		Name: "gems", Usage: "list the open projects, which a task can name as its gem", Flags: []cli.Flag{jsonFlag()},
@@ -57,6 +54,9 @@ func gemsCommand() *cli.Command {
 
 // chooseGem asks the person at the terminal which gem they meant.
 func chooseGem(ambiguous *gems.Ambiguous) (gems.Gem, error) {
+	if !canAsk() {
+		return gems.Gem{}, ambiguous
+	}
 	progress("Which gem is %q?", ambiguous.Name)
 	for i, gem := range ambiguous.Candidates {
 		progress("  %d) %s  %s", i+1, gem.Name, gem.Path)
@@ -70,8 +70,15 @@ func chooseGem(ambiguous *gems.Ambiguous) (gems.Gem, error) {
 	return gems.Gem{}, ambiguous
 }
 
+var typed = bufio.NewReader(os.Stdin)
+
 func askLine(prompt string) string {
 	fmt.Fprint(os.Stderr, text.Safe(prompt))
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	line, _ := typed.ReadString('\n')
 	return strings.TrimSpace(line)
+}
+
+func confirm(question string) bool {
+	answer := strings.ToLower(askLine(question + " [y/N] "))
+	return answer == "y" || answer == "yes"
 }

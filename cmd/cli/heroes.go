@@ -9,17 +9,27 @@ import (
 	"fanout/agents/quest"
 	"fanout/cmd/render"
 	"fanout/internal/fault"
+	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/orchestrate"
 	"fanout/orchestrate/court"
-	"fanout/orchestrate/project"
 )
+
+func inLibrary(least, most int, action func(*cli.Context, court.Library) error) cli.ActionFunc {
+	return takes(least, most, func(c *cli.Context) error {
+		library, err := do(c, court.OpenLibrary{})
+		if err != nil {
+			return err
+		}
+		return action(c, library)
+	})
+}
 
 func heroesCommand() *cli.Command {
 	return &cli.Command{
 		Name: "heroes", Usage: "list the heroes: the project's, over your own, over the built-in ones", Flags: []cli.Flag{jsonFlag()},
-		Action: starts(0, 0, func(c *cli.Context, p *project.Project) error {
-			heroes, err := court.LibraryOf(p).Heroes()
+		Action: inLibrary(0, 0, func(c *cli.Context, library court.Library) error {
+			heroes, err := library.Heroes()
 			if err != nil {
 				return fault.Input(err)
 			}
@@ -35,8 +45,8 @@ func heroesCommand() *cli.Command {
 }
 
 func partyCommand() *cli.Command {
-	list := starts(0, 0, func(c *cli.Context, p *project.Project) error {
-		parties, err := court.LibraryOf(p).Parties()
+	list := inLibrary(0, 0, func(c *cli.Context, library court.Library) error {
+		parties, err := library.Parties()
 		if err != nil {
 			return fault.Input(err)
 		}
@@ -50,9 +60,9 @@ func partyCommand() *cli.Command {
 		})
 	})
 	changes := func(said string, change func(court.Library, court.Party) error) cli.ActionFunc {
-		return starts(1, 1, func(c *cli.Context, p *project.Project) error {
+		return inLibrary(1, 1, func(c *cli.Context, library court.Library) error {
 			party := court.Party{Name: c.Args().First(), Heroes: names(c.StringSlice("heroes")...)}
-			if err := change(court.LibraryOf(p), party); err != nil {
+			if err := change(library, party); err != nil {
 				return fault.Input(err)
 			}
 			return result(c, party, func(page *render.Page) { page.Line("%s party %s", said, party.Name) })
@@ -82,25 +92,23 @@ func questCommand() *cli.Command {
 				&cli.StringFlag{Name: "party", Usage: "the party to seat"},
 				&cli.IntFlag{Name: "turns", Usage: "how many messages the peers are given before you must speak", Value: 40}, jsonFlag(),
 			}, settingFlags()...),
-			Action: upToDate(1, -1, func(c *cli.Context, p *project.Project) error {
-				flags, err := flagLayer(c)
-				if err != nil || !c.IsSet("party") {
-					return cmp.Or(err, fault.Inputf("name the party with --party; git fanout party list shows them"))
+			Action: takesSettings(1, -1, func(c *cli.Context, flags settings.Layer) error {
+				if !c.IsSet("party") {
+					return fault.Inputf("name the party with --party; git fanout party list shows them")
 				}
-				return printCourt(c)(court.StartQuest(p, words(c, 0), c.String("party"), c.Int("turns"), flags))
+				_, err := showCourt(c, court.StartQuest{Goal: words(c, 0), Party: c.String("party"), Turns: c.Int("turns"), Flags: flags})
+				return err
 			}),
 		}, {
 			Name: "say", Usage: "speak to one peer, or to all, which gives them their turns again", ArgsUsage: "[TARGET] TEXT",
-			Action: inProject(1, -1, func(c *cli.Context, p *project.Project) error {
+			Action: takes(1, -1, func(c *cli.Context) error {
 				target, message := addressed(c)
-				return orchestrate.Say(p, cmp.Or(target, quest.Everyone), message)
+				_, err := do(c, orchestrate.Say{Target: cmp.Or(target, quest.Everyone), Text: message})
+				return err
 			}),
 		}, courtStatusCommand(), {
 			Name: "end", Usage: "close the peers' seats, keeping their work under refs", Flags: []cli.Flag{jsonFlag()},
-			Action: upToDate(0, 0, func(c *cli.Context, p *project.Project) error {
-				keys, err := court.EndQuest(p)
-				return reportActedOn(c, p, keys, err)
-			}),
+			Action: takes(0, 0, func(c *cli.Context) error { return showActedOn(c, court.EndQuest{}) }),
 		}},
 	}
 }
@@ -109,16 +117,8 @@ func gauntletCommand() *cli.Command {
 	return &cli.Command{
 		Name: "gauntlet", Usage: "have a read-only crew of heroes audit a goal once, and report", ArgsUsage: "[GOAL]",
 		Flags: append([]cli.Flag{withFlag(), profileFlag("gauntlet.json")}, runFlags()...),
-		Action: upToDate(0, -1, func(c *cli.Context, p *project.Project) error {
-			flags, err := flagLayer(c)
-			if err != nil {
-				return err
-			}
-			request, err := court.DraftGauntlet(p, words(c, 0), c.String("profile"), names(c.StringSlice("with")...), flags)
-			if err != nil {
-				return err
-			}
-			return runSwarm(c, p, request)
+		Action: takesSettings(0, -1, func(c *cli.Context, flags settings.Layer) error {
+			return runSwarm(c, court.DraftGauntlet{Goal: words(c, 0), Profile: c.String("profile"), With: names(c.StringSlice("with")...), Flags: flags})
 		}),
 	}
 }

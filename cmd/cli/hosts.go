@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -32,10 +31,10 @@ func hostsCommand() *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "wake", Usage: "run a host's wake command, and wait until the host answers", ArgsUsage: "NAME",
 			Flags: []cli.Flag{&cli.DurationFlag{Name: "timeout", Usage: "give up after this long", Value: 5 * time.Minute}, jsonFlag()},
-			Action: func(c *cli.Context) error {
+			Action: takes(1, 1, func(c *cli.Context) error {
 				chosen, err := settings.Load("")
-				if err := errors.Join(countArgs(c, 1, 1), fault.Input(err)); err != nil {
-					return err
+				if err != nil {
+					return fault.Input(err)
 				}
 				ctx, cancel := context.WithTimeout(c.Context, c.Duration("timeout"))
 				defer cancel()
@@ -44,7 +43,7 @@ func hostsCommand() *cli.Command {
 					return err
 				}
 				return printHosts(c, []draft.HostInfo{info})
-			},
+			}),
 		}},
 	}
 }

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,14 +10,12 @@ import (
 	"fanout/cmd/render"
 	"fanout/cmd/skill"
 	"fanout/internal/settings"
-	"fanout/internal/text"
 	"fanout/orchestrate/draft"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/upkeep"
 )
 
-func initialize(c *cli.Context, p *project.Project) error {
-	proposal, err := upkeep.Init(p)
+func initialize(c *cli.Context) error {
+	proposal, err := do(c, upkeep.Init{})
 	if err != nil {
 		return err
 	}
@@ -28,9 +23,10 @@ func initialize(c *cli.Context, p *project.Project) error {
 	if len(places) == 0 && c.Bool("skill") {
 		progress("no agent is installed that could take the skill; git fanout agents lists those that we know")
 	}
-	mayAsk, answers := !c.IsSet("skill") && !c.Bool("json") && canAsk(), bufio.NewScanner(os.Stdin)
+	mayAsk := !c.IsSet("skill") && !c.Bool("json") && canAsk()
 	for i, place := range places {
-		if place.State == skill.Absent && (c.Bool("skill") || mayAsk && wantsSkill(place, answers)) {
+		question := fmt.Sprintf("Install the /fanout skill for %s, as %s?", strings.Join(place.Agents, ", "), place.Path)
+		if place.State == skill.Absent && (c.Bool("skill") || mayAsk && confirm(question)) {
 			err = errors.Join(err, places[i].Install())
 		}
 	}
@@ -50,9 +46,4 @@ func installedPresets() (names []string) {
 		}
 	}
 	return names
-}
-
-func wantsSkill(place skill.Place, answers *bufio.Scanner) bool {
-	fmt.Fprintf(os.Stderr, "Install the /fanout skill for %s, as %s? [y/N] ", strings.Join(place.Agents, ", "), text.Safe(place.Path))
-	return answers.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answers.Text())))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"runtime/debug"
@@ -16,12 +17,13 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/orchestrate"
 	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
 	"fanout/orchestrate/pipeline"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
 	"fanout/orchestrate/swarm"
+	"fanout/orchestrate/upkeep"
 )
 
 // internal runs the commands by which our processes and hooks start each other, and reports whether args were one.
@@ -69,15 +71,8 @@ func hook() error {
 	if os.Getenv(git.QuietHooks) != "" {
 		return nil
 	}
-	p, err := project.Open(".")
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	if !disk.Exists(p.Home.Active()) {
-		return nil
-	}
-	return p.Poke()
+	_, err := orchestrate.Do(context.Background(), orchestrate.New(orchestrate.Options{}), upkeep.HookFired{})
+	return err
 }
 
 // commit is set by the linker in builds that make and GoReleaser do.

@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"fanout/cmd/render"
 	"fanout/internal/text"
+	"fanout/orchestrate/report"
 )
 
 // result prints a command's result on stdout: as JSON if that was asked for, and else for people.
@@ -26,6 +28,11 @@ func result(c *cli.Context, value any, forPeople func(*render.Page)) error {
 		return err
 	}
 	return out.Flush()
+}
+
+// judged is result for a command whose exit code says how things stand.
+func judged(c *cli.Context, value any, health report.Health, forPeople func(*render.Page)) error {
+	return cmp.Or(result(c, value, forPeople), exitWith(health))
 }
 
 func writeJSON(w io.Writer, value any) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -10,10 +9,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
+	"fanout/internal/settings"
 	"fanout/orchestrate/draft"
 	"fanout/orchestrate/pipeline"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
+	"fanout/orchestrate/steer"
 	"fanout/refs"
 )
 
@@ -30,27 +30,21 @@ func pipelineCommand() *cli.Command {
 			Name: "run", Usage: "run a pipeline, or take a run of one up again", ArgsUsage: "FILE|RUN",
 			Flags: withSettings(input, force, detachFlag(), boolFlag("dry-run", "validate and count the steps, and create nothing"),
 				&cli.StringFlag{Name: "reuse", Usage: "redo only the steps whose input or definition differs from this run's"}),
-			Action: starts(1, 1, runPipeline),
+			Action: takesSettings(1, 1, runPipeline),
 		}, {
 			Name: "validate", Usage: "check a pipeline and its input, and create nothing", ArgsUsage: "FILE",
-			Flags: withSettings(input), Action: starts(1, 1, validatePipeline),
+			Flags: withSettings(input), Action: takesSettings(1, 1, validatePipeline),
 		}, {
 			Name: "init", Usage: "chunk the input and make a run, for an outside agent to drive; prints JSON", ArgsUsage: "FILE",
-			Flags: withSettings(input, force), Action: starts(1, 1, initPipeline),
+			Flags: withSettings(input, force), Action: takesSettings(1, 1, initPipeline),
 		}, {
 			Name: "next", Usage: "list the steps that are due; prints JSON", ArgsUsage: "RUN", Flags: onlyJSON,
-			Action: inProject(1, 1, func(c *cli.Context, p *project.Project) error {
-				standing, err := pipeline.StandingOf(p, c.Args().First())
-				return printStanding(standing, err)
-			}),
+			Action: takes(1, 1, func(c *cli.Context) error { return printStanding(do(c, pipeline.Next{Run: c.Args().First()})) }),
 		}, {
 			Name: "prompt", Usage: "print a step's whole prompt, which names the file to write", ArgsUsage: "RUN STAGE ITEM", Flags: onlyJSON,
-			Action: inProject(3, 3, func(c *cli.Context, p *project.Project) error {
-				assignment, err := pipeline.Assign(p, c.Args().Get(0), c.Args().Get(1), c.Args().Get(2))
-				if err != nil {
-					return err
-				}
-				return result(c, assignment, func(page *render.Page) { page.Text(assignment.Prompt) })
+			Action: takes(3, 3, func(c *cli.Context) error {
+				request := pipeline.Assign{Run: c.Args().Get(0), Stage: c.Args().Get(1), Item: c.Args().Get(2)}
+				return show(c, request, func(page *render.Page, step pipeline.Assignment) { page.Text(step.Prompt) })
 			}),
 		},
 			stepCommand("start", refs.Running, "mark a step as running"),
@@ -59,7 +53,7 @@ func pipelineCommand() *cli.Command {
 			stageCommand("gate", "do a gate stage's steps that are due; prints JSON"),
 			stageCommand("union", "do a terminal's union, or the due steps of a stage with a command; prints JSON"), {
 				Name: "finalize", Usage: "copy the results to their destinations, and print those", ArgsUsage: "RUN",
-				Flags: []cli.Flag{force, jsonFlag()}, Action: inProject(1, 1, finalize),
+				Flags: []cli.Flag{force, jsonFlag()}, Action: takes(1, 1, finalize),
 			}},
 	}
 }
@@ -77,42 +71,23 @@ func (i *oneInput) Set(path string) error {
 	return nil
 }
 
-func pipelineOptions(c *cli.Context, driven bool) (pipeline.Options, error) {
-	flags, err := flagLayer(c)
-	return pipeline.Options{Input: c.String("input"), Reuse: c.String("reuse"), Driven: driven, Force: c.Bool("force"), Flags: flags}, err
+func pipelineDraft(c *cli.Context, flags settings.Layer) pipeline.Draft {
+	return pipeline.Draft{File: c.Args().First(), Input: c.String("input"), Reuse: c.String("reuse"), Force: c.Bool("force"), Flags: flags}
 }
 
-func draftPipeline(c *cli.Context, p *project.Project, driven bool) (*draft.Draft, error) {
-	options, err := pipelineOptions(c, driven)
-	if err != nil {
-		return nil, err
-	}
-	return pipeline.Draft(p, c.Args().First(), options)
+func validatePipeline(c *cli.Context, flags settings.Layer) error {
+	return show(c, pipeline.Validate{Draft: pipelineDraft(c, flags)}, func(page *render.Page, outline pipeline.Outline) { page.Outline(outline.Standing) })
 }
 
-func validatePipeline(c *cli.Context, p *project.Project) error {
-	d, err := draftPipeline(c, p, false)
-	if err != nil {
-		return err
-	}
-	standing := pipeline.NewFlow(p.Home, d.Run).Standing()
-	_, steps := standing.Progress()
-	valid := map[string]any{"valid": true, "chunks": standing.Chunks, "steps": steps, "stages": d.Run.Pipeline.Stages, "destinations": standing.Destinations}
-	return result(c, valid, func(page *render.Page) { page.Outline(standing) })
-}
-
-func initPipeline(c *cli.Context, p *project.Project) error {
-	d, err := draftPipeline(c, p, false)
+func initPipeline(c *cli.Context, flags settings.Layer) error {
+	d, err := do(c, pipelineDraft(c, flags))
 	if err == nil {
-		err = pipeline.CheckDestinations(p, d.Run, false)
-	}
-	if err == nil {
-		err = draft.Start(p, d)
+		_, err = do(c, draft.Start{Draft: d})
 	}
 	if err != nil {
 		return err
 	}
-	return printStanding(pipeline.StandingOf(p, d.Run.ID))
+	return printStanding(do(c, pipeline.Next{Run: d.Run.ID}))
 }
 
 func printStanding(standing *pipeline.Standing, err error) error {
@@ -131,9 +106,9 @@ func printStanding(standing *pipeline.Standing, err error) error {
 func stepCommand(name string, status refs.Status, usage string, flags ...cli.Flag) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage + "; prints JSON", ArgsUsage: "RUN STAGE ITEM", Flags: append(flags, jsonFlag()),
-		Action: inProject(3, 3, func(c *cli.Context, p *project.Project) error {
+		Action: takes(3, 3, func(c *cli.Context) error {
 			run, stage, item := c.Args().Get(0), c.Args().Get(1), c.Args().Get(2)
-			if err := pipeline.Pipe(p, run, pipeline.Mark{Run: run, Stage: stage, Item: item, Status: status, Reason: c.String("reason")}); err != nil {
+			if _, err := do(c, pipeline.MarkStep{Run: run, Stage: stage, Item: item, Status: status, Reason: c.String("reason")}); err != nil {
 				return err
 			}
 			return writeJSON(os.Stdout, map[string]string{"run_id": run, "stage_id": stage, "item_id": item, "status": string(status)})
@@ -144,8 +119,8 @@ func stepCommand(name string, status refs.Status, usage string, flags ...cli.Fla
 func stageCommand(name, usage string) *cli.Command {
 	return &cli.Command{
 		Name: name, Usage: usage, ArgsUsage: "RUN STAGE", Flags: []cli.Flag{jsonFlag()},
-		Action: inProject(2, 2, func(c *cli.Context, p *project.Project) error {
-			standing, err := pipeline.RunStage(p, c.Args().Get(0), c.Args().Get(1), name == "gate")
+		Action: takes(2, 2, func(c *cli.Context) error {
+			standing, err := do(c, pipeline.RunStage{Run: c.Args().Get(0), Stage: c.Args().Get(1), Gate: name == "gate"})
 			if err != nil || len(standing.Failed) > 0 {
 				return printStanding(standing, err)
 			}
@@ -157,52 +132,41 @@ func stageCommand(name, usage string) *cli.Command {
 	}
 }
 
-func finalize(c *cli.Context, p *project.Project) error {
-	standing, err := pipeline.Finalize(p, c.Args().First(), c.Bool("force"))
+func finalize(c *cli.Context) error {
+	standing, err := do(c, pipeline.Finalize{Run: c.Args().First(), Force: c.Bool("force")})
 	if err != nil || len(standing.Failed) > 0 || c.Bool("json") {
 		return printStanding(standing, err)
 	}
 	return result(c, standing, func(page *render.Page) { page.Text(strings.Join(standing.Destinations, "\n")) })
 }
 
-func runPipeline(c *cli.Context, p *project.Project) error {
-	id := c.Args().First()
-	if !p.HasRun(id) && c.Bool("dry-run") {
-		return validatePipeline(c, p)
-	}
-	if !p.HasRun(id) {
-		d, err := draftPipeline(c, p, true)
-		if err == nil {
-			err = pipeline.CheckDestinations(p, d.Run, false)
+func runPipeline(c *cli.Context, flags settings.Layer) error {
+	request := pipelineDraft(c, flags)
+	request.Driven = true
+	isRun, err := do(c, pipeline.IsRun{Name: request.File})
+	var found report.Report
+	switch {
+	case err != nil:
+	case c.Bool("dry-run") && isRun:
+		return printStanding(do(c, pipeline.Next{Run: request.File}))
+	case c.Bool("dry-run"):
+		return validatePipeline(c, flags)
+	case isRun:
+		found, err = follow(c, func() (steer.Moving, error) {
+			id, err := do(c, pipeline.Resume(request))
+			return steer.Moving{Runs: []string{id}}, err
+		})
+	default:
+		var d *draft.Draft
+		if d, err = do(c, request); err == nil {
+			found, err = launch(c, d)
 		}
-		if err != nil {
-			return err
-		}
-		return launch(c, p, d, func(f *follower) error { return followPipeline(f, d.Run.ID) })
 	}
-	options, err := pipelineOptions(c, true)
-	if err != nil || c.Bool("dry-run") {
-		return cmp.Or(err, printStanding(pipeline.StandingOf(p, id)))
-	}
-	follower := newFollower(c, p)
-	defer follower.close()
-	if err := pipeline.Resume(p, id, options); err != nil {
-		return err
-	}
-	return followPipeline(follower, id)
-}
-
-func followPipeline(f *follower, id string) error {
-	found, err := f.finish([]string{id}, nil)
 	if err != nil {
 		return err
 	}
-	both := struct {
+	return printShaped(c, found, struct {
 		*pipeline.Standing
 		report.Report
-	}{found.Runs[0].Pipeline, found}
-	if err := result(f.c, both, func(page *render.Page) { page.Report(found) }); err != nil || f.c.Bool("detach") {
-		return err
-	}
-	return exitWith(found.Health())
+	}{found.Runs[0].Pipeline, found})
 }

@@ -6,12 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
-	"fanout/internal/fault"
-	"fanout/internal/git"
-	"fanout/internal/settings"
+	"fanout/orchestrate"
 	"fanout/orchestrate/draft"
-	"fanout/orchestrate/project"
-	"fanout/orchestrate/report"
 	"fanout/orchestrate/upkeep"
 )
 
@@ -20,40 +16,34 @@ func placeCommands() []*cli.Command {
 		Name: "agents", Usage: "list the agents, and which are installed",
 		Flags: []cli.Flag{jsonFlag()},
 		Action: func(c *cli.Context) error {
-			checkout := "."
-			if repo, err := git.Open("."); err == nil {
-				checkout = repo.Dir
-			}
-			chosen, err := settings.Load(checkout)
+			known, err := draft.AgentsAt(".")
 			if err != nil {
-				return fault.Input(err)
+				return err
 			}
-			known := draft.Agents(&chosen)
 			return result(c, map[string]any{"agents": known}, func(page *render.Page) { page.Agents(known) })
 		},
 	}, {
 		Name: "push", Usage: "send runs, notes and unmerged branches to a remote", ArgsUsage: "[REMOTE]",
-		Flags:  []cli.Flag{jsonFlag()},
-		Action: travel("pushed", "to", upkeep.Push),
+		Flags: []cli.Flag{jsonFlag()},
+		Action: takes(0, 1, func(c *cli.Context) error {
+			return transfer(c, "pushed", "to", upkeep.Push{Remote: cmp.Or(c.Args().First(), "origin")})
+		}),
 	}, {
 		Name: "fetch", Usage: "bring in other clones' runs, notes and unmerged branches", ArgsUsage: "[REMOTE]",
-		Flags:  []cli.Flag{jsonFlag()},
-		Action: travel("fetched", "from", upkeep.Fetch),
+		Flags: []cli.Flag{jsonFlag()},
+		Action: takes(0, 1, func(c *cli.Context) error {
+			return transfer(c, "fetched", "from", upkeep.Fetch{Remote: cmp.Or(c.Args().First(), "origin")})
+		}),
 	}}
 }
 
-func travel(verb, preposition string, carry func(*project.Project, string) (upkeep.Transfer, error)) cli.ActionFunc {
-	return upToDate(0, 1, func(c *cli.Context, p *project.Project) error {
-		trip, err := carry(p, cmp.Or(c.Args().First(), "origin"))
-		if err != nil {
-			return err
-		}
-		for _, note := range append(trip.Notes, trip.Problems...) {
-			progress("%s", note)
-		}
-		if err := result(c, trip, func(page *render.Page) { page.Transfer(verb, preposition, trip) }); err != nil || len(trip.Problems) == 0 {
-			return err
-		}
-		return exit(report.Trouble)
-	})
+func transfer(c *cli.Context, verb, preposition string, request orchestrate.Request[upkeep.Transfer]) error {
+	moved, err := do(c, request)
+	if err != nil {
+		return err
+	}
+	for _, note := range append(moved.Notes, moved.Problems...) {
+		progress("%s", note)
+	}
+	return judged(c, moved, moved.Health(), func(page *render.Page) { page.Transfer(verb, preposition, moved) })
 }

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
-	"fanout/internal/text"
+	"fanout/internal/settings"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/planner"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -25,53 +24,33 @@ func planCommand() *cli.Command {
 		Name: "plan", Usage: "have a read-only agent draft a plan for you to edit; it is not run", ArgsUsage: "GOAL",
 		Flags: agentFlags(boolFlag("pipeline", "draft a pipeline"),
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "the file to write", DefaultText: "plan.toml, or pipeline.yaml"}),
-		Action: upToDate(1, -1, draftPlan),
+		Action: takesSettings(1, -1, askPlanner),
 	}
 }
 
-func draftPlan(c *cli.Context, p *project.Project) error {
-	flags, err := flagLayer(c)
-	if err != nil {
-		return err
-	}
-	asked := &planner.Planning{Goal: words(c, 0), Pipeline: c.Bool("pipeline"), File: c.String("output"), Flags: flags}
-	source, err := askPlanner(c, p, asked, "")
-	if errors.Is(err, planner.ErrRejected) {
-		progress("%v; asking once more", err)
-		source, err = askPlanner(c, p, asked, fmt.Sprintf("\n\nAn earlier try was refused (%v). It was:\n\n%s", err, source))
-	}
-	if errors.Is(err, planner.ErrRejected) {
-		progress("%s", source)
-	}
-	if err != nil {
-		return err
-	}
-	next := "git fanout run " + text.Quote(asked.File)
-	if asked.Pipeline {
-		next = "git fanout pipeline run " + text.Quote(asked.File)
-	}
-	return result(c, map[string]string{"file": asked.File, "plan": source, "next": next}, func(page *render.Page) {
-		page.Text(source)
-		page.Line("\nwrote %s; edit it, and start it with: %s", asked.File, next)
+func askPlanner(c *cli.Context, flags settings.Layer) error {
+	planned, err := do(c, planner.Planning{
+		Goal: words(c, 0), Pipeline: c.Bool("pipeline"), File: c.String("output"), Flags: flags,
+		Retrying: func(err error) { progress("%v; asking once more", err) },
+		Run: func(d *draft.Draft) (*refs.Claim, error) {
+			found, err := launch(c, d)
+			if err != nil {
+				return nil, err
+			}
+			if task := found.Tasks[0]; task.Status == refs.Completed && task.Claim != nil {
+				return task.Claim, nil
+			}
+			return nil, printReport(c, found, (*render.Page).Report, max(found.Health(), report.Trouble))
+		},
 	})
-}
-
-func askPlanner(c *cli.Context, p *project.Project, asked *planner.Planning, rejected string) (source string, err error) {
-	d, err := planner.Draft(p, asked, rejected)
-	if err != nil {
-		return "", err
+	if errors.Is(err, planner.ErrRejected) {
+		progress("%s", planned.Plan)
 	}
-	err = launch(c, p, d, func(f *follower) error {
-		found, err := f.finish([]string{d.Run.ID}, nil)
-		if err != nil {
-			return err
-		}
-		task := found.Tasks[0]
-		if task.Status != refs.Completed || task.Claim == nil {
-			return printReport(c, found, (*render.Page).Report, max(found.Health(), report.Trouble))
-		}
-		source, err = planner.Write(p, asked, task.Claim)
+	if err != nil {
 		return err
+	}
+	return result(c, planned, func(page *render.Page) {
+		page.Text(planned.Plan)
+		page.Line("\nwrote %s; edit it, and start it with: %s", planned.File, planned.Next)
 	})
-	return source, err
 }

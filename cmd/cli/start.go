@@ -6,10 +6,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"fanout/cmd/render"
-	"fanout/internal/text"
+	"fanout/internal/fault"
+	"fanout/internal/settings"
 	"fanout/orchestrate/draft"
-	"fanout/orchestrate/project"
+	"fanout/orchestrate/plan"
 	"fanout/orchestrate/report"
+	"fanout/orchestrate/steer"
 )
 
 func startCommands() []*cli.Command {
@@ -18,7 +20,7 @@ func startCommands() []*cli.Command {
 		Description: "Each argument is a plan (TOML, JSON or Markdown; - reads one from stdin) or one task's prompt.\n" +
 			"Ctrl-C stops the workers, resumably. Closing the terminal stops nothing.",
 		Flags:  runFlags(),
-		Action: starts(1, -1, run),
+		Action: takesSettings(1, -1, run),
 	}, planCommand(), demoCommand()}
 }
 
@@ -30,47 +32,50 @@ func runFlags() []cli.Flag {
 	return append([]cli.Flag{detachFlag(), boolFlag("dry-run", "validate and show the tasks, and create nothing"), jsonFlag()}, settingFlags()...)
 }
 
-func run(c *cli.Context, p *project.Project) error {
-	flags, err := flagLayer(c)
+func run(c *cli.Context, flags settings.Layer) error {
+	d, err := draftPlan(c, c.Args().Slice(), flags)
+	if err != nil || c.Bool("dry-run") {
+		return preview(c, d, err)
+	}
+	found, err := launch(c, d)
 	if err != nil {
 		return err
 	}
-	d, err := draft.Read(p, c.Args().Slice(), os.Stdin, flags)
+	return printFollowed(c, found)
+}
+
+func draftPlan(c *cli.Context, args []string, flags settings.Layer) (*draft.Draft, error) {
+	wanted, err := plan.Read(args, os.Stdin)
+	if err != nil {
+		return nil, fault.Input(err)
+	}
+	return do(c, draft.Plan{Plan: wanted, Flags: flags})
+}
+
+// preview prints what a dry run shows, unless drafting failed.
+func preview(c *cli.Context, d *draft.Draft, err error) error {
 	if err != nil {
 		return err
 	}
-	return launch(c, p, d, func(f *follower) error { return f.follow([]string{d.Run.ID}, nil) })
+	printNotices(d.Notices)
+	tasks := report.PreviewOf(d.Run)
+	return result(c, tasks, func(page *render.Page) { page.Preview(tasks) })
 }
 
-// starts is upToDate for an action that starts work, which needs no repository.
-func starts(least, most int, action func(*cli.Context, *project.Project) error) cli.ActionFunc {
-	return openedBy(project.OpenToStart, least, most, func(c *cli.Context, p *project.Project) error {
-		p.CatchUp()
-		if canAsk() {
-			p.Choose = chooseGem
-		}
-		return action(c, p)
-	})
-}
-
-// launch starts a draft and has it followed, or on a dry run only shows it.
-func launch(c *cli.Context, p *project.Project, d *draft.Draft, follow func(*follower) error) error {
-	for _, notice := range d.Notices {
+func printNotices(notices []string) {
+	for _, notice := range notices {
 		progress("note: %s", notice)
 	}
-	if c.Bool("dry-run") {
-		preview := report.PreviewOf(d.Run)
-		return result(c, preview, func(page *render.Page) { page.Preview(preview) })
-	}
-	follower := newFollower(c, p)
-	defer follower.close()
-	if err := draft.Start(p, d); err != nil {
-		return err
-	}
-	if run := d.Run; run.Pipeline != nil {
-		progress("run %s: %s", run.ID, text.Count(run.Pipeline.Chunks, "chunk"))
-	} else {
-		progress("run %s: %s", run.ID, text.Count(len(run.Tasks), "task"))
-	}
-	return follow(follower)
+}
+
+// launch starts a draft, and follows it.
+func launch(c *cli.Context, d *draft.Draft) (report.Report, error) {
+	printNotices(d.Notices)
+	return follow(c, func() (steer.Moving, error) {
+		id, err := do(c, draft.Start{Draft: d})
+		if err == nil {
+			progress("run %s: %s", id, d.Size())
+		}
+		return steer.Moving{Runs: []string{id}}, err
+	})
 }

@@ -6,9 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"fanout/cmd/render"
 	"fanout/internal/fault"
-	"fanout/orchestrate/project"
+	"fanout/internal/settings"
+	"fanout/orchestrate"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/swarm"
 )
 
@@ -25,12 +26,12 @@ func swarmCommand() *cli.Command {
 			&cli.StringFlag{Name: "agents", Usage: "agents for the arms to take in turn, separated by commas"},
 			&cli.StringFlag{Name: "models", Usage: "models for the arms to take in turn, separated by commas"},
 		}, runFlags()...),
-		Action: starts(1, 1, func(c *cli.Context, p *project.Project) error {
+		Action: takesSettings(1, 1, func(c *cli.Context, flags settings.Layer) error {
 			request, err := readSwarm(c)
 			if err != nil {
 				return fault.Input(err)
 			}
-			return runSwarm(c, p, request)
+			return runSwarm(c, swarm.Draft{Swarm: request, Flags: flags})
 		}),
 	}
 }
@@ -51,28 +52,19 @@ func readSwarm(c *cli.Context) (request *swarm.Request, err error) {
 	if c.IsSet("score") || c.IsSet("criteria") {
 		request.Score, request.Criteria = c.String("score"), c.String("criteria")
 	}
-	request.Write, request.Checks = request.Write || c.Bool("write"), append(request.Checks, c.StringSlice("checks")...)
+	request.Write = request.Write || c.Bool("write")
+	request.Checks = append(request.Checks, c.StringSlice("checks")...)
 	return request, nil
 }
 
-func runSwarm(c *cli.Context, p *project.Project, request *swarm.Request) error {
-	flags, err := flagLayer(c)
+func runSwarm(c *cli.Context, request orchestrate.Request[*draft.Draft]) error {
+	d, err := do(c, request)
+	if err != nil || c.Bool("dry-run") {
+		return preview(c, d, err)
+	}
+	found, err := launch(c, d)
 	if err != nil {
 		return err
 	}
-	d, err := swarm.Draft(p, request, flags)
-	if err != nil {
-		return err
-	}
-	return launch(c, p, d, func(f *follower) error {
-		found, err := f.finish([]string{d.Run.ID}, nil)
-		if err != nil {
-			return err
-		}
-		outcome := found.Runs[0].Swarm
-		if err := result(c, outcome, func(page *render.Page) { page.Report(found) }); err != nil || c.Bool("detach") {
-			return err
-		}
-		return exitWith(found.Health())
-	})
+	return printShaped(c, found, found.Runs[0].Swarm)
 }

@@ -9,33 +9,27 @@ import (
 
 	"fanout/cmd/dashboard"
 	"fanout/internal/fault"
-	"fanout/orchestrate/project"
+	"fanout/orchestrate"
+	"fanout/orchestrate/report"
+	"fanout/refs"
 )
 
-func watchStatus(c *cli.Context, p *project.Project) error {
-	keys, err := p.Keys(c.Args().Slice())
-	if err != nil {
-		return err
-	}
-	scope := dashboard.Scope{All: c.Bool("all")}
-	for _, key := range keys {
-		scope.Names = append(scope.Names, key.String())
-	}
-	// Our connection would keep an engine alive for as long as we watch.
-	p.Close()
+func watchStatus(c *cli.Context, status report.Status) error {
+	// The command's own service would keep an engine alive for as long as we watch.
+	lasting := orchestrate.New(orchestrate.Options{})
 	switch {
 	case c.Bool("json"):
-		return dashboard.Follow(c.Context, p.Home, scope, printChanges())
+		return lasting.Snapshots(c.Context, status, printChanges(), func(refs.Key) {})
 	case !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb":
 		return fault.Inputf("status --watch needs a terminal; add --json for a line of JSON at each change, or use: git fanout wait")
 	}
-	return dashboard.Show(c.Context, p.Home, scope, colours(os.Stdout))
+	return dashboard.Show(c.Context, lasting, status, colours(os.Stdout))
 }
 
 // printChanges returns a function that prints a snapshot on one line, unless it is the same as the last.
-func printChanges() func(dashboard.Snapshot) error {
+func printChanges() func(orchestrate.Snapshot) error {
 	var last []byte
-	return func(snapshot dashboard.Snapshot) error {
+	return func(snapshot orchestrate.Snapshot) error {
 		var indented, line bytes.Buffer
 		if err := writeJSON(&indented, snapshot); err != nil {
 			return err

@@ -5,12 +5,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"fanout/agents"
 	"fanout/agents/quest"
 	"fanout/cmd/render"
 	"fanout/internal/fault"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
 	"fanout/refs"
 )
 
@@ -68,38 +66,20 @@ func addressed(c *cli.Context) (target, message string) {
 	return "", words(c, 0)
 }
 
-// speak makes the action of a command that only adds a line to the quest log. In a worker it
-// needs neither git nor the engine, either of which a sandbox may put out of reach.
+// speak makes the action of a command that only adds a line to the quest log.
 func speak(least int, said string, compose func(c *cli.Context, task string) quest.Line) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if least > 0 && strings.TrimSpace(words(c, 0)) == "" {
 			return fault.Inputf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
 		}
-		tell := func(speaker agents.Identity) error {
-			line := compose(c, speaker.Key.ID)
-			if err := attend.Tell(speaker, line); err != nil {
-				return err
-			}
-			if c.Bool("json") {
-				return result(c, line, func(*render.Page) {})
-			}
-			progress("%s: %s", speaker.Key.ID, said)
-			return nil
+		request := attend.Speak{Task: c.String("task"), Compose: func(id string) quest.Line { return compose(c, id) }}
+		line, done, err := request.FromWorker()
+		if !done {
+			line, err = do(c, request)
 		}
-		self, inWorker := agents.Self()
-		if named := c.String("task"); inWorker && (named == "" || named == self.Key.ID) {
-			return tell(self)
+		if err != nil {
+			return err
 		}
-		return inProject(0, -1, func(c *cli.Context, p *project.Project) error {
-			speaker, err := attend.Speaker(p, c.String("task"))
-			if err != nil {
-				return err
-			}
-			if err := tell(speaker); err != nil {
-				return err
-			}
-			p.CatchUp()
-			return nil
-		})(c)
+		return result(c, line, func(*render.Page) { progress("%s: %s", line.Sender, said) })
 	}
 }

@@ -11,28 +11,25 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"fanout/cmd/render"
-	"fanout/internal/layout"
+	"fanout/orchestrate"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
 // Show runs the dashboard on our terminal until the user leaves it.
-func Show(ctx context.Context, home layout.Home, scope Scope, colours bool) error {
+func Show(ctx context.Context, service *orchestrate.Service, status report.Status, colours bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := &model{ink: render.NewInk(colours), colours: colours}
+	m := &model{service: service, ink: render.NewInk(colours), colours: colours}
 	program := tea.NewProgram(m)
-	source := &feed{
-		Scope: scope, home: home,
-		see: func(snapshot Snapshot) error { program.Send(snapshot); return nil },
-		printed: func(key refs.Key) {
-			// A worker may print far more often than we draw.
-			if awaited := m.awaited.Load(); awaited != nil && *awaited == key && m.awaited.CompareAndSwap(awaited, nil) {
-				program.Send(printed{})
-			}
-		},
+	see := func(snapshot orchestrate.Snapshot) error { program.Send(snapshot); return nil }
+	onOutput := func(key refs.Key) {
+		// A worker may print far more often than we draw.
+		if awaited := m.awaited.Load(); awaited != nil && *awaited == key && m.awaited.CompareAndSwap(awaited, nil) {
+			program.Send(printed{})
+		}
 	}
-	go func() { program.Send(ended{source.run(ctx)}) }()
+	go func() { program.Send(ended{service.Snapshots(ctx, status, see, onOutput)}) }()
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		err = nil
@@ -53,11 +50,12 @@ type (
 )
 
 type model struct {
+	service       *orchestrate.Service
 	ink           render.Ink
 	colours       bool
 	width, height int
 
-	snapshot Snapshot
+	snapshot orchestrate.Snapshot
 	rows     []row
 	// cursor is the selected row, and top the first that is shown.
 	cursor, top int
@@ -78,7 +76,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-	case Snapshot:
+	case orchestrate.Snapshot:
 		m.take(msg)
 	case printed:
 		m.pane.stale = true
@@ -101,9 +99,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 // take shows a new snapshot. The selection stays on its task, so that no key lands on another than was meant.
-func (m *model) take(snapshot Snapshot) {
+func (m *model) take(snapshot orchestrate.Snapshot) {
 	before := m.selected()
-	m.snapshot, m.rows, m.pane.stale = snapshot, tree(worthARow(snapshot.Report)), true
+	m.snapshot = snapshot
+	m.rows = tree(withRows(snapshot.Report))
+	m.pane.stale = true
 	if before == nil {
 		m.cursor = len(m.rows) - 1
 		if !m.selectNext(needsPerson) && !m.selectNext(func(task *report.TaskReport) bool { return task.Status == refs.Running }) {
@@ -135,11 +135,9 @@ func (m *model) selectNext(wanted func(*report.TaskReport) bool) bool {
 func needsPerson(task *report.TaskReport) bool { return task.Next != "" }
 
 // needOf is the most pressing need of a task's worker, if it has any.
-func (m *model) needOf(task *report.TaskReport) (need report.Pending) {
-	for _, pending := range m.snapshot.Pending {
-		if pending.Run == task.Run && pending.Task == task.ID {
-			return pending
-		}
+func needOf(task *report.TaskReport) (need report.Pending) {
+	if len(task.Needs) > 0 {
+		return task.Needs[0]
 	}
 	return need
 }

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -11,10 +12,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"fanout/internal/settings"
 	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 	"fanout/orchestrate/steer"
 	"fanout/refs"
@@ -87,43 +86,32 @@ func (m *model) move(rows int) { m.cursor = max(0, min(m.cursor+rows, len(m.rows
 
 func (m *model) act(key string, task *report.TaskReport) tea.Cmd {
 	// A decision names the call that is on the screen, so it cannot fall on one that has come since.
-	held := m.needOf(task)
+	held := needOf(task)
 	if (key == "y" || key == "n") && held.Cause != refs.Approval {
 		m.message = task.ID + " is not held on a call"
 		return nil
 	}
-	decide := func(decision attend.Decision, done string) tea.Cmd {
-		return request(task, done, func(p *project.Project, _ *refs.Task) error {
-			_, err := attend.Decide(p, decision)
-			return err
-		})
-	}
+	name := task.Key().String()
 	switch key {
 	case "y":
-		return decide(attend.Decision{ID: held.ID, Allow: true}, "approved")
+		return request(m, task, attend.Decision{ID: held.ID, Allow: true}, "approved")
 	case "n":
 		m.input = &input{label: "deny " + task.ID + ", because", submit: func(reason string) tea.Cmd {
-			return decide(attend.Decision{ID: held.ID, Reason: reason}, "denied")
+			return request(m, task, attend.Decision{ID: held.ID, Reason: reason}, "denied")
 		}}
 	case "a":
 		m.input = &input{label: "to " + task.ID, submit: func(message string) tea.Cmd {
-			return request(task, "sent", func(p *project.Project, task *refs.Task) error {
-				_, err := orchestrate.Send(p, task, message, false)
-				return err
-			})
+			return request(m, task, orchestrate.Send{Task: name, Text: message}, "sent")
 		}}
 	case "m":
-		return request(task, "sent to the merge queue", func(p *project.Project, task *refs.Task) error {
-			_, err := steer.Merge(p, []string{task.Key().String()}, settings.Layer{})
-			return err
-		})
+		return request(m, task, steer.Merge{Names: []string{name}}, "sent to the merge queue")
 	case "r":
 		if task.Status == refs.Stopped || task.Status == refs.Waiting {
-			return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Resume(p, []string{name}, 0) }, "resumed")
+			return request(m, task, steer.Resume{Names: []string{name}}, "resumed")
 		}
-		return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Retry(p, name, "", false) }, "handed back to its worker")
+		return request(m, task, steer.Retry{Name: name}, "handed back to its worker")
 	case "s":
-		return steerTask(task, func(p *project.Project, name string) ([]refs.Key, error) { return steer.Stop(p, []string{name}) }, "stopped")
+		return request(m, task, steer.Stop{Names: []string{name}}, "stopped")
 	case "enter":
 		return attach(task)
 	}
@@ -131,28 +119,22 @@ func (m *model) act(key string, task *report.TaskReport) tea.Cmd {
 }
 
 // request does something to a task in the background, and says how that went.
-func request(task *report.TaskReport, done string, do func(*project.Project, *refs.Task) error) tea.Cmd {
+func request[View any](m *model, task *report.TaskReport, asked orchestrate.Request[View], done string) tea.Cmd {
 	return func() tea.Msg {
-		if err := onTask(task.Key(), do); err != nil {
+		view, err := orchestrate.Do(context.Background(), m.service, asked)
+		if err != nil {
 			return said(err.Error())
+		}
+		if acted, ok := any(view).(interface{ Empty() bool }); ok && acted.Empty() {
+			return said(fmt.Sprintf("%s is %s, so there is nothing to do", task.ID, task.Status))
 		}
 		return said(task.ID + ": " + done)
 	}
 }
 
-func steerTask(task *report.TaskReport, do func(*project.Project, string) ([]refs.Key, error), done string) tea.Cmd {
-	return request(task, done, func(p *project.Project, task *refs.Task) error {
-		keys, err := do(p, task.Key().String())
-		if err == nil && len(keys) == 0 {
-			return fmt.Errorf("%s is %s, so there is nothing to do", task.ID, task.Status)
-		}
-		return err
-	})
-}
-
 // attach lends the terminal to git fanout attach.
 func attach(task *report.TaskReport) tea.Cmd {
-	program, err := project.Program()
+	program, err := os.Executable()
 	if err != nil {
 		return func() tea.Msg { return said(err.Error()) }
 	}

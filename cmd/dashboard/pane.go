@@ -1,15 +1,15 @@
 package dashboard
 
 import (
+	"context"
 	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"fanout/agents"
 	"fanout/cmd/render"
+	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -27,8 +27,11 @@ const (
 
 func (t tab) String() string { return [tabs]string{"screen", "diff", "log", "details"}[t] }
 
-// endsInNews reports whether the end of the text is the part to show.
-func (t tab) endsInNews() bool { return t == screenTab || t == logTab }
+// showsEnd reports whether the end of the text is the part to show.
+func (t tab) showsEnd() bool { return t == screenTab || t == logTab }
+
+// pause keeps a burst of output to one reading.
+const pause = 50 * time.Millisecond
 
 // maxPane is how many bytes of a log or a diff the pane holds.
 const maxPane = 256 << 10
@@ -62,12 +65,12 @@ func (p *pane) take(read content) {
 
 func (p *pane) turnTo(wanted subject) {
 	if wanted != p.subject {
-		p.content, p.scroll, p.stale = content{subject: wanted}, 0, true
+		*p = pane{content: content{subject: wanted}, stale: true, loading: p.loading}
 	}
 }
 
 func (p *pane) scrollDown(lines int) {
-	if p.tab.endsInNews() {
+	if p.tab.showsEnd() {
 		lines = -lines
 	}
 	p.scroll = max(0, p.scroll+lines)
@@ -78,7 +81,7 @@ func (p *pane) window(lines []string, height int) []string {
 	spare := max(0, len(lines)-height)
 	p.scroll = min(p.scroll, spare)
 	first := p.scroll
-	if p.tab.endsInNews() {
+	if p.tab.showsEnd() {
 		first = spare - p.scroll
 	}
 	return lines[first:min(len(lines), first+height)]
@@ -100,51 +103,37 @@ func (m *model) loadPane() tea.Cmd {
 		m.awaited.Store(&wanted.key)
 		var out strings.Builder
 		page := render.NewPage(&out, m.colours)
-		err := onTask(wanted.key, func(p *project.Project, task *refs.Task) error {
-			return wanted.tab.write(page, p, task)
-		})
-		if err != nil {
+		if err := wanted.write(page, m.service, !task.Started.IsZero()); err != nil {
 			page.Text(err.Error())
 		}
 		return content{wanted, strings.Split(strings.ReplaceAll(strings.TrimRight(out.String(), "\n"), "\t", "    "), "\n")}
 	}
 }
 
-func (t tab) write(page *render.Page, p *project.Project, task *refs.Task) error {
+func (s subject) write(page *render.Page, service *orchestrate.Service, started bool) error {
+	ctx, name := context.Background(), s.key.String()
 	switch {
-	case t == detailsTab, task.Attempts == 0 && t == screenTab:
-		page.Details(report.Show(p, task))
-	case t == diffTab:
-		var patch strings.Builder
-		if _, err := report.Diff(p, &patch, task, false); err != nil {
-			return err
+	case s.tab == detailsTab, s.tab == screenTab && !started:
+		details, err := orchestrate.Peek(ctx, service, report.Show{Task: name})
+		if err == nil {
+			page.Details(details)
 		}
-		page.Patch(patch.String()[:min(patch.Len(), maxPane)])
-		if patch.Len() > maxPane {
-			page.Line("… the rest: git fanout diff %s", task.ID)
-		} else if patch.Len() == 0 {
+		return err
+	case s.tab == diffTab:
+		patch, err := orchestrate.Peek(ctx, service, report.Diff{Task: name})
+		page.Patch(patch.Diff[:min(len(patch.Diff), maxPane)])
+		if len(patch.Diff) > maxPane {
+			page.Line("… the rest: git fanout diff %s", patch.ID)
+		} else if patch.Diff == "" && err == nil {
 			page.Line("no changes")
 		}
-	// Until setup is over there is no screen, and asking for it would wait.
-	case t == screenTab && agents.Latest(p.Home, task).State().Phase == agents.Working:
-		page.Text(attend.Screen(p, task))
-	default:
-		log := report.Transcript(p, task)
-		page.Text(log[max(0, len(log)-maxPane):])
-	}
-	return nil
-}
-
-// onTask works on a task through a project of its own, since it runs beside the feed.
-func onTask(key refs.Key, work func(*project.Project, *refs.Task) error) error {
-	p, err := project.Open(".")
-	if err != nil {
+		return err
+	case s.tab == screenTab:
+		shown, err := orchestrate.Peek(ctx, service, attend.Screen{Task: name, OrLog: true})
+		page.Text(shown.Screen[max(0, len(shown.Screen)-maxPane):])
 		return err
 	}
-	defer p.Close()
-	task, err := p.Find(key.String())
-	if err != nil {
-		return err
-	}
-	return work(p, task)
+	logged, err := orchestrate.Peek(ctx, service, report.Log{Task: name})
+	page.Text(logged.Log[max(0, len(logged.Log)-maxPane):])
+	return err
 }

@@ -17,8 +17,8 @@ type row struct {
 	branches string
 }
 
-// worthARow leaves out a pipeline's completed steps, for which its bar stands.
-func worthARow(found report.Report) []report.TaskReport {
+// withRows leaves out a pipeline's completed steps, for which its bar stands.
+func withRows(found report.Report) []report.TaskReport {
 	isPipeline := map[string]bool{}
 	for _, run := range found.Runs {
 		isPipeline[run.ID] = run.Pipeline != nil
@@ -52,7 +52,8 @@ func tree(tasks []report.TaskReport) []row {
 		if placed[i] {
 			return
 		}
-		placed[i], rows = true, append(rows, row{&tasks[i], strings.Join(above, "") + own})
+		placed[i] = true
+		rows = append(rows, row{&tasks[i], strings.Join(above, "") + own})
 		for n, child := range children[i] {
 			switch {
 			case len(above) == maxDepth:

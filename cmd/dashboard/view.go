@@ -108,7 +108,7 @@ func (m *model) needs(width int) (lines []string) {
 	lines = append(lines, m.rule(m.ink.Alert(fmt.Sprintf("needs you: %d", len(all))), width))
 	for _, task := range all[:min(len(all), maxNeeds)] {
 		what := cmp.Or(task.Detail, string(task.Status))
-		if need := m.needOf(task); need.Text != "" {
+		if need := needOf(task); need.Text != "" {
 			what = string(need.Cause) + ": " + need.Text
 		}
 		lines = append(lines, "  "+m.ink.Bold(text.Line(task.ID, width/3))+"  "+m.ink.Status(task.Status, text.Line(what, width)))
@@ -179,7 +179,7 @@ func (m *model) paneLines(width, height int) []string {
 	}
 	lines := m.pane.lines
 	// What a person is asked to decide is shown whole, however long.
-	if need := m.needOf(task); need.Text != "" && m.pane.tab == screenTab {
+	if need := needOf(task); need.Text != "" && m.pane.tab == screenTab {
 		asked := ansi.Hardwrap(strings.ReplaceAll(text.Safe(strings.TrimSpace(string(need.Cause)+": "+need.Text+"\n"+need.Why)), "\t", " "), width, true)
 		lines = slices.Clone(lines)
 		for line := range strings.SplitSeq(asked, "\n") {
@@ -213,7 +213,7 @@ func (m *model) actions() []string {
 	switch task := m.selected(); {
 	case task == nil:
 		return nil
-	case m.needOf(task).Cause == refs.Approval:
+	case needOf(task).Cause == refs.Approval:
 		return []string{"y approve", "n deny", "enter attach", "s stop", "tab view"}
 	case task.Status == refs.Waiting:
 		return []string{"a answer", "enter attach", "s stop", "tab view"}

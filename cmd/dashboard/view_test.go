@@ -9,12 +9,13 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"fanout/agents"
+	"fanout/orchestrate"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
 // chain is a thousand tasks, each after the last, with text that is too long and would steer a terminal.
-func chain() (snapshot Snapshot) {
+func chain() (snapshot orchestrate.Snapshot) {
 	nasty := strings.Repeat("宽\x1b[2J\r\n\t", 100)
 	for i := range 1000 {
 		snapshot.Tasks = append(snapshot.Tasks, report.TaskReport{

@@ -3,7 +3,6 @@ package mcp
 import (
 	"fmt"
 
-	"fanout/internal/settings"
 	"fanout/orchestrate/court"
 )
 
@@ -19,22 +18,21 @@ func (s server) offerCourt() {
 	offer(s, acts("court", "Keep a standing court, with you as its crown. Once it is convened, give all work to the seat named hand with send."), holdCourt)
 }
 
-func holdCourt(c call, in courtInput) (seated any, err error) {
+func holdCourt(c call, in courtInput) (_ any, err error) {
 	switch one := len(in.Heroes) == 1; {
 	case in.Action == "convene":
-		seated, _, err = court.Convene(c.Project, court.Convening{Goal: in.Goal, Profile: in.Profile, With: in.Heroes, Here: true})
-		return seated, err
+		return do(c, court.Convene{Goal: in.Goal, Profile: in.Profile, With: in.Heroes, Here: true})
 	case in.Action == "add" && one:
-		_, _, err = court.AddOfficer(c.Project, in.Heroes[0], in.Charge, settings.Layer{}, false)
+		_, err = do(c, court.AddOfficer{Hero: in.Heroes[0], Charge: in.Charge})
 	case in.Action == "dismiss" && one:
-		_, err = court.Dismiss(c.Project, in.Heroes[0])
+		_, err = do(c, court.Dismiss{Name: in.Heroes[0]})
 	case in.Action == "end":
-		_, err = court.EndCourt(c.Project, false)
+		_, err = do(c, court.End{})
 	case in.Action != "status":
 		err = fmt.Errorf("the action is %q; it must be convene, status, end, or add or dismiss with one hero", in.Action)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return court.Seated(c.Project)
+	return do(c, court.Status{})
 }

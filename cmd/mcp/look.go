@@ -7,6 +7,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"fanout/orchestrate"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -24,31 +25,30 @@ type waitInput struct {
 
 func (s server) offerLooking() {
 	offer(s, looks("wait", "Sleep until the tasks have all come to rest, or one needs an answer or a person, and say where each stands."),
-		func(c call, in waitInput) (any, error) { return s.wait(c, in.Tasks, in.Timeout) })
+		func(c call, in waitInput) (any, error) { return wait(c, in.Tasks, in.Timeout) })
 	offer(s, looks("status", "Say where each task stands now, and which are heading for a conflict."), func(c call, in statusInput) (any, error) {
-		found, err := report.Status(c.Project, in.Tasks, in.All)
-		report.AddConflicts(c.Project, &found)
-		return c.overview(found, page{offset: in.Offset}), err
+		found, err := do(c, report.Status{Names: in.Tasks, All: in.All, Predict: true})
+		return overviewOf(found, page{offset: in.Offset}), err
 	})
 	offer(s, looks("report", "Status with the evidence: the files that each task changed, its checks, and the output of what failed."),
 		func(c call, in statusInput) (any, error) {
-			found, err := report.Status(c.Project, in.Tasks, in.All)
-			return c.overview(found, page{offset: in.Offset, withEvidence: true}), err
+			found, err := do(c, report.Status{Names: in.Tasks, All: in.All})
+			return overviewOf(found, page{offset: in.Offset, withEvidence: true}), err
 		})
 	offer(s, looks("read", "Read one task: all that is known of it, or its log, screen or diff. Long text comes in parts."), read)
 }
 
-func (s server) wait(c call, tasks []string, seconds float64) (overview, error) {
+func wait(c call, tasks []string, seconds float64) (overview, error) {
 	const longest = 24 * time.Hour
-	limit := s.Wait
+	limit := c.Wait
 	if seconds > 0 {
 		limit = time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, limit)
 	defer cancel()
-	go showLife(ctx, c.request)
-	found, err := report.Wait(ctx, c.Project, tasks)
-	view := c.overview(found, page{})
+	go reportProgress(ctx, c.request)
+	found, err := orchestrate.Do(ctx, c.service, report.Wait{Names: tasks})
+	view := overviewOf(found, page{})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		view.TimedOut = true
@@ -59,8 +59,8 @@ func (s server) wait(c call, tasks []string, seconds float64) (overview, error) 
 	return view, err
 }
 
-// showLife reports progress until ctx ends, since a client may give up on a call that stays silent.
-func showLife(ctx context.Context, request *sdk.CallToolRequest) {
+// reportProgress reports progress until ctx ends, since a client may give up on a call that stays silent.
+func reportProgress(ctx context.Context, request *sdk.CallToolRequest) {
 	token := request.Params.GetProgressToken()
 	if token == nil {
 		return

@@ -71,8 +71,8 @@ type page struct {
 	withEvidence bool
 }
 
-// overview lists as many tasks as fit, those that need someone first.
-func (c call) overview(found report.Report, part page) overview {
+// overviewOf lists as many tasks as fit, those that need someone first.
+func overviewOf(found report.Report, part page) overview {
 	view := overview{Counts: map[refs.Status]int{}, Tasks: []entry{}}.noting(few(found.Damage)...)
 	for _, task := range found.Tasks {
 		view.Counts[task.Status]++
@@ -82,7 +82,7 @@ func (c call) overview(found report.Report, part page) overview {
 	slices.SortStableFunc(tasks, func(a, b report.TaskReport) int { return urgency(b.Status) - urgency(a.Status) })
 	first, size := min(max(part.offset, 0), len(tasks)), 0
 	for i, task := range tasks[first:] {
-		next := c.entry(task, part.withEvidence)
+		next := entryOf(task, part.withEvidence)
 		encoded, _ := json.Marshal(next)
 		size += len(encoded)
 		if size > maxReply && i > 0 {
@@ -111,14 +111,17 @@ func (o overview) noting(notes ...string) overview {
 	return o
 }
 
-func (c call) entry(task report.TaskReport, withEvidence bool) entry {
+func entryOf(task report.TaskReport, withEvidence bool) entry {
 	e := entry{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: clip(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
-		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Needs: c.needs(task), Next: task.Next,
+		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Next: task.Next,
+	}
+	for _, pending := range task.Needs[:min(len(task.Needs), 3)] {
+		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxField)})
 	}
 	if task.Merge != nil {
-		merge := *task.Merge
-		merge.Files, e.Merge = few(merge.Files), &merge
+		e.Merge = new(*task.Merge)
+		e.Merge.Files = few(task.Merge.Files)
 	}
 	if !withEvidence {
 		return e
@@ -132,21 +135,6 @@ func (c call) entry(task report.TaskReport, withEvidence bool) entry {
 		e.Checks = append(e.Checks, refs.Check{Command: clip(check.Command, maxField), Passed: check.Passed})
 	}
 	return e
-}
-
-func (c call) needs(task report.TaskReport) (needs []need) {
-	if task.Status != refs.Waiting {
-		return nil
-	}
-	record, err := c.Find(task.Key().String())
-	if err != nil {
-		return nil
-	}
-	all := report.NeedsOf(c.Project, record)
-	for _, pending := range all[:min(len(all), 3)] {
-		needs = append(needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxField)})
-	}
-	return needs
 }
 
 func clip(s string, size int) string {

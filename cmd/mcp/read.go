@@ -30,34 +30,39 @@ type excerpt struct {
 	NextOffset int         `json:"next_offset,omitempty"`
 }
 
-func read(c call, in readInput) (any, error) {
-	task, err := c.Find(in.Task)
-	if err != nil {
-		return nil, err
-	}
-	var all strings.Builder
-	start := 0
+func readWhole(c call, in readInput) (report.Subject, string, error) {
 	switch in.What {
 	case "", "details":
-		page := render.NewPage(&all, false)
-		page.Details(report.Show(c.Project, task))
-		if pending := report.NeedsOf(c.Project, task); len(pending) > 0 {
-			page.Pending(pending)
+		details, err := do(c, report.Show{Task: in.Task})
+		var text strings.Builder
+		page := render.NewPage(&text, false)
+		page.Details(details)
+		if len(details.Needs) > 0 {
+			page.Pending(details.Needs)
 		}
+		return report.Subject{ID: details.ID, Status: details.Status}, text.String(), err
 	case "log":
-		all.WriteString(report.Transcript(c.Project, task))
-		start = all.Len() - maxExcerpt
+		logged, err := do(c, report.Log{Task: in.Task})
+		return logged.Subject, logged.Log, err
 	case "screen":
-		all.WriteString(attend.Screen(c.Project, task))
+		shown, err := do(c, attend.Screen{Task: in.Task})
+		return shown.Subject, shown.Screen, err
 	case "diff", "diffstat":
-		_, err = report.Diff(c.Project, &all, task, in.What == "diffstat")
-	default:
-		err = fmt.Errorf("what is %q; it must be details, log, screen, diff or diffstat", in.What)
+		patch, err := do(c, report.Diff{Task: in.Task, Stat: in.What == "diffstat"})
+		return patch.Subject, patch.Diff, err
+	}
+	return report.Subject{}, "", fmt.Errorf("what is %q; it must be details, log, screen, diff or diffstat", in.What)
+}
+
+func read(c call, in readInput) (any, error) {
+	task, text, err := readWhole(c, in)
+	start := 0
+	if in.What == "log" {
+		start = len(text) - maxExcerpt
 	}
 	if in.Offset != nil {
 		start = *in.Offset
 	}
-	text := all.String()
 	start = boundary(text, start)
 	end := boundary(text, start+maxExcerpt)
 	part := excerpt{ID: task.ID, Status: task.Status, Text: text[start:end], Offset: start, Size: len(text)}

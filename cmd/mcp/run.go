@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,10 +48,10 @@ type taskInput struct {
 }
 
 func (s server) offerRun() {
-	offer(s, acts("run", "Start tasks, and return at once. Give prompts, tasks or a plan. If any is invalid, none starts."), s.run)
+	offer(s, acts("run", "Start tasks, and return at once. Give prompts, tasks or a plan. If any is invalid, none starts."), run)
 }
 
-func (s server) run(c call, in runInput) (any, error) {
+func run(c call, in runInput) (any, error) {
 	wanted, err := in.plan()
 	if err != nil {
 		return nil, err
@@ -61,11 +60,8 @@ func (s server) run(c call, in runInput) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := draft.FromPlan(c.Project, wanted, flags)
+	d, err := do(c, draft.Plan{Plan: wanted, Flags: flags, KeepApprovals: !c.AllowApprove})
 	if err != nil {
-		return nil, err
-	}
-	if err := s.keepApprovals(c, d, flags.Over(wanted.Settings.Over(settings.Settings{}))); err != nil {
 		return nil, err
 	}
 	if in.DryRun {
@@ -73,13 +69,13 @@ func (s server) run(c call, in runInput) (any, error) {
 		for _, task := range report.PreviewOf(d.Run).Tasks {
 			preview.Tasks = append(preview.Tasks, task.TaskReport)
 		}
-		return c.overview(preview, page{}).noting(d.Notices...).noting("This was a dry run: nothing was created."), nil
+		return overviewOf(preview, page{}).noting(d.Notices...).noting("This was a dry run: nothing was created."), nil
 	}
-	if err := draft.Start(c.Project, d); err != nil {
+	if _, err := do(c, draft.Start{Draft: d}); err != nil {
 		return nil, err
 	}
-	found, err := report.OnRuns(c.Project, []string{d.Run.ID})
-	return c.overview(found, page{}).noting(d.Notices...).noting("Started. Call wait next."), err
+	found, err := do(c, report.Of{Runs: []string{d.Run.ID}})
+	return overviewOf(found, page{}).noting(d.Notices...).noting("Started. Call wait next."), err
 }
 
 // plan reads the call as the command line would read the same plan.
@@ -129,37 +125,4 @@ func (in runInput) flags() (layer settings.Layer, err error) {
 		}
 	}
 	return layer, nil
-}
-
-// keepApprovals refuses a run that would ask the user less than their own settings do. Asked are the settings that the call itself brought.
-func (s server) keepApprovals(c call, d *draft.Draft, asked settings.Settings) error {
-	if s.AllowApprove {
-		return nil
-	}
-	refuse := func(what string) error {
-		return fmt.Errorf("%s would loosen approvals, which only the user can do: in their settings, or by starting this server with --allow-approve", what)
-	}
-	if len(asked.Allow) > 0 {
-		return refuse("allow")
-	}
-	if len(asked.Agents) > 0 {
-		return refuse("defining an agent")
-	}
-	// Each gem has settings of its own.
-	own := map[string]settings.Settings{}
-	var err error
-	if own[""], err = c.Settings(); err != nil {
-		return err
-	}
-	for name, gem := range d.Run.Gems {
-		if own[name], err = settings.Load(gem.Home.Root); err != nil {
-			return err
-		}
-	}
-	for _, task := range d.Run.Tasks {
-		if task.Approval.Looser(cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
-			return refuse(fmt.Sprintf("approval = %q", task.Approval))
-		}
-	}
-	return nil
 }

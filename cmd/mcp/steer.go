@@ -1,15 +1,10 @@
 package mcp
 
 import (
-	"errors"
-	"fmt"
-
-	"fanout/internal/settings"
 	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
 	"fanout/orchestrate/report"
 	"fanout/orchestrate/steer"
-	"fanout/refs"
 )
 
 type sendInput struct {
@@ -33,61 +28,50 @@ type retryInput struct {
 }
 
 func (s server) offerSteering() {
-	offer(s, acts("send", "Answer a worker's question, or instruct it. A receipt of queued means that it will arrive: do not send it again."), s.send)
-	offer(s, acts("merge", "Land held tasks through the gate, and wait for the result."), s.merge)
+	offer(s, acts("send", "Answer a worker's question, or instruct it. A receipt of queued means that it will arrive: do not send it again."), send)
+	offer(s, acts("merge", "Land held tasks through the gate, and wait for the result."), merge)
 	offer(s, acts("stop", "Stop workers. Their work is kept, and retry takes it up."), stop)
 	offer(s, acts("retry", "Hand a blocked, failed or stopped task back to its worker, with what went wrong. Call wait next."), retry)
 }
 
-func (s server) send(c call, in sendInput) (any, error) {
-	task, err := c.Find(in.Task)
-	if err != nil {
-		return nil, err
-	}
-	// On a terminal, typing is how a dialog is approved.
-	if task.Cause == refs.Dialog && !s.AllowApprove {
-		return nil, fmt.Errorf("task %s shows a dialog, which is for the user to answer with: git fanout attach %[1]s", task.ID)
-	}
-	receipt, err := orchestrate.Send(c.Project, task, in.Text, true)
-	return map[string]any{"id": task.ID, "receipt": receipt}, err
+func send(c call, in sendInput) (any, error) {
+	return do(c, orchestrate.Send{Task: in.Task, Text: in.Text, Wait: true, NotToDialog: !c.AllowApprove})
 }
 
-func (s server) merge(c call, in mergeInput) (any, error) {
-	keys, err := steer.Merge(c.Project, in.Tasks, settings.Layer{})
-	if err != nil || len(keys) == 0 {
-		return c.actedOn(keys, err)
+func merge(c call, in mergeInput) (any, error) {
+	moving, err := do(c, steer.Merge{Names: in.Tasks})
+	if err != nil || len(moving.Keys) == 0 {
+		return c.actedOn(report.Report{}, err)
 	}
-	names := make([]string, len(keys))
-	for i, key := range keys {
+	names := make([]string, len(moving.Keys))
+	for i, key := range moving.Keys {
 		names[i] = key.String()
 	}
-	return s.wait(c, names, 0)
+	return wait(c, names, 0)
 }
 
 func stop(c call, in stopInput) (any, error) {
-	if !in.Drop {
-		return c.actedOn(steer.Stop(c.Project, in.Tasks))
+	if in.Drop {
+		return c.actedOn(do(c, steer.Drop{Names: in.Tasks}))
 	}
-	if len(in.Tasks) == 0 {
-		return nil, errors.New("name the tasks to drop")
-	}
-	return c.actedOn(steer.Drop(c.Project, in.Tasks))
+	return c.actedOn(do(c, steer.Stop{Names: in.Tasks}))
 }
 
 func retry(c call, in retryInput) (any, error) {
+	var request orchestrate.Request[steer.Moving] = steer.Retry{Name: in.Task, Text: in.Text, Fresh: in.Fresh}
 	if in == (retryInput{}) {
-		return c.actedOn(steer.Resume(c.Project, nil, 0))
+		request = steer.Resume{}
 	}
-	return c.actedOn(steer.Retry(c.Project, in.Task, in.Text, in.Fresh))
+	moving, err := do(c, request)
+	if err != nil {
+		return nil, err
+	}
+	return c.actedOn(do(c, report.Of{Keys: moving.Keys}))
 }
 
-func (c call) actedOn(keys []refs.Key, err error) (overview, error) {
-	if err != nil {
-		return overview{}, err
-	}
-	found, err := report.On(c.Project, keys, nil)
-	view := c.overview(found, page{})
-	if len(keys) == 0 {
+func (c call) actedOn(found report.Report, err error) (overview, error) {
+	view := overviewOf(found, page{})
+	if len(found.Tasks) == 0 {
 		view = view.noting("There was no task to " + c.request.Params.Name + ".")
 	}
 	return view, err
@@ -104,14 +88,9 @@ type denyInput struct {
 
 func (s server) offerDeciding() {
 	offer(s, acts("approve", "Allow a call that a worker is held on."), func(c call, in approveInput) (any, error) {
-		return c.decide(attend.Decision{ID: in.ID, Allow: true}, "approved")
+		return do(c, attend.Decision{ID: in.ID, Allow: true})
 	})
 	offer(s, acts("deny", "Refuse a call that a worker is held on."), func(c call, in denyInput) (any, error) {
-		return c.decide(attend.Decision{ID: in.ID, Reason: in.Reason}, "denied")
+		return do(c, attend.Decision{ID: in.ID, Reason: in.Reason})
 	})
-}
-
-func (c call) decide(decision attend.Decision, verdict string) (any, error) {
-	held, err := attend.Decide(c.Project, decision)
-	return map[string]string{"id": held.ID, "task": held.Task, "decision": verdict}, err
 }

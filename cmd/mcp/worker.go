@@ -11,8 +11,9 @@ import (
 
 	"fanout/agents"
 	"fanout/agents/quest"
+	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
-	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -74,18 +75,13 @@ func ServeWorker(version string) error {
 
 // offerSeatTools adds what a seat needs for its duties, since its sandbox may keep it from the commands.
 func offerSeatTools(to *sdk.Server, self agents.Identity) {
-	p, err := project.Open(self.Home.Root)
-	if err != nil {
+	task, err := orchestrate.Peek(context.Background(), orchestrate.New(orchestrate.Options{Dir: self.Home.Root}), report.Show{Task: self.Key.String()})
+	if err != nil || task.Role == "" || os.Chdir(self.Home.Root) != nil {
 		return
 	}
-	defer p.Close()
-	task, err := p.Find(self.Key.String())
-	if err != nil || task.Seat == nil || os.Chdir(self.Home.Root) != nil {
-		return
-	}
-	s := server{to, Options{Wait: DefaultWait}}
+	s := newServer(to, Options{Wait: DefaultWait})
 	s.offerLooking()
-	if task.Seat.Role == refs.Hand {
+	if task.Role == refs.Hand {
 		s.offerRun()
 	}
 	if task.ReadOnly {

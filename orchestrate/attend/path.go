@@ -18,8 +18,28 @@ import (
 	"fanout/worktree"
 )
 
-// Path returns a task's worktree, making one for a task that is at rest. Having sent a person there, we never reuse it.
-func Path(p *project.Project, task *refs.Task) (string, error) {
+// Path asks for a task's worktree, which is made if the task is at rest. Having sent a person there, we never reuse it.
+type Path struct{ Task string }
+
+// Place is the view of a Path.
+type Place struct {
+	ID       string `json:"id"`
+	Path     string `json:"path"`
+	Worktree string `json:"worktree"`
+}
+
+// Do finds or makes the worktree.
+func (q Path) Do(_ context.Context, p *project.Project) (Place, error) {
+	p.CatchUp(project.Everything)
+	task, err := p.Find(q.Task)
+	if err != nil {
+		return Place{}, err
+	}
+	dir, err := worktreeOf(p, task)
+	return Place{task.ID, dir, dir}, err
+}
+
+func worktreeOf(p *project.Project, task *refs.Task) (string, error) {
 	pool := p.Pool(task)
 	switch {
 	case !p.Owns(task.Run):
@@ -36,8 +56,8 @@ func Path(p *project.Project, task *refs.Task) (string, error) {
 		} else if ok {
 			return "", fmt.Errorf("the worktree of task %s was deleted; get another with: git fanout stop %[1]s && git fanout resume %[1]s", task.ID)
 		}
-		if agents.Latest(p.Home, task).State().Phase == agents.Ended {
-			p.CatchUp()
+		if p.Attempt(task).State().Phase == agents.Ended {
+			p.CatchUp(project.WorkersOnly)
 			var err error
 			if task, err = p.Find(task.Key().String()); err != nil {
 				return "", err

@@ -1,12 +1,12 @@
 package attend
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"fanout/agents"
 	"fanout/agents/quest"
-	"fanout/internal/disk"
 	"fanout/internal/fault"
 	"fanout/internal/text"
 	"fanout/orchestrate/project"
@@ -15,11 +15,37 @@ import (
 	"fanout/worktree"
 )
 
-// Speaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
-func Speaker(p *project.Project, name string) (agents.Identity, error) {
-	if disk.Exists(p.Home.Active()) {
-		_ = p.Poke()
+// Speak adds a line to the quest log for a task: the named one, or the one that the caller works on. Compose is given the task's id.
+type Speak struct {
+	Task    string
+	Compose func(id string) quest.Line
+}
+
+// FromWorker adds the line if the caller is the task's own worker. It needs neither
+// git nor the engine, either of which a sandbox may put out of reach.
+func (s Speak) FromWorker() (line quest.Line, done bool, err error) {
+	self, inWorker := agents.Self()
+	if !inWorker || s.Task != "" && s.Task != self.Key.ID {
+		return line, false, nil
 	}
+	line = s.Compose(self.Key.ID)
+	return line, true, Tell(self, line)
+}
+
+// Do adds the line for any other caller, and returns it.
+func (s Speak) Do(_ context.Context, p *project.Project) (quest.Line, error) {
+	_, _ = p.Sync(project.WorkersOnly)
+	speaker, err := findSpeaker(p, s.Task)
+	if err != nil {
+		return quest.Line{}, err
+	}
+	defer p.CatchUp(project.WorkersOnly)
+	line := s.Compose(speaker.Key.ID)
+	return line, Tell(speaker, line)
+}
+
+// findSpeaker returns the identity of the task that a person reports for: the one named, or the one whose worktree they are in.
+func findSpeaker(p *project.Project, name string) (agents.Identity, error) {
 	if caller, isWorker := p.Caller(); isWorker && name != "" && name != caller {
 		return agents.Identity{}, fault.Inputf("a worker (%s) can report only for its own task", caller)
 	} else if isWorker {
@@ -50,7 +76,7 @@ func Speaker(p *project.Project, name string) (agents.Identity, error) {
 		}
 		return agents.Identity{}, fault.Inputf("task %s is %s, and a report counts only while it is running%s", task.ID, task.Status, strings.TrimSuffix("; try: "+hint, "; try: "))
 	}
-	return agents.Identity{Key: task.Key(), Home: p.Home, Quest: p.Pool(task).Home.Quest()}, nil
+	return agents.Identity{Key: task.Key(), Home: p.HomeOf(task.Run), Quest: p.Pool(task).Home.Quest()}, nil
 }
 
 // guestHere is the task whose worktree we are in, if another repository holds its run. That one hears our quest log.

@@ -2,6 +2,7 @@ package court
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -14,66 +15,65 @@ import (
 	"fanout/refs"
 )
 
-// isOpen returns a test of whether an unfinished task has an id.
-func isOpen(p *project.Project) (func(id string) bool, error) {
-	known, err := draft.NewWorld(p, &settings.Settings{})
-	return func(id string) bool { return known.Open[id] }, err
-}
-
 // StartQuest seats a party as peers in one chat, in which they have so many turns before a person must speak.
-func StartQuest(p *project.Project, goal, party string, turns int, flags settings.Layer) (*Court, []string, error) {
-	members, err := LibraryOf(p).Party(party)
+type StartQuest struct {
+	Goal, Party string
+	Turns       int
+	Flags       settings.Layer
+}
+
+// Do describes the seats.
+func (q StartQuest) Do(_ context.Context, p *project.Project) (*Court, error) {
+	p.CatchUp(project.Everything)
+	members, err := libraryOf(p).Party(q.Party)
 	if err != nil {
-		return nil, nil, fault.Input(err)
+		return nil, fault.Input(err)
 	}
-	seated, err := Seated(p)
-	taken, takenErr := isOpen(p)
+	seated, err := describe(p)
+	world, worldErr := draft.NewWorld(p, &settings.Settings{})
 	switch {
-	case cmp.Or(err, takenErr) != nil:
-		return nil, nil, cmp.Or(err, takenErr)
+	case cmp.Or(err, worldErr) != nil:
+		return nil, cmp.Or(err, worldErr)
 	case len(seated.Peers) > 0:
-		return nil, nil, fault.Inputf("a quest is under way; end it first with: git fanout quest end")
-	case strings.TrimSpace(goal) == "" || turns < 1:
-		return nil, nil, fault.Inputf("a quest needs a goal, and at least one turn")
+		return nil, fault.Inputf("a quest is under way; end it first with: git fanout quest end")
+	case strings.TrimSpace(q.Goal) == "" || q.Turns < 1:
+		return nil, fault.Inputf("a quest needs a goal, and at least one turn")
 	}
-	reserved := func(name string) bool { return taken(name) || name == Crown || name == Hand }
-	notices, err := fillSeats(p, seated, goal, Named(members, refs.Peer, reserved), flags, false, func(run *refs.Run) { run.MaxTurns = turns })
-	return afterSeating(p, seated, notices, err)
+	reserved := func(name string) bool { return world.Taken(name) || name == Crown || name == Hand }
+	err = fillSeats(p, seated, q.Goal, Named(members, refs.Peer, reserved), q.Flags, false, q.Turns)
+	return afterSeating(p, seated, err)
 }
 
-// EndQuest closes the peers' seats, keeping their work under refs.
-func EndQuest(p *project.Project) ([]refs.Key, error) {
-	seated, err := Seated(p)
-	if err != nil || len(seated.Peers) == 0 {
-		return nil, err
-	}
-	var names []string
-	for _, peer := range seated.Peers {
-		names = append(names, peer.Name)
-	}
-	return unseat(p, names...)
+// DraftGauntlet asks for the draft of the swarm in which a crew of heroes audits a goal.
+type DraftGauntlet struct {
+	Goal, Profile string
+	With          []string
+	Flags         settings.Layer
 }
 
-// DraftGauntlet is the swarm in which a crew of heroes audits a goal.
-func DraftGauntlet(p *project.Project, goal, name string, with []string, flags settings.Layer) (*swarm.Request, error) {
-	profile, err := LibraryOf(p).Profile("gauntlet.json", name, with)
-	if err == nil && len(profile.Members) == len(with) {
-		profile, err = LibraryOf(p).Profile("gauntlet.json", name, slices.Concat(GauntletCrew, with))
+// Do validates the crew.
+func (g DraftGauntlet) Do(ctx context.Context, p *project.Project) (*draft.Draft, error) {
+	profile, err := libraryOf(p).Profile("gauntlet.json", g.Profile, g.With)
+	if err == nil && len(profile.Members) == len(g.With) {
+		profile, err = libraryOf(p).Profile("gauntlet.json", g.Profile, slices.Concat(GauntletCrew, g.With))
 	}
-	goal = cmp.Or(strings.TrimSpace(goal), profile.Goal)
+	goal := cmp.Or(strings.TrimSpace(g.Goal), profile.Goal)
 	if err == nil && goal == "" {
 		err = errors.New(`a gauntlet needs a goal: git fanout gauntlet "GOAL"`)
 	}
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	chosen, err := p.Settings(flags)
+	chosen, err := p.Settings(g.Flags)
 	if err != nil {
 		return nil, err
 	}
 	for i, member := range profile.Members {
 		profile.Members[i].Model = modelOf(member.Hero, &chosen)
 	}
-	taken, err := isOpen(p)
-	return Gauntlet(goal, Named(profile.Members, "", taken)), err
+	world, err := draft.NewWorld(p, &chosen)
+	if err != nil {
+		return nil, err
+	}
+	return swarm.Draft{Swarm: Gauntlet(goal, Named(profile.Members, "", world.Taken)), Flags: g.Flags}.Do(ctx, p)
 }

@@ -2,9 +2,11 @@ package court
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -34,12 +36,32 @@ type Court struct {
 	DryRun     bool `json:"dry_run,omitempty"`
 	// Seated names the seats that this command has filled, or would.
 	Seated []string `json:"seated,omitempty"`
+	// Notices are what the user should know about those seats, and ByWorker says that no person asked for them.
+	Notices  []string `json:"-"`
+	ByWorker bool     `json:"-"`
 }
 
-// Seated says who is seated.
-func Seated(p *project.Project) (*Court, error) {
+// Status asks who is seated.
+type Status struct{}
+
+// Do describes the court.
+func (Status) Do(_ context.Context, p *project.Project) (*Court, error) {
+	p.CatchUp(project.Everything)
+	return describe(p)
+}
+
+// Health is Trouble if a seat that was just filled has no agent.
+func (c *Court) Health() report.Health {
+	if slices.ContainsFunc(c.Seats(), func(seat SeatReport) bool { return seat.Status == refs.Failed && slices.Contains(c.Seated, seat.Name) }) {
+		return report.Trouble
+	}
+	return report.Well
+}
+
+func describe(p *project.Project) (*Court, error) {
 	open, err := p.OpenTasks()
 	found := &Court{Officers: []SeatReport{}}
+	_, found.ByWorker = p.Caller()
 	for _, task := range open {
 		if lineage := p.Board[task.Run].Lineage; task.Seat == nil && lineage != nil && lineage.Parent.ID == Hand {
 			found.Workers++
@@ -53,28 +75,28 @@ func Seated(p *project.Project) (*Court, error) {
 }
 
 func (c *Court) add(task *refs.Task) {
-	report := SeatReport{Name: task.ID, Role: refs.Crown, Agent: task.Agent, Status: task.Status, State: cmp.Or(task.Detail, string(task.Status))}
+	entry := SeatReport{Name: task.ID, Role: refs.Crown, Agent: task.Agent, Status: task.Status, State: cmp.Or(task.Detail, string(task.Status))}
 	if task.Status == refs.Running && task.Detail == "" {
-		report.State = "working"
+		entry.State = "working"
 	}
 	if task.Crowned {
-		c.Crown = new(report)
+		c.Crown = new(entry)
 	}
 	seat := task.Seat
 	if seat == nil {
 		return
 	}
-	report.Role, report.Charge = seat.Role, seat.Charge
+	entry.Role, entry.Charge = seat.Role, seat.Charge
 	switch seat.Role {
 	case refs.Hand:
-		c.Hand, c.Goal = &report, seat.Goal
+		c.Hand, c.Goal = &entry, seat.Goal
 		if seat.Here {
 			c.Crown = &SeatReport{Name: Crown, Role: refs.Crown, State: "your own agent"}
 		}
 	case refs.Officer:
-		c.Officers = append(c.Officers, report)
+		c.Officers = append(c.Officers, entry)
 	case refs.Peer:
-		c.Peers = append(c.Peers, report)
+		c.Peers = append(c.Peers, entry)
 	}
 }
 
@@ -88,9 +110,9 @@ func (c *Court) Seats() (seats []SeatReport) {
 	return slices.Concat(seats, c.Officers, c.Peers)
 }
 
-// Staff lists the seats that ending the court closes, in the order in which it does:
+// staff lists the seats that ending the court closes, in the order in which it does:
 // the hand last, so that no officer is left addressing a seat that is gone.
-func (c *Court) Staff() (names []string) {
+func (c *Court) staff() (names []string) {
 	for _, officer := range c.Officers {
 		names = append(names, officer.Name)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"fanout/agents/preset"
+	"fanout/internal/fault"
+	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
 	"fanout/internal/text"
@@ -79,26 +81,29 @@ type World struct {
 	project  *project.Project
 	settings *settings.Settings
 	agents   []AgentInfo
-	Open     map[string]bool
+	open     map[string]bool
 }
 
+// NewWorld looks up the agents and the unfinished tasks.
 func NewWorld(p *project.Project, chosen *settings.Settings) (*World, error) {
-	w := &World{project: p, settings: chosen, agents: Agents(chosen), Open: map[string]bool{}}
+	w := &World{project: p, settings: chosen, agents: Agents(chosen), open: map[string]bool{}}
 	open, err := p.OpenTasks()
 	for _, task := range open {
-		w.Open[strings.ToLower(task.ID)] = w.Open[strings.ToLower(task.ID)] || len(p.Board[task.Run].Damage) == 0
+		w.open[strings.ToLower(task.ID)] = w.open[strings.ToLower(task.ID)] || len(p.Board[task.Run].Damage) == 0
 	}
 	return w, err
 }
 
+// Earlier reports whether an earlier run has a task of that id, and whether it has finished.
 func (w *World) Earlier(id string) (exists, finished bool) {
-	if w.Open[strings.ToLower(id)] {
+	if w.Taken(id) {
 		return true, false
 	}
-	run, _ := w.project.Store.Newest(id, w.project.Listings)
+	run, _ := w.project.NewestRun(id)
 	return run != "", true
 }
 
+// Agent chooses a spec's agent if it names none, and checks that the agent can do what the spec asks.
 func (w *World) Agent(spec *refs.Spec) error {
 	chosen := slices.IndexFunc(w.agents, func(agent AgentInfo) bool {
 		_, isPreset := preset.Find(agent.Name)
@@ -164,4 +169,16 @@ func (d *Draft) NoteUnpoliced(specs ...refs.Spec) {
 			d.Notices = append(d.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
 		}
 	}
+}
+
+// Taken reports whether an unfinished task has an id.
+func (w *World) Taken(id string) bool { return w.open[strings.ToLower(id)] }
+
+// AgentsAt lists the agents that a task started in a folder could name. It needs no repository.
+func AgentsAt(dir string) ([]AgentInfo, error) {
+	if repo, err := git.Open(dir); err == nil {
+		dir = repo.Dir
+	}
+	chosen, err := settings.Load(dir)
+	return Agents(&chosen), fault.Input(err)
 }

@@ -2,15 +2,17 @@
 package draft
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"fanout/internal/fault"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/orchestrate/gems"
 	"fanout/orchestrate/plan"
 	"fanout/orchestrate/project"
@@ -26,13 +28,53 @@ type Draft struct {
 	Prepare func() error
 }
 
-// Read reads and validates the arguments of git fanout run.
-func Read(p *project.Project, args []string, stdin io.Reader, flags settings.Layer) (*Draft, error) {
-	wanted, err := plan.Read(args, stdin)
-	if err != nil {
-		return nil, fault.Input(err)
+// Plan asks for the draft of a plan that has been read.
+type Plan struct {
+	project.AnyFolder
+	Plan  *plan.Plan
+	Flags settings.Layer
+	// KeepApprovals refuses a run that would ask the user less than their own settings do.
+	KeepApprovals bool
+}
+
+// Do validates the plan. It catches up first, since which ids are free and what a task can be after depend on earlier runs.
+func (r Plan) Do(_ context.Context, p *project.Project) (*Draft, error) {
+	p.CatchUp(project.Everything)
+	d, err := fromPlan(p, r.Plan, r.Flags)
+	if err == nil && r.KeepApprovals {
+		err = keepApprovals(p, d, r.Flags.Over(r.Plan.Settings.Over(settings.Settings{})))
 	}
-	return FromPlan(p, wanted, flags)
+	return d, err
+}
+
+// keepApprovals is given the settings that the request itself brought.
+func keepApprovals(p *project.Project, d *Draft, asked settings.Settings) error {
+	refuse := func(what string) error {
+		return fmt.Errorf("%s would loosen approvals, which only the user can do: in their settings, or by starting this server with --allow-approve", what)
+	}
+	if len(asked.Allow) > 0 {
+		return refuse("allow")
+	}
+	if len(asked.Agents) > 0 {
+		return refuse("defining an agent")
+	}
+	// Each gem has settings of its own.
+	own := map[string]settings.Settings{}
+	var err error
+	if own[""], err = p.Settings(); err != nil {
+		return err
+	}
+	for name, gem := range d.Run.Gems {
+		if own[name], err = settings.Load(gem.Home.Root); err != nil {
+			return err
+		}
+	}
+	for _, task := range d.Run.Tasks {
+		if task.Approval.Looser(cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
+			return refuse(fmt.Sprintf("approval = %q", task.Approval))
+		}
+	}
+	return nil
 }
 
 // site is a gem that a plan's tasks work in, with its own settings.
@@ -44,8 +86,7 @@ type site struct {
 	broken error
 }
 
-// FromPlan validates a plan that has been read.
-func FromPlan(p *project.Project, wanted *plan.Plan, flags settings.Layer) (*Draft, error) {
+func fromPlan(p *project.Project, wanted *plan.Plan, flags settings.Layer) (*Draft, error) {
 	chosen, err := p.Settings(wanted.Settings, flags)
 	if err != nil {
 		return nil, err
@@ -99,6 +140,7 @@ func (w oneGem) Agent(spec *refs.Spec) error {
 	return w.World.Agent(spec)
 }
 
+// Resolve makes specs of a plan's tasks, checking the agents of those that work in the named gem.
 func Resolve(p *project.Project, wanted *plan.Plan, chosen settings.Settings, flags settings.Layer, gem string) ([]refs.Spec, error) {
 	known, err := NewWorld(p, &chosen)
 	if err != nil {
@@ -136,8 +178,8 @@ func FromSpecs(p *project.Project, chosen settings.Settings, specs []refs.Spec) 
 	return assemble(p, chosen, specs, nil, true)
 }
 
-// assemble makes a run of valid specs, if its gems are fit for them. Insisted says that their isolation was asked for.
-func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, sites map[string]*site, insisted bool) (*Draft, error) {
+// assemble makes a run of valid specs, if its gems are fit for them. Explicit says that their isolation was asked for.
+func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, sites map[string]*site, explicit bool) (*Draft, error) {
 	d := &Draft{Run: refs.NewRun(chosen, specs)}
 	here := &site{Project: p, settings: chosen}
 	tasks, order := map[*site][]*refs.Task{}, []*site{}
@@ -153,7 +195,7 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 	}
 	for _, where := range order {
 		if where.broken == nil {
-			where.broken = d.chooseIsolation(where, tasks[where], insisted)
+			where.broken = d.chooseIsolation(where, tasks[where], explicit)
 		}
 		if where != here {
 			d.addGem(where, tasks[where])
@@ -166,7 +208,7 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 		d.noteFolder(p.Repo.Dir)
 	}
 	d.NoteUnpoliced(specs...)
-	return d, errors.Join(checkHosts(p, d), linkEarlier(p, d.Run))
+	return d, errors.Join(checkHosts(d), linkEarlier(p, d.Run))
 }
 
 // addGem records another gem in the run, under a name of its own.
@@ -201,9 +243,9 @@ func (d *Draft) addGem(where *site, tasks []*refs.Task) {
 }
 
 // chooseIsolation settles where a gem's tasks work, and checks that the gem can take them.
-func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, insisted bool) error {
+func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) error {
 	if where.Plain() {
-		return d.workInPlace(where, tasks, insisted)
+		return d.workInPlace(where, tasks, explicit)
 	}
 	for _, task := range tasks {
 		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
@@ -255,10 +297,10 @@ func (d *Draft) noteFolder(top string) {
 }
 
 // workInPlace is fit for a folder that is no repository. It has no branches, so all work is done in place.
-func (d *Draft) workInPlace(where *site, tasks []*refs.Task, insisted bool) error {
+func (d *Draft) workInPlace(where *site, tasks []*refs.Task, explicit bool) error {
 	chosen := where.settings
 	for _, task := range tasks {
-		if task.Review || task.ReadOnly || task.Host != "" || chosen.Gate+chosen.Target != "" || insisted && task.Isolation == settings.Isolated {
+		if task.Review || task.ReadOnly || task.Host != "" || chosen.Gate+chosen.Target != "" || explicit && task.Isolation == settings.Isolated {
 			return fmt.Errorf("%s is not a git repository, so task %s cannot be isolated, gated, reviewed or kept read-only there; run git init in it",
 				where.Home.Root, task.ID)
 		}
@@ -267,4 +309,12 @@ func (d *Draft) workInPlace(where *site, tasks []*refs.Task, insisted bool) erro
 	d.Notices = append(d.Notices, fmt.Sprintf("%s is not a git repository, so its tasks work in the folder itself, one at a time; "+
 		"for them to run in parallel on branches, run git init there", where.Home.Root))
 	return nil
+}
+
+// Size says in words how much work the run is.
+func (d *Draft) Size() string {
+	if d.Run.Pipeline != nil {
+		return text.Count(d.Run.Pipeline.Chunks, "chunk")
+	}
+	return text.Count(len(d.Run.Tasks), "task")
 }

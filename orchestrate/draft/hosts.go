@@ -86,9 +86,9 @@ func WakeHost(ctx context.Context, chosen *settings.Settings, name string) (Host
 	return HostInfo{}, fmt.Errorf("host %s did not answer in time: %s", name, last)
 }
 
-// checkHosts checks the hosts that a run names. One of a spread that does not answer is left
+// checkHosts checks the hosts that a run names. One of several that does not answer is left
 // out, since it would otherwise take task after task and fail each at once.
-func checkHosts(p *project.Project, d *Draft) error {
+func checkHosts(d *Draft) error {
 	chosen := &d.Run.Settings
 	for _, task := range d.Run.Tasks {
 		task.Host = strings.ToLower(task.Host)
@@ -114,7 +114,8 @@ func checkHosts(p *project.Project, d *Draft) error {
 	for _, info := range Hosts(context.Background(), chosen, remotes...) {
 		if !info.Reachable {
 			chosen.Hosts = slices.DeleteFunc(slices.Clone(chosen.Hosts), func(name string) bool { return name == info.Name })
-			d.Notices, failures = append(d.Notices, "left out: "+info.Detail), append(failures, errors.New(info.Detail))
+			d.Notices = append(d.Notices, "left out: "+info.Detail)
+			failures = append(failures, errors.New(info.Detail))
 		}
 	}
 	if len(chosen.Hosts) == 0 {

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -83,6 +84,8 @@ func linkEarlier(p *project.Project, run *refs.Run) error {
 // whyUnreachable says why an earlier task's work will never be in a target, if so.
 func whyUnreachable(p *project.Project, dep *refs.Task, target string) string {
 	switch {
+	case p.HomeOf(dep.Run) != p.Home:
+		return "which was started before this folder became a repository"
 	case dep.Status == refs.Dropped || dep.Status == refs.Undone:
 		return "which was " + string(dep.Status)
 	case dep.Status != refs.Completed && !p.Owns(dep.Run):
@@ -99,8 +102,19 @@ func whyUnreachable(p *project.Project, dep *refs.Task, target string) string {
 	return ""
 }
 
-// Start hands a draft to the engine, and returns once it is on record.
-func Start(p *project.Project, d *Draft) error {
+// Start starts a draft.
+type Start struct {
+	project.AnyFolder
+	Draft *Draft
+}
+
+// Do returns the run's id, once it is on record.
+func (s Start) Do(_ context.Context, p *project.Project) (string, error) {
+	return s.Draft.Run.ID, s.Draft.Submit(p)
+}
+
+// Submit hands the draft to the engine, and returns once it is on record.
+func (d *Draft) Submit(p *project.Project) error {
 	run := d.Run
 	err := p.Create()
 	if err == nil && d.Prepare != nil {
@@ -109,7 +123,7 @@ func Start(p *project.Project, d *Draft) error {
 	if err := errors.Join(err, agents.SaveEnvSources(p.Home, run), saveHosts(p, run)); err != nil {
 		return errors.Join(err, disk.Remove(p.Home.Run(run.ID)))
 	}
-	if _, err := p.Ask(request.Submit{Run: run, Tasks: run.Tasks, Tables: agents.TablesOf(run)}); err != nil {
+	if err := p.Ask("", request.Submit{Run: run, Tasks: run.Tasks, Tables: agents.TablesOf(run)}); err != nil {
 		if fault.IsInput(err) {
 			_ = disk.Remove(p.Home.Run(run.ID))
 		}

@@ -2,106 +2,23 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"fanout/internal/fault"
-	"fanout/internal/settings"
+	"fanout/internal/layout"
 	"fanout/internal/text"
-	"fanout/orchestrate/draft"
 	"fanout/orchestrate/project"
 	"fanout/refs"
 )
-
-// Options are what a command adds to a pipeline's file.
-type Options struct {
-	// Input overrides the file's, and Reuse names an earlier run.
-	Input, Reuse string
-	// Driven has us do the steps, and so needs an agent if any has a prompt.
-	Driven, Force bool
-	Flags         settings.Layer
-}
-
-// Draft validates a pipeline and its input.
-func Draft(p *project.Project, file string, options Options) (*draft.Draft, error) {
-	definition, err := Read(file)
-	if err != nil {
-		return nil, fault.Input(err)
-	}
-	chosen, err := p.Settings(definition.Settings, options.Flags)
-	if err != nil {
-		return nil, err
-	}
-	chosen.Target = ""
-	run := refs.NewRun(chosen, nil)
-	run.Pipeline = &refs.Pipeline{Stages: definition.Stages, Driven: options.Driven, Force: options.Force}
-	if run.Pipeline.Dir, err = os.Getwd(); err != nil {
-		return nil, err
-	}
-	if options.Reuse != "" {
-		earlier, err := findRun(p, options.Reuse)
-		if err != nil {
-			return nil, err
-		}
-		run.Pipeline.Reuse = earlier.ID
-	}
-	if options.Input != "" {
-		definition.Input.Path = options.Input
-	}
-	chunks, err := definition.Cut()
-	if err != nil {
-		return nil, fault.Input(err)
-	}
-	run.Pipeline.Chunks = len(chunks)
-	for _, destination := range Destinations(p.Home, run.Pipeline) {
-		if err := destination.Check(true); err != nil {
-			return nil, fault.Inputf("%s: %w", file, err)
-		}
-	}
-	if err := chooseWorker(p, run); err != nil {
-		return nil, fault.Inputf("%s: %w", file, err)
-	}
-	run.Put(NewFlow(p.Home, run).NewTask(string(refs.Deliver), All))
-	d := &draft.Draft{Run: run, Prepare: func() error { return Workspace{Home: p.Home, Run: run.ID}.Store(chunks) }}
-	d.NoteUnpoliced(run.Pipeline.Worker)
-	return d, nil
-}
-
-// chooseWorker chooses the worker for a pipeline's prompts.
-func chooseWorker(p *project.Project, run *refs.Run) error {
-	chosen := &run.Settings
-	run.Pipeline.Worker = refs.Spec{Approval: chosen.Approval, Timeout: chosen.Timeout}
-	if !run.Pipeline.Driven || !NeedsAgent(run.Pipeline.Stages) {
-		return nil
-	}
-	if chosen.Agent == settings.Shell || chosen.Agent == settings.Manual {
-		return fmt.Errorf("a stage has a prompt, and %s is no agent; to do the steps yourself, use: git fanout pipeline init", chosen.Agent)
-	}
-	worker := &run.Pipeline.Worker
-	worker.Agent, worker.Model, worker.Effort = chosen.Agent, chosen.Model, chosen.Effort
-	known, err := draft.NewWorld(p, chosen)
-	if err != nil {
-		return err
-	}
-	return known.Agent(worker)
-}
-
-// CheckDestinations refuses a pipeline that would overwrite what is not an earlier result of ours.
-func CheckDestinations(p *project.Project, run *refs.Run, force bool) error {
-	for _, destination := range Destinations(p.Home, run.Pipeline) {
-		if err := destination.Check(force || run.Pipeline.Force); err != nil {
-			return fault.Input(err)
-		}
-	}
-	return nil
-}
 
 // findRun returns the run of a pipeline of this clone's.
 func findRun(p *project.Project, id string) (*refs.Run, error) {
 	if !p.HasRun(id) {
 		var known []string
-		for _, listing := range p.Listings {
+		listings, _ := p.List()
+		for _, listing := range listings {
 			known = append(known, listing.ID)
 		}
 		return nil, fault.Inputf("there is no run %q%s", id, cmp.Or(text.Suggest(id, known), "; git fanout status --all lists them"))
@@ -118,105 +35,169 @@ func findRun(p *project.Project, id string) (*refs.Run, error) {
 	return run, nil
 }
 
-// StandingOf says where a pipeline stands.
-func StandingOf(p *project.Project, id string) (*Standing, error) {
+func flowOf(p *project.Project, id string) (*Flow, error) {
 	run, err := findRun(p, id)
 	if err != nil {
 		return nil, err
 	}
-	return NewFlow(p.Home, run).Standing(), nil
+	return NewFlow(p.HomeOf(id), run), nil
 }
 
-// Assign describes a step to an outside agent.
-func Assign(p *project.Project, id, stage, item string) (Assignment, error) {
-	run, err := findRun(p, id)
+// IsRun asks whether a name is a run's id, and so not a pipeline's file.
+type IsRun struct {
+	project.AnyFolder
+	Name string
+}
+
+// Do looks the name up.
+func (r IsRun) Do(_ context.Context, p *project.Project) (bool, error) { return p.HasRun(r.Name), nil }
+
+// Next asks where a pipeline stands, and which steps are due.
+type Next struct{ Run string }
+
+// Do reads the records as they are.
+func (n Next) Do(_ context.Context, p *project.Project) (*Standing, error) {
+	flow, err := flowOf(p, n.Run)
+	if err != nil {
+		return nil, err
+	}
+	return flow.Standing(), nil
+}
+
+// Assign asks for a step's prompt, for an outside agent.
+type Assign struct{ Run, Stage, Item string }
+
+// Do describes the step.
+func (a Assign) Do(_ context.Context, p *project.Project) (Assignment, error) {
+	flow, err := flowOf(p, a.Run)
 	if err != nil {
 		return Assignment{}, err
 	}
-	step, err := NewFlow(p.Home, run).Job(stage, item)
+	step, err := flow.Job(a.Stage, a.Item)
 	if err != nil {
 		return Assignment{}, err
 	}
 	if step.Prompt+step.Command == "" || step.Type == refs.Filter {
-		return Assignment{}, fault.Inputf("stage %s needs no agent; do it with git fanout pipeline gate or union", stage)
+		return Assignment{}, fault.Inputf("stage %s needs no agent; do it with git fanout pipeline gate or union", a.Stage)
 	}
 	return step.Assign()
 }
 
-// Pipe puts a request about a pipeline to the engine.
-func Pipe(p *project.Project, id string, asked any) error {
-	if !p.HasRun(id) {
-		_, err := findRun(p, id)
-		return err
+// MarkStep records an outside agent's word on a step.
+type MarkStep Mark
+
+// Do returns the step's new status.
+func (m MarkStep) Do(_ context.Context, p *project.Project) (refs.Status, error) {
+	if !p.HasRun(m.Run) {
+		_, err := findRun(p, m.Run)
+		return "", err
 	}
-	_, err := p.Ask(asked)
-	return err
+	return m.Status, p.Ask(m.Run, Mark(m))
 }
 
 // RunStage does the steps that are due in a stage that needs no agent: in a gate, or else in any other.
-func RunStage(p *project.Project, id, stage string, gate bool) (*Standing, error) {
-	run, err := findRun(p, id)
+type RunStage struct {
+	Run, Stage string
+	Gate       bool
+}
+
+// Do says where the pipeline then stands.
+func (r RunStage) Do(ctx context.Context, p *project.Project) (*Standing, error) {
+	flow, err := flowOf(p, r.Run)
 	if err != nil {
 		return nil, err
 	}
-	flow := NewFlow(p.Home, run)
-	found, err := flow.Stage(stage)
+	stage, err := flow.Stage(r.Stage)
 	if err != nil {
 		return nil, err
 	}
-	if found.Prompt != "" || gate != (found.Type == refs.Filter) {
-		return nil, fault.Inputf("stage %s is not for that command; git fanout pipeline next %s says what each step needs", stage, id)
+	if stage.Prompt != "" || r.Gate != (stage.Type == refs.Filter) {
+		return nil, fault.Inputf("stage %s is not for that command; git fanout pipeline next %s says what each step needs", r.Stage, r.Run)
 	}
-	if found.Type == refs.Terminal || found.Type == refs.Reduce {
-		if _, err := flow.Job(stage, All); err != nil {
+	if stage.Type == refs.Terminal || stage.Type == refs.Reduce {
+		if _, err := flow.Job(r.Stage, All); err != nil {
 			return nil, err
 		}
 	}
-	if err := Pipe(p, id, DoStage{Run: id, Stage: stage}); err != nil {
+	if err := p.Ask(r.Run, DoStage{Run: r.Run, Stage: r.Stage}); err != nil {
 		return nil, err
 	}
-	return StandingOf(p, id)
+	return Next{r.Run}.Do(ctx, p)
 }
 
 // Finalize copies a complete pipeline's results to their destinations.
-func Finalize(p *project.Project, id string, force bool) (*Standing, error) {
-	standing, err := StandingOf(p, id)
+type Finalize struct {
+	Run   string
+	Force bool
+}
+
+// Do says where the pipeline then stands.
+func (f Finalize) Do(ctx context.Context, p *project.Project) (*Standing, error) {
+	flow, err := flowOf(p, f.Run)
 	if err != nil {
 		return nil, err
 	}
-	if delivered, err := NewFlow(p.Home, p.Board[id]).Delivered(); delivered || err != nil {
+	standing := flow.Standing()
+	if delivered, err := flow.Delivered(); delivered || err != nil {
 		return standing, err
 	}
 	if !standing.Complete {
-		return nil, fmt.Errorf("%w: run %s has steps to go; git fanout pipeline next %[2]s lists them", project.ErrNotYet, id)
+		return nil, fmt.Errorf("%w: run %s has steps to go; git fanout pipeline next %[2]s lists them", project.ErrNotYet, f.Run)
 	}
-	if err := CheckDestinations(p, p.Board[id], force); err != nil {
+	if err := checkDestinations(p, p.Board[f.Run], f.Force); err != nil {
 		return nil, err
 	}
-	if err := Pipe(p, id, DoStage{Run: id, Stage: string(refs.Deliver), Force: force}); err != nil {
+	if err := p.Ask(f.Run, DoStage{Run: f.Run, Stage: string(refs.Deliver), Force: f.Force}); err != nil {
 		return nil, err
 	}
-	return StandingOf(p, id)
+	return Next{f.Run}.Do(ctx, p)
 }
 
-// Resume takes a pipeline's run up again. No finished step is repeated.
-func Resume(p *project.Project, id string, options Options) error {
-	run, err := findRun(p, id)
+// Resume takes a pipeline up again, with a run's id in place of the File. No finished step is repeated.
+type Resume Draft
+
+// Do returns the run's id once it is under way.
+func (r Resume) Do(ctx context.Context, p *project.Project) (id string, err error) {
+	p.CatchUp(project.Everything)
+	run, err := findRun(p, r.File)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if options.Input+options.Reuse != "" {
-		return fault.Inputf("--input and --reuse start a new run, and so need a pipeline's file, not a run")
+	if r.Input+r.Reuse != "" {
+		return "", fault.Inputf("--input and --reuse start a new run, and so need a pipeline's file, not a run")
 	}
-	defer p.Refresh()
-	if run.Unfinished() == 0 && NewFlow(p.Home, run).Complete() {
-		_, err := Finalize(p, id, options.Force)
-		return err
+	if run.Unfinished() == 0 && NewFlow(p.HomeOf(run.ID), run).Complete() {
+		_, err := Finalize{run.ID, r.Force}.Do(ctx, p)
+		return run.ID, err
 	}
-	run.Settings, run.Pipeline.Driven = options.Flags.Over(run.Settings), true
-	if err := errors.Join(CheckDestinations(p, run, options.Force), fault.Input(chooseWorker(p, run))); err != nil {
-		return err
+	run.Settings, run.Pipeline.Driven = r.Flags.Over(run.Settings), true
+	if err := errors.Join(checkDestinations(p, run, r.Force), fault.Input(chooseWorker(p, run))); err != nil {
+		return "", err
 	}
-	_, err = p.Ask(Drive{Run: id, Settings: run.Settings, Worker: run.Pipeline.Worker, Force: options.Force})
-	return err
+	return run.ID, p.Ask(run.ID, Drive{Run: run.ID, Settings: run.Settings, Worker: run.Pipeline.Worker, Force: r.Force})
+}
+
+// Meter counts a run's steps as a subscription reports them.
+type Meter struct {
+	Home layout.Home
+	Run  string
+	flow *Flow
+}
+
+// Take takes in a change. The total is 0 if the run is no pipeline.
+func (m *Meter) Take(change project.Change) (through, total int) {
+	if m.flow == nil {
+		run := change.Board[m.Run]
+		if run == nil || run.Pipeline == nil {
+			return 0, 0
+		}
+		m.flow = NewFlow(m.Home, run)
+		return m.flow.Progress()
+	}
+	for _, task := range change.Tasks {
+		if task.Run == m.Run && task.Step != nil && task.Status == refs.Completed {
+			m.flow.Finish(task)
+		}
+	}
+	return m.flow.Progress()
 }

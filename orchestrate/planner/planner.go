@@ -3,6 +3,7 @@ package planner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -30,6 +31,45 @@ type Planning struct {
 	// File is where it goes. It must not exist.
 	File  string
 	Flags settings.Layer
+	// Run starts the planner's task, follows it, and returns its report. Retrying is told why it is asked once more.
+	Run      func(*draft.Draft) (*refs.Claim, error)
+	Retrying func(error)
+}
+
+// Planned is the view of a Planning.
+type Planned struct {
+	File string `json:"file"`
+	Plan string `json:"plan"`
+	// Next is the command that starts the plan.
+	Next string `json:"next"`
+}
+
+// Do writes the plan for the user to edit. With ErrRejected, the view has the text that was refused.
+func (asked Planning) Do(ctx context.Context, p *project.Project) (Planned, error) {
+	p.CatchUp(project.Everything)
+	source, err := asked.try(ctx, p, "")
+	if errors.Is(err, ErrRejected) {
+		asked.Retrying(err)
+		source, err = asked.try(ctx, p, fmt.Sprintf("\n\nAn earlier try was refused (%v). It was:\n\n%s", err, source))
+	}
+	command := "git fanout run "
+	if asked.Pipeline {
+		command = "git fanout pipeline run "
+	}
+	return Planned{File: asked.File, Plan: source, Next: command + text.Quote(asked.File)}, err
+}
+
+func (asked *Planning) try(ctx context.Context, p *project.Project, rejected string) (string, error) {
+	d, err := asked.draft(p, rejected)
+	if err != nil {
+		return "", err
+	}
+	claim, err := asked.Run(d)
+	if err != nil {
+		return "", err
+	}
+	p.Refresh()
+	return asked.write(ctx, p, claim)
 }
 
 const planFormat = `a plan in TOML, like this:
@@ -61,8 +101,8 @@ destination: result.md
 
 A stage of type reduce takes all items in one step. Every leaf must be a terminal, and the input must match files that exist.`
 
-// Draft validates a Planning, and drafts the read-only task that does it. Rejected is why its last try failed, if it has had one.
-func Draft(p *project.Project, asked *Planning, rejected string) (*draft.Draft, error) {
+// draft validates a Planning, and drafts the read-only task that does it. Rejected is why its last try failed, if it has had one.
+func (asked *Planning) draft(p *project.Project, rejected string) (*draft.Draft, error) {
 	format, stem, extension := planFormat, "plan", ".toml"
 	if asked.Pipeline {
 		format, stem, extension = pipelineFormat, "pipeline", ".yaml"
@@ -115,8 +155,8 @@ func unusedName(stem, extension string) string {
 // ErrRejected marks a drafted plan that is not valid.
 var ErrRejected = errors.New("the agent's draft is not valid")
 
-// Write validates what a planner handed over, and writes it for the user to edit. It returns the draft's text either way.
-func Write(p *project.Project, asked *Planning, claim *refs.Claim) (string, error) {
+// write validates what a planner handed over, and writes it for the user to edit. It returns the draft's text either way.
+func (asked *Planning) write(ctx context.Context, p *project.Project, claim *refs.Claim) (string, error) {
 	source := strings.TrimSpace(cmp.Or(claim.Handoff, claim.Summary))
 	if _, fenced, ok := strings.Cut(source, "```"); ok && (strings.HasPrefix(source, "```") || strings.HasSuffix(source, "```")) && strings.Contains(fenced, "```") {
 		_, source, _ = strings.Cut(fenced[:strings.LastIndex(fenced, "```")], "\n")
@@ -127,19 +167,19 @@ func Write(p *project.Project, asked *Planning, claim *refs.Claim) (string, erro
 	if err := os.WriteFile(draft, []byte(source), 0o666); err != nil {
 		return source, err
 	}
-	if err := checkDrafted(p, asked, draft); err != nil {
+	if err := asked.check(ctx, p, draft); err != nil {
 		return source, fmt.Errorf("%w: %s", ErrRejected, strings.ReplaceAll(err.Error(), draft, asked.File))
 	}
 	return source, os.Link(draft, asked.File)
 }
 
-func checkDrafted(p *project.Project, asked *Planning, file string) error {
+func (asked *Planning) check(ctx context.Context, p *project.Project, file string) error {
 	var layer settings.Layer
 	var d *draft.Draft
 	if asked.Pipeline {
 		definition, err := pipeline.Read(file)
 		if err == nil {
-			d, err = pipeline.Draft(p, file, pipeline.Options{Flags: asked.Flags})
+			d, err = pipeline.Draft{File: file, Flags: asked.Flags, DryRun: true}.Do(ctx, p)
 		}
 		if err != nil {
 			return err
@@ -148,7 +188,7 @@ func checkDrafted(p *project.Project, asked *Planning, file string) error {
 	} else {
 		wanted, err := plan.Read([]string{file}, nil)
 		if err == nil {
-			d, err = draft.FromPlan(p, wanted, asked.Flags)
+			d, err = draft.Plan{Plan: wanted, Flags: asked.Flags}.Do(ctx, p)
 		}
 		if err != nil {
 			return err

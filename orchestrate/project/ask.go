@@ -2,6 +2,8 @@ package project
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"fanout/internal/disk"
@@ -10,54 +12,74 @@ import (
 	"fanout/refs"
 )
 
-// settleWait is how long a command that only looks waits for what its catching up set in motion.
+// Scope says how much the engine is to catch up with.
+type Scope request.Sync
+
+// The scopes. Everything includes git, and so may wait on a slow merge driver.
+var (
+	Everything  = Scope{}
+	WorkersOnly = Scope{WorkersOnly: true}
+)
+
+// settleWait is how long CatchUp waits for the tasks that it has set in motion.
 const settleWait = 2 * time.Second
 
-// CatchUp has the engine notice all that happened while no hook or engine was there to, so that what is read next is true.
+// CatchUp has the engine notice what happened while no hook or engine was there to, so that what is read next is true.
 // If the engine cannot be reached, as from a sandbox, the records are read as they are.
-func (p *Project) CatchUp() {
-	if !disk.Exists(p.Home.Active()) {
-		return
-	}
-	if reply, err := p.engine.Do(request.Sync{}); err == nil && len(reply.Keys) > 0 {
+func (p *Project) CatchUp(scope Scope) {
+	if moving, _ := p.Sync(scope); len(moving) > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 		defer cancel()
-		_ = p.Subscribe(ctx, Watch{Keys: reply.Keys, Until: schedule.NeedsPerson})
+		_ = p.Subscribe(ctx, Watch{Keys: moving, Until: schedule.NeedsPerson}, nil)
+	}
+}
+
+// Sync is CatchUp without the wait. It returns the tasks that it has set in motion.
+func (p *Project) Sync(scope Scope) (moving []refs.Key, err error) {
+	for _, keeper := range p.Keepers() {
+		if !p.AsRecorded && disk.Exists(keeper.Home.Active()) {
+			reply, syncErr := keeper.engine.Do(request.Sync(scope))
+			moving = append(moving, reply.Keys...)
+			err = errors.Join(err, syncErr)
+			p.Refresh()
+		}
+	}
+	return moving, err
+}
+
+// AskAbout puts a request about some tasks, or with none about all, to the engines that keep them.
+// It returns the tasks that were acted on.
+func (p *Project) AskAbout(keys []refs.Key, about func(request.Selection) any) (acted []refs.Key, err error) {
+	for _, keeper := range p.Keepers() {
+		kept := slices.DeleteFunc(slices.Clone(keys), func(key refs.Key) bool { return p.keeperOf(key.Run) != keeper })
+		if len(kept) > 0 || len(keys) == 0 && disk.Exists(keeper.Home.Active()) {
+			more, askErr := p.ask(keeper, about(request.Selection{Keys: kept}))
+			acted = append(acted, more...)
+			err = errors.Join(err, askErr)
+		}
 	}
 	p.Refresh()
+	return acted, err
 }
 
-// Poke is CatchUp for a hook or a person's report. It waits for nothing.
-func (p *Project) Poke() error {
-	_, err := p.engine.Do(request.Sync{})
-	return err
-}
-
-// AskAbout puts a request about the named tasks to the engine, and returns those that it acted on.
-func (p *Project) AskAbout(names []string, about func(request.Selection) any) ([]refs.Key, error) {
-	keys, err := p.Keys(names)
-	if err != nil || len(names) == 0 && !disk.Exists(p.Home.Active()) {
-		return nil, err
-	}
-	return p.Ask(about(request.Selection{Keys: keys}))
-}
-
-// Ask puts a request to the engine.
-func (p *Project) Ask(asked any) ([]refs.Key, error) {
+// Ask puts a request to the engine that keeps a run, or with no run to this repository's.
+func (p *Project) Ask(run string, asked any) error {
 	defer p.Refresh()
-	asked, err := p.interimAccess(asked)
-	if asked == nil || err != nil {
-		return nil, err
-	}
-	reply, err := p.engine.Do(asked)
-	return reply.Keys, err
+	_, err := p.ask(p.keeperOf(run), asked)
+	return err
 }
 
 // Permit asks the engine whether the caller may do something.
 func (p *Project) Permit(act request.Act, task refs.Key) error {
-	asked, err := p.interimAccess(request.Permit{Act: act, Task: task})
-	if err == nil {
-		_, err = p.engine.Do(asked)
-	}
+	_, err := p.ask(p.keeperOf(task.Run), request.Permit{Act: act, Task: task})
 	return err
+}
+
+func (p *Project) ask(keeper *Project, asked any) ([]refs.Key, error) {
+	asked, err := p.interimAccess(asked)
+	if asked == nil || err != nil {
+		return nil, err
+	}
+	reply, err := keeper.engine.Do(asked)
+	return reply.Keys, err
 }

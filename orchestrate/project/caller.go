@@ -14,17 +14,18 @@ func (p *Project) Caller() (id string, isWorker bool) {
 
 // CallingTask is the task of this repository's under whose worker this process runs, or nil.
 func (p *Project) CallingTask() *refs.Task {
-	id, _ := p.Caller()
-	return p.taskAtWork(id)
+	id, isWorker := p.Caller()
+	if !isWorker {
+		return nil
+	}
+	return p.FindOpen(func(task *refs.Task) bool { return task.ID == id && task.AttemptOpen })
 }
 
-// taskAtWork is our live task of that id, or nil.
-func (p *Project) taskAtWork(id string) *refs.Task {
-	open, _ := p.OpenTasks()
-	if i := slices.IndexFunc(open, func(task *refs.Task) bool { return task.ID == id && task.AttemptOpen }); i >= 0 {
-		return open[i]
+// ActAsAgent tells the engine, in every request from now on, that a program asks on its own account.
+func (p *Project) ActAsAgent() {
+	for _, keeper := range p.Keepers() {
+		keeper.engine.Caller.Agent = true
 	}
-	return nil
 }
 
 var ErrCrown = fault.Inputf("only the user can reach the crown; send this to the hand instead: git fanout send hand TEXT")

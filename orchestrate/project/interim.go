@@ -19,7 +19,6 @@ const maxDepth = 3
 // interimAccess decides who may do what, until the engine does.
 func (p *Project) interimAccess(asked any) (_ any, err error) {
 	id, isWorker := p.Caller()
-	p.engine.Caller.Agent = p.engine.Caller.Agent || p.ByAgent
 	skip := false
 	guard := func(keys ...refs.Key) {
 		for _, key := range keys {
@@ -29,7 +28,7 @@ func (p *Project) interimAccess(asked any) (_ any, err error) {
 		}
 	}
 	narrow := func(s *request.Selection) {
-		if caller := p.taskAtWork(id); caller != nil && len(s.Keys) == 0 {
+		if caller := p.CallingTask(); caller != nil && len(s.Keys) == 0 {
 			s.Runs = p.StartedBy(caller)
 			skip = len(s.Runs) == 0
 		}

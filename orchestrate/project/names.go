@@ -25,7 +25,7 @@ func (p *Project) newest(name string) (*refs.Task, error) {
 		} else if err != nil || id == "" {
 			return nil, err
 		}
-		if runID, err = p.Store.Newest(id, listings); err != nil {
+		if runID, err = p.NewestRun(id); err != nil {
 			return nil, err
 		}
 	}
@@ -105,12 +105,38 @@ func (p *Project) named(name string) ([]*refs.Task, error) {
 
 // Crown returns the task that the name "crown" means, or reports that it means the user's own agent.
 func (p *Project) Crown() (crown *refs.Task, isUser bool) {
-	open, _ := p.OpenTasks()
-	for _, task := range open {
-		if task.Crowned {
-			crown = task
+	crown = p.FindOpen(func(task *refs.Task) bool { return task.Crowned })
+	return crown, p.FindOpen(func(task *refs.Task) bool { return task.Seat != nil && task.Seat.Here }) != nil
+}
+
+// NewestRun returns the run that holds the newest task of an id, or "".
+func (p *Project) NewestRun(id string) (run string, err error) {
+	listings, err := p.List()
+	for _, keeper := range p.Keepers() {
+		if run == "" && err == nil && len(listings) > 0 {
+			run, err = keeper.Store.Newest(id, listings)
 		}
-		isUser = isUser || task.Seat != nil && task.Seat.Here
 	}
-	return crown, isUser
+	return run, err
+}
+
+// FindWorker is Find for a command that is about a task's worker, and so need not wait for git.
+// A stuck task is the exception: it may have been merged or repaired by hand.
+func (p *Project) FindWorker(name string) (*refs.Task, error) {
+	p.CatchUp(WorkersOnly)
+	task, err := p.Find(name)
+	if err != nil || !task.Status.Stuck() {
+		return task, err
+	}
+	p.CatchUp(Everything)
+	return p.Find(name)
+}
+
+// FindOpen returns the first unfinished task that is wanted, or nil.
+func (p *Project) FindOpen(wanted func(*refs.Task) bool) *refs.Task {
+	open, _ := p.OpenTasks()
+	if i := slices.IndexFunc(open, wanted); i >= 0 {
+		return open[i]
+	}
+	return nil
 }

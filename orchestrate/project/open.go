@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"fanout/internal/disk"
 	"fanout/internal/fault"
@@ -21,22 +22,27 @@ const privateRepo = ".crystl/state/repository.git"
 func Open(dir string) (*Project, error) {
 	repo, err := git.Open(dir)
 	if !errors.Is(err, git.ErrNoRepository) {
-		return inRepository(repo, err)
+		return withFormer(dir, repo, err)
 	}
-	plain, _ := RealPath(dir)
-	for ; plain != filepath.Dir(plain); plain = filepath.Dir(plain) {
-		if disk.Exists(filepath.Join(plain, privateRepo)) {
-			return plainProject(plain), nil
-		}
+	if plain := findPlain(dir, "/"); plain != nil {
+		return plain, nil
 	}
 	return nil, fault.Inputf("%w; run this in one, or make one with: git init", err)
 }
 
-// OpenToStart is Open for a command that starts work, which it can do in any folder.
-func OpenToStart(dir string) (*Project, error) {
+// AnyFolder is embedded in a request that starts work, which it can do outside a repository.
+type AnyFolder struct{}
+
+func (AnyFolder) anyFolder() {}
+
+// OpenFor opens the project that a request made in a folder is about.
+func OpenFor(dir string, asked any) (*Project, error) {
+	if _, ok := asked.(interface{ anyFolder() }); !ok {
+		return Open(dir)
+	}
 	repo, err := git.Open(dir)
 	if !errors.Is(err, git.ErrNoRepository) {
-		return inRepository(repo, err)
+		return withFormer(dir, repo, err)
 	}
 	plain, err := RealPath(dir)
 	return plainProject(plain), errors.Join(err, fault.Input(git.CheckVersion()))
@@ -54,6 +60,7 @@ func OpenGem(dir string) (*Project, error) {
 	return inRepository(repo, err)
 }
 
+// RealPath is a folder's absolute path, with no link in it.
 func RealPath(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -67,6 +74,25 @@ func inRepository(repo *git.Repo, err error) (*Project, error) {
 		return nil, fault.Input(err)
 	}
 	return newProject(repo, repo.MainCheckout()), nil
+}
+
+// withFormer opens a repository with the runs that were started before git init was typed there.
+func withFormer(dir string, repo *git.Repo, err error) (*Project, error) {
+	p, err := inRepository(repo, err)
+	if err == nil {
+		p.Former = findPlain(dir, p.Home.Root)
+	}
+	return p, err
+}
+
+// findPlain opens the nearest folder, from dir up to top, in which tasks have run without a repository.
+func findPlain(dir, top string) *Project {
+	for dir, _ = RealPath(dir); strings.HasPrefix(dir, top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if disk.Exists(filepath.Join(dir, privateRepo)) {
+			return plainProject(dir)
+		}
+	}
+	return nil
 }
 
 func plainProject(dir string) *Project {
@@ -86,7 +112,7 @@ func (p *Project) Create() error {
 	if !p.Plain() || disk.Exists(p.Home.GitDir) {
 		return nil
 	}
-	// Hidden from the start, so that a later git init does not sweep it in.
+	// Hidden from the start, so that a later git init does not add it.
 	if err := disk.MakeIgnored(filepath.Dir(p.Home.GitDir)); err != nil {
 		return err
 	}
@@ -99,4 +125,13 @@ func (p *Project) Create() error {
 		return err
 	}
 	return nil
+}
+
+// LeaveFormer forgets the runs from before git init, for work that is about this repository's own objects.
+func (p *Project) LeaveFormer() {
+	if p.Former != nil {
+		p.Former.Close()
+		p.Former = nil
+		p.Refresh()
+	}
 }

@@ -3,8 +3,6 @@ package project
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 
 	"fanout/internal/disk"
@@ -28,40 +26,73 @@ func (p *Project) HasRun(id string) bool {
 type Project struct {
 	Home layout.Home
 	// Repo is the checkout in which it was typed.
-	Repo *git.Repo
+	Repo  *git.Repo
+	Store refs.Store
+	// Board holds the runs that have been read so far.
+	Board refs.Board
+	// Former holds the runs that were started in this folder before it became a repository, if any were.
+	Former *Project
 
-	// ByAgent says that the caller is an agent, whether or not it is a worker.
-	ByAgent bool
+	// AsRecorded turns CatchUp off.
+	AsRecorded bool
 	// Choose, if set, is asked which gem an ambiguous name means.
 	Choose func(*gems.Ambiguous) (gems.Gem, error)
-
-	Store  refs.Store
-	engine request.Client
-	// Board holds the runs read so far, and listings all that there are.
-	Board    refs.Board
-	Listings []refs.Listing
 	// Inherit, if set, is the run whose settings a new one starts from.
 	Inherit *refs.Run
-	others  map[string]*git.Repo
+
+	engine   request.Client
+	listings []refs.Listing
+	// others are the repositories of other gems, by git directory.
+	others map[string]*git.Repo
 }
+
+// Keepers lists the repositories that keep the project's runs. Each has an engine of its own.
+func (p *Project) Keepers() []*Project {
+	if p.Former == nil {
+		return []*Project{p}
+	}
+	return []*Project{p, p.Former}
+}
+
+func (p *Project) keeperOf(run string) *Project {
+	if p.Former != nil && run != "" && p.Former.Owns(run) {
+		return p.Former
+	}
+	return p
+}
+
+// HomeOf is where a run's files are.
+func (p *Project) HomeOf(run string) layout.Home { return p.keeperOf(run).Home }
 
 // Close ends the project's processes and connections.
 func (p *Project) Close() {
-	p.engine.Close()
-	p.Repo.Close()
+	for _, keeper := range p.Keepers() {
+		keeper.engine.Close()
+		keeper.Repo.Close()
+	}
 	for _, repo := range p.others {
 		repo.Close()
 	}
 }
 
 // Refresh forgets what has been read.
-func (p *Project) Refresh() { p.Board, p.Listings = refs.Board{}, nil }
+func (p *Project) Refresh() { p.Board, p.listings = refs.Board{}, nil }
 
-func (p *Project) List() (_ []refs.Listing, err error) {
-	if p.Listings == nil && disk.Exists(p.Home.GitDir) {
-		p.Listings, err = p.Store.List()
+// List lists the runs, oldest first.
+func (p *Project) List() ([]refs.Listing, error) {
+	if p.listings != nil || !disk.Exists(p.Home.GitDir) {
+		return p.listings, nil
 	}
-	return p.Listings, err
+	var all []refs.Listing
+	for _, keeper := range p.Keepers() {
+		listings, err := keeper.Store.List()
+		if err != nil {
+			return nil, err
+		}
+		all = append(listings, all...)
+	}
+	p.listings = all
+	return all, nil
 }
 
 // Run reads a run, with the earlier ones that its unfinished tasks are after.
@@ -69,7 +100,7 @@ func (p *Project) Run(id string) (*refs.Run, error) {
 	if run := p.Board[id]; run != nil {
 		return run, nil
 	}
-	run, err := p.Store.Load(id)
+	run, err := p.keeperOf(id).Store.Load(id)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +116,7 @@ func (p *Project) Run(id string) (*refs.Run, error) {
 }
 
 // Owns reports whether a run was started in this clone.
-func (p *Project) Owns(run string) bool { return disk.Exists(p.Home.Run(run)) }
+func (p *Project) Owns(run string) bool { return disk.Exists(p.HomeOf(run).Run(run)) }
 
 // Current lists the runs that are of interest: those still open, and all that have moved since the newest began.
 func (p *Project) Current(all bool) ([]string, error) {
@@ -127,6 +158,7 @@ func (p *Project) OpenTasks() ([]*refs.Task, error) {
 	return tasks, err
 }
 
+// TasksOf lists the tasks of some runs.
 func (p *Project) TasksOf(runs []string) (tasks []*refs.Task, err error) {
 	for _, id := range runs {
 		run, err := p.Run(id)
@@ -138,12 +170,6 @@ func (p *Project) TasksOf(runs []string) (tasks []*refs.Task, err error) {
 	return tasks, nil
 }
 
-// HasRule reports whether a run is a swarm or a pipeline, in which any task's end may set others going.
-func (p *Project) HasRule(id string) bool {
-	run, err := p.Run(id)
-	return err == nil && (run.Swarm != nil || run.Pipeline != nil)
-}
-
 // RunsOf lists the runs of some tasks, oldest first.
 func RunsOf(keys []refs.Key) []string {
 	runs := make([]string, len(keys))
@@ -152,13 +178,4 @@ func RunsOf(keys []refs.Key) []string {
 	}
 	slices.Sort(runs)
 	return slices.Compact(runs)
-}
-
-// Program is the path of this program.
-func Program() (string, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("find this program: %w", err)
-	}
-	return program, nil
 }

@@ -22,6 +22,7 @@ func (p *Project) StandInPolicy(mode settings.Approval, trusted, allow []string)
 	return policy.Policy{Mode: mode, Worktree: p.Home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: allow}
 }
 
+// Propose returns the settings that the project's files suggest.
 func (p *Project) Propose() toolchain.Proposal {
 	return toolchain.Propose(p.Repo.Dir, func(name string) bool {
 		// A tracked file may match an ignore rule too.
@@ -54,7 +55,7 @@ func (p *Project) inherited() (*settings.Settings, error) {
 	}
 	base.Agents = maps.Clone(base.Agents)
 	for name, agent := range base.Agents {
-		agent.Env, agent.EnvFrom = agents.StoredEnv(p.Home, from.ID, "", name)
+		agent.Env, agent.EnvFrom = agents.StoredEnv(p.HomeOf(from.ID), from.ID, "", name)
 		base.Agents[name] = agent
 	}
 	return &base, nil

@@ -6,16 +6,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"fanout/agents"
 	"fanout/internal/git"
 	"fanout/merge"
 	"fanout/refs"
 	"fanout/worktree"
 )
-
-func (p *Project) merger(task *refs.Task) *merge.Merger {
-	pool := p.Pool(task)
-	return merge.NewMerger(pool.Repo, pool.Home)
-}
 
 // BranchOrTip is a task's branch, or its last known commit if that branch is gone or no longer its own.
 func (p *Project) BranchOrTip(task *refs.Task) (git.OID, error) {
@@ -40,9 +36,10 @@ func (p *Project) Pool(task *refs.Task) worktree.Pool {
 		}
 		return worktree.Pool{Repo: p.others[gem.Home.GitDir], Home: gem.Home}
 	}
-	return p.OwnPool()
+	return p.keeperOf(task.Run).OwnPool()
 }
 
+// OwnPool is this repository's worktree pool.
 func (p *Project) OwnPool() worktree.Pool {
 	return worktree.Pool{Repo: p.Repo.In(p.Home.Root, p.Home.GitDir), Home: p.Home}
 }
@@ -54,8 +51,10 @@ func (p *Project) SlotOf(task *refs.Task) (worktree.Record, bool) {
 	return slot, ok && slot.Stage == worktree.InUse
 }
 
+// Target is the branch that a task lands on.
 func (p *Project) Target(task *refs.Task) string { return p.Board[task.Run].SettingsOf(task).Target }
 
+// Parallel returns a group for running many short git commands side by side.
 func Parallel() *errgroup.Group {
 	group := &errgroup.Group{}
 	group.SetLimit(2 * runtime.NumCPU())
@@ -64,7 +63,8 @@ func Parallel() *errgroup.Group {
 
 // LandedHere reports whether another clone's task is in this clone's branch of its target's name.
 func (p *Project) LandedHere(task *refs.Task) (git.OID, bool) {
-	merger := p.merger(task)
+	pool := p.Pool(task)
+	merger := merge.NewMerger(pool.Repo, pool.Home)
 	head, _ := p.Repo.Tip(p.Target(task))
 	since := cmp.Or(task.SeenTarget, task.Base)
 	if known, _ := p.Repo.Resolve(string(since)); known == "" {
@@ -76,4 +76,9 @@ func (p *Project) LandedHere(task *refs.Task) (git.OID, bool) {
 	}
 	landed, _ := merger.Landed(change, head, since)
 	return head, landed
+}
+
+// Attempt is a task's latest attempt.
+func (p *Project) Attempt(task *refs.Task) agents.Attempt {
+	return agents.Latest(p.HomeOf(task.Run), task)
 }

@@ -1,8 +1,11 @@
 package report
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"fanout/agents"
 	"fanout/agents/quest"
@@ -69,50 +72,118 @@ func detail(task *refs.Task, report TaskReport, run *refs.Run) Details {
 	}
 }
 
-// Show describes one task in full.
-func Show(p *project.Project, task *refs.Task) Details {
+// Show asks for all that is known of a task.
+type Show struct{ Task string }
+
+// Do describes the task.
+func (s Show) Do(_ context.Context, p *project.Project) (Details, error) {
+	p.CatchUp(project.Everything)
+	task, err := p.Find(s.Task)
+	if err != nil {
+		return Details{}, err
+	}
 	details := detail(task, newReporter(p).describe(task), p.Board[task.Run])
 	for _, key := range task.Deps() {
 		if dep := p.Board.Task(key); dep != nil && dep.Claim != nil {
 			details.Handoffs = append(details.Handoffs, agents.Handoff{ID: dep.ID, Claim: *dep.Claim})
 		}
 	}
-	return details
+	return details, nil
 }
+
+// Subject names the task that a view is about.
+type Subject struct {
+	ID     string      `json:"id"`
+	Status refs.Status `json:"-"`
+}
+
+// About makes a task's Subject.
+func About(task *refs.Task) Subject { return Subject{task.ID, task.Status} }
 
 // Transcript is what a task's commands and worker printed, as plain text.
 func Transcript(p *project.Project, task *refs.Task) string {
-	return agents.Plain(disk.ReadLog(p.Home.Transcript(task.Run, task.ID)))
+	return agents.Plain(disk.ReadLog(p.HomeOf(task.Run).Transcript(task.Run, task.ID)))
 }
 
-// Messages returns the quest log.
-func Messages(p *project.Project) ([]quest.Line, error) {
-	lines := []quest.Line{}
-	if !disk.Exists(p.Home.State()) {
-		return lines, nil
+// Log asks for a task's output, and with Messages for the lines of the quest log that are from it or to it.
+// With Messages and no task, it asks for the whole quest log.
+type Log struct {
+	Task     string
+	Messages bool
+}
+
+// Logged is the view of a Log.
+type Logged struct {
+	Subject
+	Log      string       `json:"log"`
+	Messages []quest.Line `json:"messages"`
+}
+
+// Do reads the logs.
+func (l Log) Do(_ context.Context, p *project.Project) (Logged, error) {
+	logged, home := Logged{Messages: []quest.Line{}}, p.Home
+	if l.Task == "" && l.Messages {
+		p.CatchUp(project.WorkersOnly)
+	} else if task, err := p.FindWorker(l.Task); err != nil {
+		return logged, err
+	} else {
+		logged.Subject, logged.Log = About(task), Transcript(p, task)
 	}
-	_, err := quest.Log{Home: p.Home}.Read(0, func(line quest.Line) { lines = append(lines, line) })
-	return lines, err
+	if p.Former != nil && !disk.Exists(home.State()) {
+		home = p.Former.Home
+	}
+	if !l.Messages || !disk.Exists(home.State()) {
+		return logged, nil
+	}
+	_, err := quest.Log{Home: home}.Read(0, func(line quest.Line) {
+		if l.Task == "" || line.Sender == logged.ID || line.Target == logged.ID {
+			logged.Messages = append(logged.Messages, line)
+		}
+	})
+	return logged, err
 }
 
-// Diff writes a task's own change, with what it has not yet committed, and returns the files in it.
-func Diff(p *project.Project, w io.Writer, task *refs.Task, stat bool) ([]string, error) {
-	pool := p.Pool(task)
+// Diff asks for a task's own change, with what it has not yet committed.
+type Diff struct {
+	Task string
+	Stat bool
+	// To, if set, is given the patch in place of the view.
+	To io.Writer
+}
+
+// Patch is the view of a Diff.
+type Patch struct {
+	Subject
+	Files []string `json:"files"`
+	Diff  string   `json:"diff"`
+}
+
+// Do makes the patch.
+func (d Diff) Do(_ context.Context, p *project.Project) (Patch, error) {
+	p.CatchUp(project.Everything)
+	task, err := p.Find(d.Task)
+	if err != nil {
+		return Patch{}, err
+	}
+	patch, pool := Patch{Subject: About(task), Files: []string{}}, p.Pool(task)
 	repo, discard, err := pool.Repo.Scratch()
 	if err != nil {
-		return nil, err
+		return patch, err
 	}
 	defer discard()
 	pool.Repo = repo
 	from, to, err := span(p, task, pool)
 	if err != nil || from == to {
-		return []string{}, err
+		return patch, err
 	}
 	changes, err := repo.Changes(from, to)
 	if err != nil {
-		return nil, fmt.Errorf("the work of task %s is not in this repository: %w", task.ID, err)
+		return patch, fmt.Errorf("the work of task %s is not in this repository: %w", task.ID, err)
 	}
-	return git.Paths(changes), repo.Diff(w, from, to, stat)
+	var text strings.Builder
+	err = repo.Diff(cmp.Or(d.To, io.Writer(&text)), from, to, d.Stat)
+	patch.Files, patch.Diff = git.Paths(changes), text.String()
+	return patch, err
 }
 
 // span is the two commits between which a task's own change lies.

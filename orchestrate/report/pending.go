@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -20,23 +21,32 @@ type Pending struct {
 	Next string `json:"next"`
 }
 
-// ListPending lists what the workers need.
-func ListPending(p *project.Project) ([]Pending, error) {
+// ListPending asks what the workers need.
+type ListPending struct{}
+
+// Do lists the needs.
+func (ListPending) Do(_ context.Context, p *project.Project) ([]Pending, error) {
+	p.CatchUp(project.WorkersOnly)
+	return AllNeeds(p)
+}
+
+// AllNeeds lists what the workers need.
+func AllNeeds(p *project.Project) ([]Pending, error) {
 	open, err := p.OpenTasks()
 	pending := []Pending{}
 	for _, task := range open {
-		pending = append(pending, NeedsOf(p, task)...)
+		pending = append(pending, needsOf(p, task)...)
 	}
 	return pending, err
 }
 
-// NeedsOf lists what one task's worker needs.
-func NeedsOf(p *project.Project, task *refs.Task) (pending []Pending) {
+// needsOf lists what one task's worker needs.
+func needsOf(p *project.Project, task *refs.Task) (pending []Pending) {
 	if !task.AttemptOpen {
 		return nil
 	}
 	id := text.Quote(task.ID)
-	for _, need := range agents.Latest(p.Home, task).State().Needs {
+	for _, need := range p.Attempt(task).State().Needs {
 		waiting := *task
 		waiting.Cause = need.Cause
 		next := NextCommand(&waiting, "")
@@ -53,6 +63,7 @@ func NeedsOf(p *project.Project, task *refs.Task) (pending []Pending) {
 	return pending
 }
 
+// NextCommand is the command that moves a task which is not moving, or "".
 func NextCommand(task *refs.Task, target string) string {
 	id := text.Quote(task.ID)
 	switch {

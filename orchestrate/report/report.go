@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"fanout/orchestrate/pipeline"
 	"fanout/orchestrate/project"
-	"fanout/orchestrate/schedule"
 	"fanout/orchestrate/swarm"
 	"fanout/refs"
 )
@@ -63,6 +61,8 @@ type TaskReport struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// LastOutput is the last line of a failure's output, with which Detail ends.
 	LastOutput string `json:"-"`
+	// Needs are what its worker waits for.
+	Needs []Pending `json:"-"`
 	// Public is as much of Detail as may go into a pull request.
 	Public string `json:"-"`
 
@@ -130,16 +130,16 @@ func keySet(keys []refs.Key) map[refs.Key]bool {
 // Key is the task's key.
 func (t TaskReport) Key() refs.Key { return refs.Key{Run: t.Run, ID: t.ID} }
 
-// OnRuns describes runs, and every task in them.
-func OnRuns(p *project.Project, runs []string) (Report, error) {
+// onRuns describes runs, and every task in them.
+func onRuns(p *project.Project, runs []string) (Report, error) {
 	tasks, err := p.TasksOf(runs)
 	if err != nil {
 		return Report{}, err
 	}
 	report := Report{Tasks: make([]TaskReport, len(tasks)), Runs: []RunReport{}}
-	teller := newReporter(p)
+	reporter := newReporter(p)
 	for i, task := range tasks {
-		report.Tasks[i] = teller.describe(task)
+		report.Tasks[i] = reporter.describe(task)
 		report.Tasks[i].Public = publicDetail(p, task, report.Tasks[i])
 	}
 	for _, id := range runs {
@@ -148,12 +148,13 @@ func OnRuns(p *project.Project, runs []string) (Report, error) {
 		if run.Swarm != nil && len(run.Damage) == 0 {
 			entry.Swarm = swarm.Sum(run)
 		} else if run.Pipeline != nil && len(run.Damage) == 0 {
-			entry.Pipeline = pipeline.NewFlow(p.Home, run).Standing()
+			entry.Pipeline = pipeline.NewFlow(p.HomeOf(id), run).Standing()
 		}
 		for _, task := range run.Tasks {
 			entry.Usage = entry.Plus(task.Usage)
 		}
-		report.Runs, report.Damage = append(report.Runs, entry), append(report.Damage, run.Damage...)
+		report.Runs = append(report.Runs, entry)
+		report.Damage = append(report.Damage, run.Damage...)
 	}
 	return report, nil
 }
@@ -204,55 +205,5 @@ func (r Report) Any(status refs.Status) bool {
 	return slices.ContainsFunc(r.Tasks, func(task TaskReport) bool { return task.Status == status })
 }
 
-// Status reports on the named tasks, or else on the current runs, or all.
-func Status(p *project.Project, names []string, all bool) (Report, error) {
-	keys, runs, err := selectTasks(p, names, all)
-	if err != nil {
-		return Report{}, err
-	}
-	return On(p, keys, runs)
-}
-
-func selectTasks(p *project.Project, names []string, all bool) (keys []refs.Key, runs []string, err error) {
-	if len(names) > 0 {
-		keys, err = p.Keys(names)
-	} else {
-		runs, err = p.Current(all)
-	}
-	return keys, runs, err
-}
-
-// On reports on the given tasks, or with none on the given runs.
-func On(p *project.Project, keys []refs.Key, runs []string) (Report, error) {
-	if len(keys) == 0 {
-		return OnRuns(p, runs)
-	}
-	report, err := OnRuns(p, project.RunsOf(keys))
-	for i := range report.Runs {
-		report.Runs[i].Swarm, report.Runs[i].Pipeline = nil, nil
-	}
-	wanted := keySet(keys)
-	report.Tasks = slices.DeleteFunc(report.Tasks, func(task TaskReport) bool { return !wanted[task.Key()] })
-	return report, err
-}
-
-// Wait waits until the named tasks, or all current ones, come to rest or one needs a person. If ctx ends first, it still reports.
-func Wait(ctx context.Context, p *project.Project, names []string) (Report, error) {
-	keys, runs, err := selectTasks(p, names, false)
-	if err != nil {
-		return Report{}, err
-	}
-	// A worker that waited for its own run would wait for itself.
-	if caller := p.CallingTask(); caller != nil && len(keys) == 0 {
-		runs = p.StartedBy(caller)
-	}
-	var waitErr error
-	// Workers may start runs of their own meanwhile, and those are waited for too.
-	for known := -1; len(runs) > known && waitErr == nil; {
-		known = len(runs)
-		waitErr = p.Subscribe(ctx, project.Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true})
-		runs = p.WithDescendants(runs)
-	}
-	report, err := On(p, keys, runs)
-	return report, cmp.Or(err, waitErr)
-}
+// Empty reports whether the report is about no task.
+func (r Report) Empty() bool { return len(r.Tasks) == 0 }

@@ -118,8 +118,8 @@ func (t reporter) addReason(task *refs.Task, report *TaskReport) {
 	case task.Status == refs.Ready && task.Cause != refs.ClusterQueue:
 		report.add("waits for a free worker")
 	case task.Status == refs.Waiting && task.AttemptOpen:
-		if needs := NeedsOf(t.Project, task); len(needs) > 0 {
-			need := needs[0]
+		if report.Needs = needsOf(t.Project, task); len(report.Needs) > 0 {
+			need := report.Needs[0]
 			report.Output, report.Next = need.Screen, need.Next
 			if need.Cause == refs.Approval || need.Cause == refs.Dialog {
 				report.Detail += ": " + text.Line(need.Text, 200)
@@ -127,21 +127,21 @@ func (t reporter) addReason(task *refs.Task, report *TaskReport) {
 		}
 	case task.Cause == refs.Stranded:
 		// Its detail has the first of the paths.
-		if all, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
+		if all, _ := os.ReadFile(t.HomeOf(task.Run).Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
 			report.Output = string(all)
 		}
 	case task.Status == refs.Failed || task.Status == refs.Blocked:
-		output, _ := os.ReadFile(t.Home.Evidence(task.Run, task.ID))
+		output, _ := os.ReadFile(t.HomeOf(task.Run).Evidence(task.Run, task.ID))
 		lines := strings.Split(string(output), "\n")
-		report.Output = strings.Join(text.Last(lines, OutputLines), "\n")
+		report.Output = strings.Join(text.Last(lines, outputLines), "\n")
 		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
 			report.addLastOutput(text.Line(last, 160))
 		}
 	}
 }
 
-// OutputLines is how much of a failure's output a report holds. git fanout log has the rest.
-const OutputLines = 20
+// outputLines is how much of a failure's output a report holds. git fanout log has the rest.
+const outputLines = 20
 
 // describeForeign says how another clone's task stands here.
 func (t reporter) describeForeign(task *refs.Task, report *TaskReport) {

@@ -1,95 +1,88 @@
-// Package steer stops, resumes, retries, merges, drops and undoes tasks.
+// Package steer stops, resumes, retries, merges, drops and undoes tasks. The engine catches up by itself where a request needs that.
 package steer
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"fanout/internal/fault"
 	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
-// Stop stops the named tasks, or all in the given runs, or all.
-func Stop(p *project.Project, names []string, runs ...string) ([]refs.Key, error) {
-	return p.AskAbout(names, func(s request.Selection) any {
-		return request.Stop{Selection: request.Selection{Keys: s.Keys, Runs: runs}}
+// Stop stops the named tasks, or else all in Runs, or else all. It waits for nothing but their workers.
+type Stop struct{ Names, Runs []string }
+
+// Do reports on the tasks that it stopped.
+func (s Stop) Do(ctx context.Context, p *project.Project) (report.Report, error) {
+	return settle(ctx, p, s.Names, func(tasks request.Selection) any {
+		tasks.Runs = s.Runs
+		return request.Stop{Selection: tasks}
 	})
 }
 
 // Drop gives the named tasks up.
-func Drop(p *project.Project, names []string) ([]refs.Key, error) {
-	return p.AskAbout(names, func(s request.Selection) any { return request.Drop{Selection: s} })
-}
+type Drop struct{ Names []string }
 
-// Resume takes up the named tasks, or all that are stopped.
-func Resume(p *project.Project, names []string, budget float64) ([]refs.Key, error) {
-	return p.AskAbout(names, func(s request.Selection) any { return request.Resume{Selection: s, Budget: budget} })
-}
-
-// Retry hands a stuck task back to its worker.
-func Retry(p *project.Project, name, text string, fresh bool) ([]refs.Key, error) {
-	return p.AskAbout([]string{name}, func(s request.Selection) any {
-		return request.Retry{Selection: request.Selection{Keys: retriable(p, s.Keys, []string{name})}, Text: text, Fresh: fresh}
-	})
-}
-
-// retriable leaves out the tasks that only their run was named for, and that are not stuck, unless that leaves none.
-func retriable(p *project.Project, keys []refs.Key, names []string) []refs.Key {
-	stuck := slices.DeleteFunc(slices.Clone(keys), func(key refs.Key) bool {
-		return slices.Contains(names, key.Run) && !p.Board.Task(key).Status.Stuck()
-	})
-	if len(stuck) == 0 {
-		return keys
+// Do reports on the tasks that it dropped.
+func (d Drop) Do(ctx context.Context, p *project.Project) (report.Report, error) {
+	if len(d.Names) == 0 {
+		return report.Report{}, fault.Inputf("name the tasks to drop")
 	}
-	return stuck
+	return settle(ctx, p, d.Names, func(tasks request.Selection) any { return request.Drop{Selection: tasks} })
 }
 
 // Undo takes back the named tasks, or all that the last run landed.
-func Undo(p *project.Project, names []string) ([]refs.Key, error) {
-	listings, err := p.List()
-	if err != nil {
-		return nil, err
+type Undo struct{ Names []string }
+
+// Do reports on the tasks that it took back.
+func (u Undo) Do(ctx context.Context, p *project.Project) (_ report.Report, err error) {
+	p.CatchUp(project.Everything)
+	if len(u.Names) == 0 {
+		if u.Names, err = lastLanded(p); err != nil {
+			return report.Report{}, err
+		}
 	}
+	return settle(ctx, p, u.Names, func(tasks request.Selection) any { return request.Undo{Selection: tasks} })
+}
+
+// lastLanded names what the last run landed. It never goes further back, so that undo typed twice takes back only one run.
+func lastLanded(p *project.Project) (names []string, err error) {
+	listings, err := p.List()
 	for _, listing := range slices.Backward(listings) {
-		if len(names) > 0 || !p.Owns(listing.ID) {
+		if !p.Owns(listing.ID) {
 			continue
 		}
-		run, err := p.Run(listing.ID)
-		if err != nil {
-			return nil, err
-		}
-		for _, task := range run.Tasks {
+		tasks, err := p.TasksOf([]string{listing.ID})
+		for _, task := range tasks {
 			if task.Status == refs.Completed && task.Merge != nil && task.Merge.Result == refs.Success && !task.Merge.Elsewhere {
 				names = append(names, task.Key().String())
 			}
 		}
-		// Only ever the last run: typed twice, undo must not eat its way back through history.
-		if len(names) == 0 {
-			return nil, fault.Inputf("the last run, %s, has landed nothing that is left to undo; name a task to take back an earlier one", run.ID)
+		if len(names) == 0 && err == nil {
+			err = fault.Inputf("the last run, %s, has landed nothing that is left to undo; name a task to take back an earlier one", listing.ID)
 		}
+		return names, err
 	}
-	if len(names) == 0 {
-		return nil, fault.Inputf("there is no run to undo")
-	}
-	return p.AskAbout(names, func(s request.Selection) any { return request.Undo{Selection: s} })
+	return nil, cmp.Or(err, fault.Inputf("there is no run to undo"))
 }
 
-// WithDependants returns the keys and those of all unfinished tasks that are after them, at any remove.
-func WithDependants(p *project.Project, keys []refs.Key) ([]refs.Key, error) {
-	open, err := p.OpenTasks()
-	after := map[refs.Key][]refs.Key{}
-	for _, task := range open {
-		for _, dep := range task.Deps() {
-			after[dep] = append(after[dep], task.Key())
-		}
+// settle makes a request that is over when the engine answers it, and reports on the tasks that it acted on.
+func settle(ctx context.Context, p *project.Project, names []string, about func(request.Selection) any) (report.Report, error) {
+	keys, err := ask(p, names, about)
+	if err != nil {
+		return report.Report{}, err
 	}
-	seen := map[refs.Key]bool{}
-	var all []refs.Key
-	for keys = slices.Clone(keys); len(keys) > 0; keys = keys[1:] {
-		if key := keys[0]; !seen[key] {
-			seen[key], all, keys = true, append(all, key), append(keys, after[key]...)
-		}
+	return report.Of{Keys: keys}.Do(ctx, p)
+}
+
+func ask(p *project.Project, names []string, about func(request.Selection) any) ([]refs.Key, error) {
+	keys, err := p.Keys(names)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	return p.AskAbout(keys, about)
 }

@@ -1,7 +1,7 @@
 package swarm
 
 import (
-	"strings"
+	"context"
 
 	"fanout/internal/fault"
 	"fanout/internal/settings"
@@ -10,9 +10,17 @@ import (
 	"fanout/refs"
 )
 
-// Draft validates a swarm.
-func Draft(p *project.Project, request *Request, flags settings.Layer) (*draft.Draft, error) {
-	chosen, err := p.Settings(request.Settings, flags)
+// Draft asks for the draft of a swarm.
+type Draft struct {
+	project.AnyFolder
+	Swarm *Request
+	Flags settings.Layer
+}
+
+// Do validates the swarm.
+func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
+	p.CatchUp(project.Everything)
+	chosen, err := p.Settings(r.Swarm.Settings, r.Flags)
 	if err != nil {
 		return nil, err
 	}
@@ -20,25 +28,25 @@ func Draft(p *project.Project, request *Request, flags settings.Layer) (*draft.D
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := request.Plan(func(id string) bool { return !known.Open[strings.ToLower(id)] })
+	wanted, err := r.Swarm.Plan(func(id string) bool { return !known.Taken(id) })
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	specs, err := wanted.Resolve(chosen, flags, known)
+	specs, err := wanted.Resolve(chosen, r.Flags, known)
 	if err != nil {
 		return nil, fault.Input(err)
 	}
 	// Arms that shared a checkout could not be told apart, nor a loser's work left out.
 	for i := range specs {
-		specs[i].ReadOnly, specs[i].Isolation = !request.Write, settings.Isolated
+		specs[i].ReadOnly, specs[i].Isolation = !r.Swarm.Write, settings.Isolated
 	}
 	var judge *refs.Spec
-	if len(specs) > len(request.Workers) {
+	if len(specs) > len(r.Swarm.Workers) {
 		judge = &specs[len(specs)-1]
 	}
-	d, err := draft.FromSpecs(p, chosen, specs[:len(request.Workers)])
+	d, err := draft.FromSpecs(p, chosen, specs[:len(r.Swarm.Workers)])
 	if err != nil {
 		return nil, err
 	}
-	return d, fault.Input(request.Shape(d.Run, judge))
+	return d, fault.Input(r.Swarm.Shape(d.Run, judge))
 }

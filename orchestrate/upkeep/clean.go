@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/git"
+	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/orchestrate/project"
@@ -54,18 +56,20 @@ type Cleaning struct {
 
 // Clean removes what finished tasks have left: their output, set-aside files and branches, and all idle worktrees.
 // What it finds in a worktree is saved first, and stays until the next time.
-// It spares a task's only output, and any repository that it made.
-func Clean(p *project.Project, dryRun bool) (Cleaning, error) { return clean(p, dryRun, false) }
+// Without Force it spares a task's only output, and any repository that it made.
+type Clean struct{ DryRun, Force bool }
 
-// CleanAll is Clean that spares neither.
-func CleanAll(p *project.Project, dryRun bool) (Cleaning, error) { return clean(p, dryRun, true) }
-
-func clean(p *project.Project, dryRun, force bool) (Cleaning, error) {
-	c := &cleaner{Project: p, force: force, Cleaning: Cleaning{DryRun: dryRun, Removed: []Leftover{}, Kept: []Leftover{}}, pools: map[string]worktree.Pool{p.Home.GitDir: p.OwnPool()}}
-	runs, _ := os.ReadDir(p.Home.State("runs"))
+// Do returns what it removed, even with an error.
+func (r Clean) Do(_ context.Context, p *project.Project) (Cleaning, error) {
+	p.CatchUp(project.Everything)
+	c := &cleaner{Project: p, force: r.Force, pools: map[string]worktree.Pool{p.Home.GitDir: p.OwnPool()}}
+	c.Cleaning = Cleaning{DryRun: r.DryRun, Removed: []Leftover{}, Kept: []Leftover{}}
 	var err error
-	for _, run := range runs {
-		err = errors.Join(err, c.cleanRun(run.Name()))
+	for _, keeper := range p.Keepers() {
+		runs, _ := os.ReadDir(keeper.Home.State("runs"))
+		for _, run := range runs {
+			err = errors.Join(err, c.cleanRun(keeper.Home, run.Name()))
+		}
 	}
 	for _, pool := range c.pools {
 		err = errors.Join(err, c.cleanPool(pool))
@@ -84,12 +88,13 @@ type cleaner struct {
 	finished []*refs.Task
 }
 
-func (c *cleaner) cleanRun(id string) error {
-	left, _ := os.ReadDir(c.Home.Run(id))
+func (c *cleaner) cleanRun(home layout.Home, id string) error {
+	left, _ := os.ReadDir(home.Run(id))
 	if len(left) == 0 {
 		return nil
 	}
-	if tip, err := c.Repo.Resolve(refs.RunsPrefix + id); tip == "" {
+	if !c.HasRun(id) {
+		_, err := c.List()
 		return err // it is only just being started
 	}
 	run, err := c.Run(id)
@@ -109,15 +114,15 @@ func (c *cleaner) cleanRun(id string) error {
 	}
 	// The folder itself stays, as the sign that the run is ours, and so do the settings that a retry needs.
 	for _, entry := range left {
-		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" || c.Home.Run(id, entry.Name()) == agents.StoredTablesFile(c.Home, id) {
-			err = errors.Join(err, c.remove(LeftOutput, c.Home.Run(id, entry.Name()), ""))
+		if entry.Name() != "tasks" && filepath.Ext(entry.Name()) != ".json" || home.Run(id, entry.Name()) == agents.StoredTablesFile(home, id) {
+			err = errors.Join(err, c.remove(LeftOutput, home.Run(id, entry.Name()), ""))
 		}
 	}
-	return errors.Join(err, c.remove(LeftOutput, c.Home.Desks(id), ""))
+	return errors.Join(err, c.remove(LeftOutput, home.Desks(id), ""))
 }
 
 func (c *cleaner) cleanTask(task *refs.Task, aside string) error {
-	folder, why := c.Home.Task(task.Run, task.ID), whySpare(task, aside)
+	folder, why := c.HomeOf(task.Run).Task(task.Run, task.ID), whySpare(task, aside)
 	if why == "" || c.force {
 		return errors.Join(c.remove(LeftAside, aside, task.ID), c.remove(LeftOutput, folder, task.ID))
 	}

@@ -62,7 +62,7 @@ type checkup struct {
 	unopened, unread error
 }
 
-// Doctor checks whether tasks can be run from a folder. It mends what a power cut left, and changes nothing else.
+// Doctor checks whether tasks can be run from a folder. It repairs what a power cut left, and changes nothing else.
 func Doctor(ctx context.Context, dir string) Diagnosis {
 	checked := make(chan []Finding, 1)
 	go func() { checked <- examine(ctx, dir) }()
@@ -71,12 +71,13 @@ func Doctor(ctx context.Context, dir string) Diagnosis {
 		return Diagnosis{<-checked}
 	}
 	defer p.Close()
+	p.LeaveFormer()
 	repair := lookForDamage(p)
 	findings := <-checked
 	var damage []Finding
 	if repair != nil {
 		damage = repair.run()
-		// The other checks may have tripped over the damage.
+		// The other checks may have failed because of the damage.
 		findings = examine(ctx, dir)
 	}
 	if len(damage) == 0 {
@@ -95,6 +96,7 @@ func examine(ctx context.Context, dir string) (findings []Finding) {
 	p.Project, p.unopened = project.Open(dir)
 	if p.unopened == nil {
 		defer p.Close()
+		p.AsRecorded = true
 		p.chosen, p.unread = p.Settings()
 	} else {
 		p.chosen, p.unread = settings.Load(dir)
@@ -235,7 +237,7 @@ func (p checkup) examineHosts(ctx context.Context) Finding {
 }
 
 func (p checkup) examineHooks() Finding {
-	site, err := HookSite(p.Project)
+	site, err := hookSite(p.Project)
 	switch {
 	case err != nil:
 		return fromError(Fault, err, "mend git's configuration")
@@ -255,7 +257,7 @@ func hookInTheWay(site hooks.Site) bool {
 
 func (p checkup) examineRecords() Finding {
 	const remedy = "if a newer git fanout wrote it, upgrade; else delete that run's ref under refs/fanout/runs with: git update-ref -d"
-	found, err := report.Status(p.Project, nil, false)
+	found, err := report.Status{}.Do(context.Background(), p.Project)
 	if err != nil {
 		return Finding{Level: Fault, Detail: err.Error(), Remedy: remedy}
 	}
@@ -271,18 +273,18 @@ func (p checkup) examineRecords() Finding {
 func (p checkup) examineLeftovers() Finding {
 	// Idle worktrees are kept on purpose, for the next run.
 	const tolerable = 1 << 30
-	cleaning, err := Clean(p.Project, true)
+	cleaning, err := Clean{DryRun: true}.Do(context.Background(), p.Project)
 	if err != nil {
 		return fromError(Warning, err, "git fanout clean --dry-run")
 	}
-	var stubborn []string
+	var unremovable []string
 	for _, kept := range cleaning.Kept {
 		if kept.Kind == LeftRetired || kept.Kind == LeftAside && kept.Bytes > tolerable {
-			stubborn = append(stubborn, kept.Path)
+			unremovable = append(unremovable, kept.Path)
 		}
 	}
-	if len(stubborn) > 0 {
-		return Finding{Level: Warning, Detail: "clean leaves " + text.List(stubborn), Remedy: "git fanout clean --dry-run says how to remove each"}
+	if len(unremovable) > 0 {
+		return Finding{Level: Warning, Detail: "clean leaves " + text.List(unremovable), Remedy: "git fanout clean --dry-run says how to remove each"}
 	}
 	if orphans := p.OwnPool().Orphans(); len(orphans) > 0 {
 		return Finding{

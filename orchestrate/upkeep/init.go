@@ -2,6 +2,7 @@
 package upkeep
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/orchestrate/project"
+	"fanout/refs"
 	"fanout/worktree/toolchain"
 )
 
@@ -26,7 +28,10 @@ type Proposal struct {
 }
 
 // Init writes the project's settings file, unless it has one. It runs none of the project's commands.
-func Init(p *project.Project) (Proposal, error) {
+type Init struct{}
+
+// Do returns what it wrote, or would have.
+func (Init) Do(_ context.Context, p *project.Project) (Proposal, error) {
 	if p.Repo.Bare() {
 		return Proposal{}, fault.Inputf("a bare repository has no place for %s; run this in a checkout", settings.ProjectFile)
 	}
@@ -66,12 +71,37 @@ func (p Proposal) toml() string {
 	return file.String()
 }
 
-// HookSite says where this repository's hooks go.
-func HookSite(p *project.Project) (hooks.Site, error) {
+// hookSite says where this repository's hooks go.
+func hookSite(p *project.Project) (hooks.Site, error) {
 	checkout := p.OwnPool().Repo
 	dir, err := checkout.HooksDir()
 	custom, configErr := checkout.Config(`^core\.hookspath$`)
-	program, programErr := project.Program()
+	program, programErr := os.Executable()
 	site := hooks.Site{Dir: dir, Custom: len(custom) > 0, Checkout: p.Home.Root, Marker: p.Home.Active(), Program: program}
 	return site, errors.Join(err, configErr, programErr)
+}
+
+// Hooks adds our part to the repository's git hooks, or takes it out.
+type Hooks struct{ Install bool }
+
+// Do returns the files that it changed, even with an error.
+func (h Hooks) Do(_ context.Context, p *project.Project) ([]string, error) {
+	site, err := hookSite(p)
+	if err != nil {
+		return nil, err
+	}
+	change := hooks.Uninstall
+	if h.Install {
+		change = hooks.Install
+	}
+	changed, err := change(site)
+	return append([]string{}, changed...), err
+}
+
+// HookFired tells the engine that a git hook has run.
+type HookFired struct{}
+
+// Do returns the tasks that this set in motion.
+func (HookFired) Do(_ context.Context, p *project.Project) ([]refs.Key, error) {
+	return p.Sync(project.Everything)
 }

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/orchestrate/project"
+	"fanout/orchestrate/report"
 	"fanout/refs"
 )
 
@@ -26,44 +28,44 @@ type Transfer struct {
 }
 
 // Push sends our runs, the notes on landed commits, and unmerged work to a remote. It never forces.
-func Push(p *project.Project, remote string) (Transfer, error) {
-	trip := Transfer{Remote: remote, Runs: []string{}, Branches: []string{}}
-	if err := checkRemote(p, remote); err != nil {
-		return trip, err
-	}
+type Push struct{ Remote string }
+
+// Do says what was sent.
+func (r Push) Do(_ context.Context, p *project.Project) (Transfer, error) {
 	// The notes are the one ref that clones share, so theirs are taken in first.
-	if err := receive(p, remote, &trip, false); err != nil {
-		return trip, err
+	transfer, err := receive(p, r.Remote, false)
+	if err != nil {
+		return transfer, err
 	}
-	specs, err := outgoing(p, &trip)
+	specs, err := outgoing(p, &transfer)
 	if err != nil || len(specs) == 0 {
-		return trip, err
+		return transfer, err
 	}
 	for batch := range slices.Chunk(specs, 1000) {
-		refused, err := p.Repo.Push(remote, batch...)
+		refused, err := p.Repo.Push(r.Remote, batch...)
 		if err != nil {
-			return trip, err
+			return transfer, err
 		}
 		for ref, why := range refused {
 			if branch, ok := strings.CutPrefix(ref, git.Heads); ok {
-				trip.Branches = slices.DeleteFunc(trip.Branches, func(name string) bool { return name == branch })
-				trip.Notes = append(trip.Notes, fmt.Sprintf("%s has another branch %s, which stays; ours went with its run", remote, branch))
+				transfer.Branches = slices.DeleteFunc(transfer.Branches, func(name string) bool { return name == branch })
+				transfer.Notes = append(transfer.Notes, fmt.Sprintf("%s has another branch %s, which stays; ours went with its run", r.Remote, branch))
 			} else {
-				trip.Problems = append(trip.Problems, fmt.Sprintf("%s was refused: %s", ref, why))
+				transfer.Problems = append(transfer.Problems, fmt.Sprintf("%s was refused: %s", ref, why))
 			}
 		}
 	}
-	return trip, nil
+	return transfer, nil
 }
 
-func outgoing(p *project.Project, trip *Transfer) (specs []string, err error) {
+func outgoing(p *project.Project, transfer *Transfer) (specs []string, err error) {
 	listings, err := p.List()
 	if err != nil {
 		return nil, err
 	}
 	for _, listing := range listings {
 		if p.Owns(listing.ID) {
-			trip.Runs = append(trip.Runs, listing.ID)
+			transfer.Runs = append(transfer.Runs, listing.ID)
 			specs = append(specs, string(listing.Tip)+":"+refs.RunsPrefix+listing.ID)
 		}
 	}
@@ -75,7 +77,7 @@ func outgoing(p *project.Project, trip *Transfer) (specs []string, err error) {
 	for _, task := range open {
 		// A person may have committed there since its work was collected.
 		if task.Tip != "" && p.OwnPool().Leaks(slots[task.Key()], task.Tip) {
-			trip.Notes = append(trip.Notes, fmt.Sprintf("%s stays here, since it has a commit with a file that was copied from your checkout", task.Branch))
+			transfer.Notes = append(transfer.Notes, fmt.Sprintf("%s stays here, since it has a commit with a file that was copied from your checkout", task.Branch))
 			continue
 		}
 		if task.Cause == refs.Uncommitted {
@@ -84,21 +86,26 @@ func outgoing(p *project.Project, trip *Transfer) (specs []string, err error) {
 		if tip, _ := p.Repo.Resolve(string(task.Tip)); tip != "" && task.Gem == "" && task.Branch != "" && tip != task.Base {
 			// Named for its commit, the work never needs force, whatever becomes of the branch or its name.
 			specs = append(specs, fmt.Sprintf("%s:%s%s/%s", tip, refs.WorkPrefix, task.Key(), tip.Short()), string(tip)+":"+git.Heads+task.Branch)
-			trip.Branches = append(trip.Branches, task.Branch)
+			transfer.Branches = append(transfer.Branches, task.Branch)
 		}
 	}
 	return specs, errors.Join(err, slotsErr)
 }
 
 // Fetch brings in other clones' runs, notes and unmerged work. Nothing of ours is changed, and nothing is run.
-func Fetch(p *project.Project, remote string) (Transfer, error) {
-	trip := Transfer{Remote: remote, Runs: []string{}, Branches: []string{}}
-	if err := checkRemote(p, remote); err != nil {
-		return trip, err
+type Fetch struct{ Remote string }
+
+// Do says what arrived.
+func (r Fetch) Do(_ context.Context, p *project.Project) (Transfer, error) {
+	return receive(p, r.Remote, true)
+}
+
+// Health is Trouble if something should have moved and did not.
+func (t Transfer) Health() report.Health {
+	if len(t.Problems) > 0 {
+		return report.Trouble
 	}
-	err := receive(p, remote, &trip, true)
-	p.Refresh()
-	return trip, err
+	return report.Well
 }
 
 func checkRemote(p *project.Project, remote string) error {
@@ -109,7 +116,13 @@ func checkRemote(p *project.Project, remote string) error {
 	return err
 }
 
-func receive(p *project.Project, remote string, trip *Transfer, withRuns bool) error {
+func receive(p *project.Project, remote string, withRuns bool) (Transfer, error) {
+	p.LeaveFormer()
+	p.CatchUp(project.Everything)
+	transfer := Transfer{Remote: remote, Runs: []string{}, Branches: []string{}}
+	if err := checkRemote(p, remote); err != nil {
+		return transfer, err
+	}
 	// A pattern, unlike a name, may match nothing.
 	specs := []string{"+" + refs.NotesRef + "*:" + incoming + "notes*"}
 	if withRuns {
@@ -118,25 +131,25 @@ func receive(p *project.Project, remote string, trip *Transfer, withRuns bool) e
 	err := p.Repo.Fetch(remote, specs...)
 	arrived, listErr := p.Repo.Refs(incoming)
 	err = errors.Join(err, listErr)
-	var sweep []git.Update
+	var deletions []git.Update
 	for _, ref := range arrived {
-		sweep = append(sweep, git.Update{Ref: ref.Name, Old: ref.OID})
+		deletions = append(deletions, git.Update{Ref: ref.Name, Old: ref.OID})
 		switch kind, name, _ := strings.Cut(strings.TrimPrefix(ref.Name, incoming), "/"); {
 		case err != nil:
 		case kind == "notes":
 			err = p.Store.MergeNotes(ref.OID)
 		case kind == "runs" && !p.Owns(name):
-			err = receiveRun(p, name, ref, trip)
+			err = receiveRun(p, name, ref, &transfer)
 		case kind == "work" && !p.Owns(strings.Split(name, "/")[0]):
 			if err = p.Repo.UpdateRefs("fanout: fetch", git.Update{Ref: refs.WorkPrefix + name, New: ref.OID}); errors.Is(err, git.ErrMoved) {
 				err = nil
 			}
 		}
 	}
-	return errors.Join(err, p.Repo.UpdateRefs("fanout: fetch", sweep...))
+	return transfer, errors.Join(err, p.Repo.UpdateRefs("fanout: fetch", deletions...))
 }
 
-func receiveRun(p *project.Project, id string, theirs git.Ref, trip *Transfer) error {
+func receiveRun(p *project.Project, id string, theirs git.Ref, transfer *Transfer) error {
 	ours, err := p.Repo.Resolve(refs.RunsPrefix + id)
 	if err != nil || ours == theirs.OID {
 		return err
@@ -146,26 +159,26 @@ func receiveRun(p *project.Project, id string, theirs git.Ref, trip *Transfer) e
 		return err
 	}
 	for _, damage := range run.Damage {
-		trip.Problems = append(trip.Problems, "not taken: "+strings.Replace(damage, incoming+"runs/", refs.RunsPrefix, 1))
+		transfer.Problems = append(transfer.Problems, "not taken: "+strings.Replace(damage, incoming+"runs/", refs.RunsPrefix, 1))
 	}
 	if len(run.Damage) > 0 {
 		return nil
 	}
 	if ours != "" {
 		if newer, _ := p.Repo.Contains(theirs.OID, ours); !newer {
-			trip.Notes = append(trip.Notes, "run "+id+" is further on here than there")
+			transfer.Notes = append(transfer.Notes, "run "+id+" is further on here than there")
 			return nil
 		}
 	}
 	if err := p.Repo.UpdateRefs("fanout: fetch", git.Update{Ref: refs.RunsPrefix + id, Old: ours, New: theirs.OID}); err != nil {
 		return err
 	}
-	trip.Runs = append(trip.Runs, id)
-	return offerBranches(p, run, trip)
+	transfer.Runs = append(transfer.Runs, id)
+	return offerBranches(p, run, transfer)
 }
 
 // offerBranches gives a fetched run's unmerged work its branch names, where no branch and no task of ours has them.
-func offerBranches(p *project.Project, run *refs.Run, trip *Transfer) error {
+func offerBranches(p *project.Project, run *refs.Run, transfer *Transfer) error {
 	own, err := p.OpenTasks()
 	checkouts, listErr := p.Repo.Checkouts()
 	if err := errors.Join(err, listErr); err != nil {
@@ -180,7 +193,7 @@ func offerBranches(p *project.Project, run *refs.Run, trip *Transfer) error {
 		local, _ := p.Repo.Tip(task.Branch)
 		behind, _ := p.Repo.Contains(tip, local)
 		if (local == "" || behind) && p.Repo.UpdateRefs("fanout: fetch", git.Update{Ref: git.Heads + task.Branch, Old: local, New: tip}) == nil {
-			trip.Branches = append(trip.Branches, task.Branch)
+			transfer.Branches = append(transfer.Branches, task.Branch)
 		}
 	}
 	return nil

@@ -60,7 +60,7 @@ func (r *repair) isLost(task *refs.Task, commit git.OID) bool {
 func (r *repair) repairAttempts() error {
 	tasks, err := r.OpenTasks()
 	for _, task := range tasks {
-		attempt := agents.Latest(r.Home, task)
+		attempt := r.Attempt(task)
 		if !task.AttemptOpen {
 			// A record that has gone back knows nothing of the attempt that followed.
 			attempt.Number++
@@ -86,7 +86,7 @@ func (r *repair) anyCutShort() bool {
 	tasks, _ := r.OpenTasks()
 	owned, _ := r.OwnPool().Owned()
 	return slices.ContainsFunc(tasks, func(task *refs.Task) bool {
-		slot, state := owned[task.Key()], agents.Latest(r.Home, task).State()
+		slot, state := owned[task.Key()], r.Attempt(task).State()
 		if slot.Stage != worktree.InUse || slot.Boot != "" || state.Process.Alive() {
 			return false
 		}

@@ -1,6 +1,7 @@
 package steer
 
 import (
+	"context"
 	"slices"
 
 	"fanout/internal/fault"
@@ -11,28 +12,46 @@ import (
 	"fanout/refs"
 )
 
-// Merge sends the named tasks, or all that are held, to the merge queue. It returns them and the dependencies that go with them.
+// Merge sends the named tasks, or all that are held, to the merge queue, with the dependencies that they need.
 // One that its gate held up gets the copy and setup of the flags and of the settings as they are now.
-func Merge(p *project.Project, names []string, flags settings.Layer) ([]refs.Key, error) {
+type Merge struct {
+	Names []string
+	Flags settings.Layer
+}
+
+// Do returns once the tasks are in the queue.
+func (m Merge) Do(_ context.Context, p *project.Project) (Moving, error) {
 	var own []string
 	var foreign []*refs.Task
-	for _, name := range names {
+	named := map[string]bool{}
+	for _, name := range m.Names {
 		task, err := p.Find(name)
 		if err != nil {
-			return nil, err
+			return Moving{}, err
 		}
+		named[task.ID] = true
 		if p.Owns(task.Run) {
 			own = append(own, task.Key().String())
 		} else {
 			foreign = append(foreign, task)
 		}
 	}
-	adopted, err := adopt(p, foreign)
-	if err != nil || len(own) == 0 && len(names) > 0 {
-		return adopted, err
+	keys, err := adopt(p, foreign)
+	if err == nil && (len(own) > 0 || len(foreign) == 0) {
+		var queued []refs.Key
+		queued, err = ask(p, own, func(tasks request.Selection) any { return mergeRequest(p, tasks, m.Flags) })
+		keys = append(keys, queued...)
 	}
-	keys, err := p.AskAbout(own, func(s request.Selection) any { return mergeRequest(p, s, flags) })
-	return append(adopted, keys...), err
+	if err != nil {
+		return Moving{}, err
+	}
+	view, err := moving(p, keys, len(named) > 0)
+	for _, key := range keys {
+		if len(named) > 0 && !named[key.ID] {
+			view.Dependencies = append(view.Dependencies, key.ID)
+		}
+	}
+	return view, err
 }
 
 func mergeRequest(p *project.Project, tasks request.Selection, flags settings.Layer) request.Merge {
@@ -95,7 +114,7 @@ func adopt(p *project.Project, tasks []*refs.Task) ([]refs.Key, error) {
 		}
 		keys = append(keys, task.Key())
 	}
-	return keys, draft.Start(p, d)
+	return keys, d.Submit(p)
 }
 
 func takeOver(p *project.Project, task, original *refs.Task, target string) (err error) {
@@ -120,6 +139,8 @@ func takeOver(p *project.Project, task, original *refs.Task, target string) (err
 	if local, _ := p.Repo.Tip(original.Branch); local == task.Tip {
 		task.Branch = original.Branch
 	}
-	task.Status, task.ApprovedByUser, task.Claim, task.Changed, task.SeenTarget = refs.Queued, true, original.Claim, original.Changed, head
+	task.Status, task.ApprovedByUser = refs.Queued, true
+	task.Claim, task.Changed = original.Claim, original.Changed
+	task.SeenTarget = head
 	return nil
 }
