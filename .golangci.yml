@@ -21,6 +21,14 @@ linters:
         orchestrate:
           files: ["**/orchestrate/**", "!$test"]
           deny: [{pkg: fanout/cmd}]
+        front-ends:
+          files: ["**/cmd/**", "!**/cmd/cli/internal.go", "!$test"]
+          deny:
+            - {pkg: fanout/orchestrate/engine, desc: a front end goes through orchestrate.Service}
+            - {pkg: fanout/orchestrate/request, desc: a front end goes through orchestrate.Service}
+        engine:
+          files: ["**/orchestrate/{engine,lifecycle,jobs,schedule}/**", "!$test"]
+          deny: [{pkg: fanout/orchestrate/project}, {pkg: fanout/orchestrate/swarm}, {pkg: fanout/orchestrate/pipeline}, {pkg: fanout/orchestrate/court}]
         middle:
           files: ["**/agents/**", "**/merge/**", "**/hooks/**", "!$test"]
           deny: [{pkg: fanout/cmd}, {pkg: fanout/orchestrate}]

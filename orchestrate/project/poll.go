@@ -36,6 +36,8 @@ type poller struct {
 	// live holds the tasks that have a worker, and following says that the engine keeps it up to date.
 	live      map[refs.Key]*refs.Task
 	following bool
+	// hadWorkers says that the last frame showed workers. If their engine has gone, another is to be expected.
+	hadWorkers bool
 }
 
 func (p *Project) poll(ctx context.Context, see func(Change)) error {
@@ -71,7 +73,7 @@ func (w *poller) look() (pause time.Duration, follow bool) {
 		moved, age := w.restamp(filepath.Join(w.home.GitDir, name))
 		changed = changed || moved || !w.following && age.Abs() < clockGrain
 	}
-	follow = changed && !w.following
+	follow = (changed || w.hadWorkers) && !w.following
 	w.following = w.following || follow
 	var printed []refs.Key
 	for key, task := range w.live {
@@ -104,7 +106,7 @@ func (w *poller) restamp(path string) (moved bool, age time.Duration) {
 	return !known || stamp != before, time.Since(time.Unix(0, stamp[1]))
 }
 
-// follow passes on the frames of an engine that is running, for as long as it has workers.
+// follow passes on the frames of an engine that is running, until it exits.
 func (w *poller) follow(ctx context.Context, client request.Client) {
 	// The client would start an engine if there were none.
 	if probe, err := wire.Dial(agents.EngineSocket(w.home)); err == nil {
@@ -117,7 +119,8 @@ func (w *poller) follow(ctx context.Context, client request.Client) {
 			}
 			maps.DeleteFunc(w.live, func(_ refs.Key, task *refs.Task) bool { return !task.AttemptOpen || task.ByPerson() })
 			w.see(Change{Trouble: frame.Trouble})
-			return len(w.live) == 0
+			w.hadWorkers = len(w.live) > 0
+			return false
 		})
 		_ = probe.Close()
 	}

@@ -106,8 +106,9 @@ func (s *subscription) take(from *Project, frame request.Frame) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	frame.Apply(s.board)
-	if s.busy[from] = frame.Busy; !frame.Busy {
-		delete(s.busy, from)
+	delete(s.busy, from)
+	if frame.Busy {
+		s.busy[from] = true
 	}
 	first := len(s.followed) == 0
 	s.findFollowed()
