@@ -27,14 +27,14 @@ func canAsk() bool {
 
 // asker puts the workers' questions and approvals to the person at the terminal, one at a time.
 type asker struct {
-	live  *render.Progress
-	news  chan struct{}
-	lines chan string
-	done  chan struct{}
+	live    *render.Progress
+	changed chan struct{}
+	lines   chan string
+	done    chan struct{}
 }
 
 func newAsker(live *render.Progress) *asker {
-	a := &asker{live: live, news: make(chan struct{}, 1), lines: make(chan string), done: make(chan struct{})}
+	a := &asker{live: live, changed: make(chan struct{}, 1), lines: make(chan string), done: make(chan struct{})}
 	go func() {
 		// Lines are read all along, so that one typed before a question appears is not taken for its answer.
 		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
@@ -45,9 +45,9 @@ func newAsker(live *render.Progress) *asker {
 	return a
 }
 
-func (a *asker) look() {
+func (a *asker) refresh() {
 	select {
-	case a.news <- struct{}{}:
+	case a.changed <- struct{}{}:
 	default:
 	}
 }
@@ -69,7 +69,7 @@ func (a *asker) run() {
 				}
 				last, asked = *asked, nil
 			}
-		case <-a.news:
+		case <-a.changed:
 		}
 		pending, _ := orchestrate.Peek(context.Background(), service, report.ListPending{})
 		pending = slices.DeleteFunc(pending, func(need report.Pending) bool {

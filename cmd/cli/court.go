@@ -88,7 +88,7 @@ func showCourt(c *cli.Context, request orchestrate.Request[*court.Court]) (*cour
 }
 
 func convene(c *cli.Context, flags settings.Layer) error {
-	// Agents are costly to start over a slip of the finger.
+	// A mistyped subcommand must not be taken for a goal, and start agents.
 	if hint := text.Suggest(words(c, 0), []string{"status", "convene", "dismiss"}); hint != "" && c.Command.Name == "court" && c.NArg() == 1 && len(words(c, 0)) > 4 {
 		return fault.Inputf("unknown command %q%s For a court with that goal: git fanout court convene GOAL", words(c, 0), hint)
 	}

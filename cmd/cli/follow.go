@@ -52,7 +52,7 @@ func showProgress(ctx context.Context, moving steer.Moving) error {
 		}
 		live.Show(change.Trouble, change.Tasks)
 		if asker != nil && change.Workers {
-			asker.look()
+			asker.refresh()
 		}
 	})
 }

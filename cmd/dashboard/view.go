@@ -141,8 +141,8 @@ func (m *model) remark(task *report.TaskReport, width int) string {
 		return m.ink.Faint(text.Line(cmp.Or(task.Detail, task.Summary), width))
 	}
 	var with []string
-	for _, clash := range task.Conflicts {
-		with = append(with, clash.With+" in "+strings.Join(clash.Files, ", "))
+	for _, conflict := range task.Conflicts {
+		with = append(with, conflict.With+" in "+strings.Join(conflict.Files, ", "))
 	}
 	return m.ink.Alert(text.Line("would conflict with "+strings.Join(with, "; "), width))
 }

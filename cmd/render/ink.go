@@ -9,7 +9,7 @@ import (
 // Ink paints pieces of text as a Page does, for a front end that lays them out itself.
 type Ink struct{ page Page }
 
-// NewInk paints in colour if so told.
+// NewInk makes an Ink, with or without colours.
 func NewInk(colours bool) Ink { return Ink{Page{colours: colours}} }
 
 // Bold is for names.

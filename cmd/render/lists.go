@@ -43,18 +43,18 @@ func (p *Page) Pending(pending []report.Pending) {
 }
 
 // Conflicts writes predicted conflicts, with the lines of both sides.
-func (p *Page) Conflicts(clashes []report.Conflict) {
-	if len(clashes) == 0 {
+func (p *Page) Conflicts(conflicts []report.Conflict) {
+	if len(conflicts) == 0 {
 		p.Line("no conflicts ahead")
 	}
-	for _, clash := range clashes {
-		p.painted(p.paint(bold, fmt.Sprintf("%s would conflict with %s", clash.Task, clash.With)))
-		for _, file := range clash.Files {
+	for _, conflict := range conflicts {
+		p.painted(p.paint(bold, fmt.Sprintf("%s would conflict with %s", conflict.Task, conflict.With)))
+		for _, file := range conflict.Files {
 			p.Line("  %s", file)
-			for _, hunk := range clash.Hunks {
+			for _, hunk := range conflict.Hunks {
 				if hunk.File == file {
 					p.painted(p.paint(faint, fmt.Sprintf("    at line %d", hunk.Line)))
-					p.table(append(p.side(clash.Task, green, hunk.Own), p.side(clash.With, cyan, hunk.Other)...))
+					p.table(append(p.side(conflict.Task, green, hunk.Own), p.side(conflict.With, cyan, hunk.Other)...))
 				}
 			}
 		}
@@ -125,7 +125,7 @@ func (p *Page) Agents(known []draft.AgentInfo) {
 }
 
 // Transfer writes what a push or a fetch carried.
-func (p *Page) Transfer(verb, preposition string, trip upkeep.Transfer) {
-	p.Line("%s %s %s %s", verb, text.Count(len(trip.Runs), "run"), preposition, trip.Remote)
-	p.field("branches", strings.Join(trip.Branches, "\n"))
+func (p *Page) Transfer(verb, preposition string, transfer upkeep.Transfer) {
+	p.Line("%s %s %s %s", verb, text.Count(len(transfer.Runs), "run"), preposition, transfer.Remote)
+	p.field("branches", strings.Join(transfer.Branches, "\n"))
 }

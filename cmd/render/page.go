@@ -18,7 +18,7 @@ type Page struct {
 	colours bool
 }
 
-// NewPage writes to out, in colour if so told.
+// NewPage writes to out, with or without colours.
 func NewPage(out io.Writer, colours bool) *Page { return &Page{out, colours} }
 
 // style is the parameter of an SGR sequence.

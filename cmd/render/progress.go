@@ -35,24 +35,24 @@ type Progress struct {
 	// page writes to unwritten, the lines that have yet to go out.
 	page      *Page
 	unwritten bytes.Buffer
-	told      map[refs.Key]sighting
+	shown     map[refs.Key]lastShown
 	runs      map[string]bool
 	trouble   string
 	// active and the tally of counts are the live part, and drawn its height on the screen.
 	active map[refs.Key]*refs.Task
 	counts map[refs.Status]int
-	// bar takes the tally's place for a pipeline, and barTold is when it was last given a line of its own.
-	bar     string
-	barTold time.Time
-	drawn   int
-	redraw  *time.Timer
-	due     bool
+	// bar takes the tally's place for a pipeline, and barPrinted is when it was last given a line of its own.
+	bar        string
+	barPrinted time.Time
+	drawn      int
+	redraw     *time.Timer
+	due        bool
 	// While a prompt is up, nothing is written over what the person types.
 	prompting, closed bool
 }
 
-// sighting is how a task last stood, and its place in the order in which the tasks were first seen.
-type sighting struct {
+// lastShown is how a task last stood, and its place in the order in which the tasks were first seen.
+type lastShown struct {
 	place  int
 	status refs.Status
 	detail string
@@ -61,7 +61,7 @@ type sighting struct {
 // NewProgress shows progress on out.
 func NewProgress(out *os.File, terminal, colours bool) *Progress {
 	p := &Progress{
-		out: out, terminal: terminal, told: map[refs.Key]sighting{}, runs: map[string]bool{},
+		out: out, terminal: terminal, shown: map[refs.Key]lastShown{}, runs: map[string]bool{},
 		active: map[refs.Key]*refs.Task{}, counts: map[refs.Status]int{},
 	}
 	p.page = NewPage(&p.unwritten, colours)
@@ -81,17 +81,17 @@ func (p *Progress) Show(trouble string, changed []*refs.Task) {
 		p.page.Line("cannot write the records, and will keep trying: %s", trouble)
 	}
 	p.trouble = trouble
-	first := len(p.told) == 0
-	var news []*refs.Task
+	first := len(p.shown) == 0
+	var changes []*refs.Task
 	for _, task := range changed {
-		isNews := p.take(task)
+		isNew := p.take(task)
 		old := first && task.Status.Finished() && time.Since(task.Ended) > time.Second
-		if isNews && !old && p.deservesLine(task) {
-			news = append(news, task)
+		if isNew && !old && p.deservesLine(task) {
+			changes = append(changes, task)
 		}
 	}
-	slices.SortFunc(news, p.byPlace)
-	for _, task := range news {
+	slices.SortFunc(changes, p.byPlace)
+	for _, task := range changes {
 		p.page.painted(p.line(task, ""))
 	}
 	if !p.terminal {
@@ -102,17 +102,17 @@ func (p *Progress) Show(trouble string, changed []*refs.Task) {
 	}
 }
 
-// take notes how a task stands, and reports whether that is news.
+// take notes how a task stands, and reports whether that has changed.
 func (p *Progress) take(task *refs.Task) bool {
 	key := task.Key()
-	before, known := p.told[key]
+	before, known := p.shown[key]
 	if known {
 		p.counts[before.status]--
 	} else {
-		before.place = len(p.told)
+		before.place = len(p.shown)
 	}
-	now := sighting{before.place, task.Status, task.Detail}
-	p.told[key], p.runs[task.Run] = now, true
+	now := lastShown{before.place, task.Status, task.Detail}
+	p.shown[key], p.runs[task.Run] = now, true
 	p.counts[task.Status]++
 	if underWay(task) || task.Status == refs.Waiting {
 		p.active[key] = new(*task)
@@ -122,15 +122,17 @@ func (p *Progress) take(task *refs.Task) bool {
 	return now != before
 }
 
-func (p *Progress) byPlace(a, b *refs.Task) int { return p.told[a.Key()].place - p.told[b.Key()].place }
+func (p *Progress) byPlace(a, b *refs.Task) int {
+	return p.shown[a.Key()].place - p.shown[b.Key()].place
+}
 
 // ShowBar takes in how far a pipeline has got. Away from a terminal it gets a line every so often, and at the end.
 func (p *Progress) ShowBar(through, total int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	bar := Bar(through, total)
-	if bar != p.bar && !p.terminal && (time.Since(p.barTold) > barPause || through == total) {
-		p.barTold = time.Now()
+	if bar != p.bar && !p.terminal && (time.Since(p.barPrinted) > barPause || through == total) {
+		p.barPrinted = time.Now()
 		p.page.Text(bar)
 	}
 	p.bar = bar
@@ -198,7 +200,7 @@ func (p *Progress) Close() {
 		_, _ = p.out.WriteString("\n")
 	}
 	p.closed = true
-	if len(p.told) > 0 {
+	if len(p.shown) > 0 {
 		p.unwritten.WriteString("\n")
 	}
 	p.write(nil)

@@ -18,7 +18,7 @@ import (
 	"fanout/worktree"
 )
 
-// Path asks for a task's worktree, which is made if the task is at rest. Having sent a person there, we never reuse it.
+// Path asks for a task's worktree, which is made if the task is at rest. Once its path has been given out, it is never reused.
 type Path struct{ Task string }
 
 // Place is the view of a Path.
@@ -49,7 +49,7 @@ func worktreeOf(p *project.Project, task *refs.Task) (string, error) {
 	case task.AttemptOpen && task.AssignedHost != "":
 		return "", fmt.Errorf("%w: task %s is at work on host %s, and can have a worktree here once it stops", project.ErrNotYet, task.ID, task.AssignedHost)
 	}
-	// Setup may take any time, and announces nothing.
+	// Poll, since setup may take any time and nothing signals its end.
 	for ; task.AttemptOpen; time.Sleep(10 * time.Millisecond) {
 		if slot, ok := p.SlotOf(task); ok && disk.Exists(pool.Path(slot)) {
 			return pool.Path(slot), pool.Visit(slot.Number)

@@ -1,8 +1,8 @@
 package attend
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"fanout/agents"
@@ -54,18 +54,7 @@ func findSpeaker(p *project.Project, name string) (agents.Identity, error) {
 	if guest, ok := guestHere(p); ok && (name == "" || name == guest.ID) {
 		return agents.Identity{Key: guest, Home: p.Home, Quest: p.Home.Quest()}, nil
 	}
-	var task *refs.Task
-	open, err := p.OpenTasks()
-	if name != "" {
-		task, err = p.Find(name)
-	} else if i := slices.IndexFunc(open, func(task *refs.Task) bool {
-		slot, ok := p.SlotOf(task)
-		return ok && p.Pool(task).Path(slot) == p.Repo.Dir
-	}); i >= 0 {
-		task = open[i]
-	} else if err == nil {
-		err = fault.Inputf("this is not a task's worktree; name the task with --task ID")
-	}
+	task, err := namedOrHere(p, name)
 	if err != nil {
 		return agents.Identity{}, err
 	}
@@ -79,7 +68,20 @@ func findSpeaker(p *project.Project, name string) (agents.Identity, error) {
 	return agents.Identity{Key: task.Key(), Home: p.HomeOf(task.Run), Quest: p.Pool(task).Home.Quest()}, nil
 }
 
-// guestHere is the task whose worktree we are in, if another repository holds its run. That one hears our quest log.
+func namedOrHere(p *project.Project, name string) (*refs.Task, error) {
+	if name != "" {
+		return p.Find(name)
+	}
+	open, err := p.OpenTasks()
+	for _, task := range open {
+		if slot, ok := p.SlotOf(task); ok && p.Pool(task).Path(slot) == p.Repo.Dir {
+			return task, nil
+		}
+	}
+	return nil, cmp.Or(err, fault.Inputf("this is not a task's worktree; name the task with --task ID"))
+}
+
+// guestHere is the task whose worktree we are in, if another repository holds its run. That repository's engine reads our quest log.
 func guestHere(p *project.Project) (refs.Key, bool) {
 	pool := p.OwnPool()
 	owned, _ := pool.Owned()

@@ -99,7 +99,7 @@ func findSeat(p *project.Project, name string) *refs.Task {
 
 // vacancies lists the hand, the officers and the crown that are not yet seated.
 func vacancies(p *project.Project, officers []Member, withCrown bool) (summons []Summons, err error) {
-	call := func(member Member, role refs.Role) {
+	add := func(member Member, role refs.Role) {
 		if twin := slices.IndexFunc(summons, func(other Summons) bool { return other.Name == member.Name }); twin >= 0 {
 			summons[twin].Charge = strings.Trim(summons[twin].Charge+"; "+member.Charge, "; ")
 		} else if findSeat(p, member.Name) == nil {
@@ -108,7 +108,7 @@ func vacancies(p *project.Project, officers []Member, withCrown bool) (summons [
 	}
 	hand, err := libraryOf(p).Hero(Hand)
 	crown, crownErr := libraryOf(p).Hero(Crown)
-	call(Member{Hero: hand}, refs.Hand)
+	add(Member{Hero: hand}, refs.Hand)
 	for _, officer := range officers {
 		if sitting := findSeat(p, officer.Name); sitting != nil && sitting.Seat.Role == refs.Peer {
 			return nil, fault.Inputf("%s is on a quest; end that first with: git fanout quest end", officer.Name)
@@ -116,10 +116,10 @@ func vacancies(p *project.Project, officers []Member, withCrown bool) (summons [
 		if officer.Name == Hand || officer.Name == Crown {
 			return nil, fault.Inputf("%s is a seat of its own, and cannot be an officer", officer.Name)
 		}
-		call(officer, refs.Officer)
+		add(officer, refs.Officer)
 	}
 	if withCrown {
-		call(Member{Hero: crown}, refs.Crown)
+		add(Member{Hero: crown}, refs.Crown)
 	}
 	return summons, fault.Input(cmp.Or(err, crownErr))
 }
@@ -157,7 +157,8 @@ func fillSeats(p *project.Project, seated *Court, goal string, summons []Summons
 		if spec.Command != "" || spec.ByPerson() {
 			return fault.Inputf("a seat needs an agent, and %s is none", spec.Agent)
 		}
-		specs[i].Timeout, specs[i].ReadOnly = 0, summons[i].Role == refs.Hand || summons[i].Role == refs.Crown
+		specs[i].Timeout = 0
+		specs[i].ReadOnly = summons[i].Role == refs.Hand || summons[i].Role == refs.Crown
 	}
 	d, err := draft.FromSpecs(p, chosen, specs)
 	if err != nil {
@@ -165,7 +166,8 @@ func fillSeats(p *project.Project, seated *Court, goal string, summons []Summons
 	}
 	for i, task := range d.Run.Tasks {
 		seat := summons[i]
-		task.Seat, task.Crowned = &refs.Seat{Role: seat.Role, Hero: seat.Hero.Name, Goal: goal, Charge: seat.Charge}, seat.Role == refs.Crown
+		task.Seat = &refs.Seat{Role: seat.Role, Hero: seat.Hero.Name, Goal: goal, Charge: seat.Charge}
+		task.Crowned = seat.Role == refs.Crown
 		task.Detail = "would be seated"
 		seated.add(task)
 		task.Detail = ""
@@ -175,7 +177,7 @@ func fillSeats(p *project.Project, seated *Court, goal string, summons []Summons
 	if dryRun {
 		return nil
 	}
-	// A seat hears nothing from before it was seated.
+	// A seat is given no line of the quest log from before it was filled.
 	heard, _ := quest.Log{Home: p.Home}.End()
 	for _, task := range d.Run.Tasks {
 		task.Seat.Heard = heard
@@ -183,7 +185,7 @@ func fillSeats(p *project.Project, seated *Court, goal string, summons []Summons
 	return d.Submit(p)
 }
 
-// modelOf is a hero's model, if its agent can be told one. A hero is only a character, and is not refused over that.
+// modelOf is a hero's model, or none for a custom agent, which takes no model and would otherwise be refused.
 func modelOf(hero Hero, chosen *settings.Settings) string {
 	if _, custom := chosen.Agents[strings.ToLower(cmp.Or(hero.Agent, chosen.Agent))]; custom {
 		return ""

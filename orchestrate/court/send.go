@@ -21,11 +21,11 @@ func Deliver(p *project.Project, seat *refs.Task, message string, wait bool) (ag
 		return "", err
 	}
 	name, caller := seat.Key().String(), p.CallingTask()
-	// Between peers, every word counts against the quest's turns.
+	// A peer's message goes through the quest log, where it counts against the quest's turns.
 	if caller != nil && caller.Seat != nil && caller.Seat.Role == refs.Peer {
 		return agents.Queued, attend.Tell(agents.Identity{Key: caller.Key(), Home: p.Home, Quest: p.Home.Quest()}, quest.NewLine(caller.ID, seat.ID, message))
 	}
-	// Its last work is on its way to the target, and it has no agent until that is over.
+	// The seat has no agent while its last work is being checked or landed, so the message waits in its inbox.
 	if !seat.AttemptOpen && !seat.Status.Stuck() || seat.NextAttempt.Action != refs.Work && seat.AttemptOpen {
 		return agents.Queued, p.Ask(seat.Run, Post{Seat: seat.Key(), Text: message})
 	}

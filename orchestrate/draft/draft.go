@@ -255,7 +255,7 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 		if task.InPlace() && task.Review && !task.ReadOnly {
 			return fmt.Errorf("task %s is shared, so its work goes straight into the checkout and cannot be held for review; choose one of the two", task.ID)
 		}
-		// A read-only task's changes must have somewhere to not land from.
+		// A read-only task gets a worktree, so that anything it changes stays out of the checkout.
 		if task.Isolation == settings.Auto || task.ReadOnly {
 			task.Isolation = settings.Isolated
 		}
@@ -296,7 +296,7 @@ func (d *Draft) noteFolder(top string) {
 	}
 }
 
-// workInPlace is fit for a folder that is no repository. It has no branches, so all work is done in place.
+// workInPlace is chooseIsolation for a folder that is no repository. It has no branches, so all work is done in place.
 func (d *Draft) workInPlace(where *site, tasks []*refs.Task, explicit bool) error {
 	chosen := where.settings
 	for _, task := range tasks {

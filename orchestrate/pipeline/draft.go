@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -57,12 +58,7 @@ func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
 		return nil, fault.Input(err)
 	}
 	run.Pipeline.Chunks = len(chunks)
-	for _, destination := range Destinations(p.Home, run.Pipeline) {
-		if err := destination.Check(true); err != nil {
-			return nil, fault.Inputf("%s: %w", r.File, err)
-		}
-	}
-	if err := chooseWorker(p, run); err != nil {
+	if err := cmp.Or(checkDestinations(p, run, true), chooseWorker(p, run)); err != nil {
 		return nil, fault.Inputf("%s: %w", r.File, err)
 	}
 	run.Put(NewFlow(p.Home, run).NewTask(string(refs.Deliver), All))

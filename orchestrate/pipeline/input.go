@@ -73,7 +73,7 @@ func (d *Definition) files(base string) (files []string, err error) {
 		return nil, fmt.Errorf("bad pattern %q", d.Input.Path)
 	}
 	root = inDir(base, root)
-	// An earlier result is never input, or each run would feed on the last.
+	// An earlier result is never input, or each run would read the last one's output.
 	var results []string
 	for _, stage := range d.Stages {
 		if result, err := filepath.Abs(stage.Destination); err == nil && stage.Type == refs.Terminal {

@@ -54,7 +54,7 @@ func dedent(item string, indent int) string {
 	return out.String()
 }
 
-// plainBullets mends items pasted from a web page or a word processor, which
+// plainBullets repairs items pasted from a web page or a word processor, which
 // Markdown would take for notes: their bullet is a symbol, or their space a no-break one.
 func plainBullets(source string) string {
 	pasted := regexp.MustCompile(`^(?:[•◦▪●‣][ \t\x{a0}]*|(?:[-*+]|\d+[.)])\x{a0})`)

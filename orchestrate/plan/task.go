@@ -109,7 +109,7 @@ func (t *Task) decodeSetting(key string, value any) error {
 	case slices.Contains(settings.Names(), key):
 		return fmt.Errorf("%q is a setting of the whole run; move it to the top of the plan, above the first task", key)
 	}
-	// Other tools' words for our keys, too far from them to pass for a slip.
+	// Other tools' names for our keys. They differ too much to be suggested as typing mistakes.
 	switch key {
 	case "depends_on", "dependson", "depends", "dependencies", "deps", "needs", "requires":
 		return fmt.Errorf(`unknown key %q; did you mean "after"?`, key)

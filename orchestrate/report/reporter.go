@@ -28,9 +28,9 @@ func newReporter(p *project.Project) reporter {
 	return reporter{p, map[string]map[refs.Key]worktree.Record{}}
 }
 
-func (t reporter) describe(task *refs.Task) TaskReport {
+func (r reporter) describe(task *refs.Task) TaskReport {
 	report := Describe(task)
-	aside := t.Pool(task).Home.Aside(task.Run, task.ID)
+	aside := r.Pool(task).Home.Aside(task.Run, task.ID)
 	if report.SetAside = SetAside(aside, task.Aside); len(report.SetAside) > 0 {
 		if size := disk.Size(aside); size > largeAside {
 			report.add(fmt.Sprintf("%s of its files are set aside, until: git fanout clean", humanize.Bytes(uint64(size))))
@@ -38,11 +38,11 @@ func (t reporter) describe(task *refs.Task) TaskReport {
 	}
 	switch {
 	case task.Status.Finished():
-	case !t.Owns(task.Run):
-		t.describeForeign(task, &report)
+	case !r.Owns(task.Run):
+		r.describeForeign(task, &report)
 	default:
-		t.addWorktree(task, &report)
-		t.addReason(task, &report)
+		r.addWorktree(task, &report)
+		r.addReason(task, &report)
 	}
 	return report
 }
@@ -51,7 +51,7 @@ func (t reporter) describe(task *refs.Task) TaskReport {
 const largeAside = 20 << 20
 
 // SetAside lists the files in a task's folder, and ends a long list with the folder itself. The record may
-// lack what a killed process moved there, and only tells us which folders were moved whole.
+// lack what a killed process moved there, and is used only to know which folders were moved whole.
 func SetAside(dir string, recorded []string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (!entry.IsDir() || slices.Contains(recorded, strings.TrimPrefix(path, dir+"/"))) {
@@ -70,12 +70,12 @@ func SetAside(dir string, recorded []string) (paths []string) {
 }
 
 // addWorktree finds a task's worktree, and says so if that or its branch was deleted by hand.
-func (t reporter) addWorktree(task *refs.Task, report *TaskReport) {
-	pool := t.Pool(task)
-	if t.slots[pool.Home.GitDir] == nil {
-		t.slots[pool.Home.GitDir], _ = pool.Owned()
+func (r reporter) addWorktree(task *refs.Task, report *TaskReport) {
+	pool := r.Pool(task)
+	if r.slots[pool.Home.GitDir] == nil {
+		r.slots[pool.Home.GitDir], _ = pool.Owned()
 	}
-	if slot := t.slots[pool.Home.GitDir][task.Key()]; slot.Stage == worktree.InUse {
+	if slot := r.slots[pool.Home.GitDir][task.Key()]; slot.Stage == worktree.InUse {
 		report.Worktree = pool.Path(slot)
 		if !disk.Exists(report.Worktree) {
 			report.Worktree = ""
@@ -96,15 +96,15 @@ func (t *TaskReport) add(detail string) {
 }
 
 // addReason says what a task waits for or what went wrong, and which command moves it.
-func (t reporter) addReason(task *refs.Task, report *TaskReport) {
-	report.Next = NextCommand(task, t.Target(task))
+func (r reporter) addReason(task *refs.Task, report *TaskReport) {
+	report.Next = NextCommand(task, r.Target(task))
 	switch {
 	case task.Deferred() && task.Status == refs.Pending:
 		report.add("waits for the pipeline's other steps")
 	case task.Status == refs.Pending:
 		var waits []string
-		for _, key := range schedule.Unmet(t.Board, task) {
-			if dep := t.Board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
+		for _, key := range schedule.Unmet(r.Board, task) {
+			if dep := r.Board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
 				if dep.Status.Finished() {
 					report.Next = fmt.Sprintf("git fanout retry %s, or: git fanout drop %s", text.Quote(dep.ID), text.Quote(task.ID))
 				}
@@ -118,7 +118,7 @@ func (t reporter) addReason(task *refs.Task, report *TaskReport) {
 	case task.Status == refs.Ready && task.Cause != refs.ClusterQueue:
 		report.add("waits for a free worker")
 	case task.Status == refs.Waiting && task.AttemptOpen:
-		if report.Needs = needsOf(t.Project, task); len(report.Needs) > 0 {
+		if report.Needs = needsOf(r.Project, task); len(report.Needs) > 0 {
 			need := report.Needs[0]
 			report.Output, report.Next = need.Screen, need.Next
 			if need.Cause == refs.Approval || need.Cause == refs.Dialog {
@@ -127,11 +127,11 @@ func (t reporter) addReason(task *refs.Task, report *TaskReport) {
 		}
 	case task.Cause == refs.Stranded:
 		// Its detail has the first of the paths.
-		if all, _ := os.ReadFile(t.HomeOf(task.Run).Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
+		if all, _ := os.ReadFile(r.HomeOf(task.Run).Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
 			report.Output = string(all)
 		}
 	case task.Status == refs.Failed || task.Status == refs.Blocked:
-		output, _ := os.ReadFile(t.HomeOf(task.Run).Evidence(task.Run, task.ID))
+		output, _ := os.ReadFile(r.HomeOf(task.Run).Evidence(task.Run, task.ID))
 		lines := strings.Split(string(output), "\n")
 		report.Output = strings.Join(text.Last(lines, outputLines), "\n")
 		if last := lines[len(lines)-1]; last != "" && !strings.HasPrefix(last, "$ ") && !strings.HasPrefix(last, "fanout: gate on") {
@@ -144,13 +144,14 @@ func (t reporter) addReason(task *refs.Task, report *TaskReport) {
 const outputLines = 20
 
 // describeForeign says how another clone's task stands here.
-func (t reporter) describeForeign(task *refs.Task, report *TaskReport) {
+func (r reporter) describeForeign(task *refs.Task, report *TaskReport) {
 	if task.Tip == "" || !task.Status.Stuck() {
 		return
 	}
 	report.Next = fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", text.Quote(task.ID))
-	if head, landed := t.LandedHere(task); landed {
-		report.Status, report.Cause, report.Detail, report.Next = refs.Completed, "", "merged in this clone", ""
+	if head, landed := r.LandedHere(task); landed {
+		report.Status, report.Cause = refs.Completed, ""
+		report.Detail, report.Next = "merged in this clone", ""
 		report.Merge = &refs.Merge{Result: refs.Success, Commit: head, Files: []string{}, Elsewhere: true}
 	}
 }

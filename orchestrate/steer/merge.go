@@ -126,7 +126,7 @@ func takeOver(p *project.Project, task, original *refs.Task, target string) (err
 			}
 		}
 	}
-	// A base that we lack would be taken for work that we have, and chose to leave out.
+	// With no unlanded dependency, start from the fork point: commits under the base that we lack must land too.
 	task.Base = original.Base
 	if len(task.After) == 0 && !slices.ContainsFunc(original.Deps(), func(key refs.Key) bool { return p.Board.Task(key) != nil && p.Board.Task(key).Status != refs.Completed }) {
 		if task.Base, err = p.Repo.ForkPoint(original.Base, head); err != nil {

@@ -106,7 +106,7 @@ func (result *Result) add(r *race, rule *refs.Swarm, gaps map[*refs.Task]bool) {
 	for _, task := range slices.SortedStableFunc(slices.Values(r.arms), func(a, b *refs.Task) int { return a.Arm.Rank - b.Arm.Rank }) {
 		// A winner counts for nothing until its work has landed, or is held for a review that was asked for.
 		unlanded := task.Arm.Won && rule.Aggregation != refs.RankAll && task.Status != refs.Completed && task.Cause != refs.ReviewAsked
-		// An order is only as good as its field, so there each arm that is missing is a gap. One that our checks refute is not missing.
+		// A ranking needs every arm, so each that gave no result is a gap. One that failed our checks did give a result.
 		missing := rule.Score+rule.Criteria != "" && task.Arm.Verdict == refs.NoVerdict && !slices.ContainsFunc(task.Results, func(check refs.Check) bool { return !check.Passed })
 		gaps[task] = !covered || unlanded || missing || task.Arm.Verdict == ""
 		if task.Arm.Rank > 0 {

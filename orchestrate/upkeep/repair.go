@@ -14,7 +14,7 @@ import (
 	"fanout/refs"
 )
 
-// repair mends what a power cut left in a repository. Each step can be repeated, so a repair that is cut short does no harm.
+// repair repairs what a power cut left in a repository. Each step can be repeated, so a repair that is cut short does no harm.
 type repair struct {
 	*project.Project
 	salvage  refs.Salvage
@@ -38,7 +38,7 @@ func lookForDamage(p *project.Project) *repair {
 	return r
 }
 
-// run has a finding for each thing that it mended, and for each that is left to the user.
+// run has a finding for each thing that it repaired, and for each that is left to the user.
 func (r *repair) run() []Finding {
 	if err := r.all(); err != nil {
 		r.findings = append(r.findings, Finding{Level: Fault, Detail: err.Error(), Remedy: "git fsck"})
@@ -66,7 +66,7 @@ func (r *repair) all() error {
 	if err := errors.Join(repairEach(slots, r.repairPointers), r.repairIgnores()); err != nil {
 		return err
 	}
-	// What can be made again from files may spare a ref from being put back.
+	// Rebuild objects from the files first, so that fewer refs have to be put back.
 	for _, tree := range trees {
 		_ = tree.StoreAgain()
 	}
@@ -74,7 +74,7 @@ func (r *repair) all() error {
 		return err
 	}
 	err := errors.Join(r.repairAttempts(), repairEach(held, r.freeOrphan), repairEach(slots, r.repairHead), repairEach(slots, r.repairIndex))
-	// A tree on a branch that the user has yet to put back must wait. The others must not, since their tasks may go on.
+	// Skip a tree whose branch the user has yet to put back. Repair the others now, since their tasks may go on.
 	trees = slices.DeleteFunc(trees, func(tree *git.Repo) bool {
 		head, _ := tree.Head()
 		whole, _ := r.Repo.FirstWhole(head)
@@ -109,10 +109,10 @@ func (r *repair) clearLocks(trees []*git.Repo) {
 	}
 }
 
-// repairEach goes on past a failure, since the others can be mended without that one.
-func repairEach[T any](all []T, mend func(T) error) (err error) {
+// repairEach goes on past a failure, since the others can be repaired without that one.
+func repairEach[T any](all []T, fix func(T) error) (err error) {
 	for _, one := range all {
-		err = errors.Join(err, mend(one))
+		err = errors.Join(err, fix(one))
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 	"fanout/refs"
 )
 
-// repairRefs puts back the broken refs that are ours, or that we broke. The store's come first, since its records tell of the branches.
+// repairRefs puts back the broken refs that are ours, or that we broke. The store's come first, since its records say where the branches were.
 func (r *repair) repairRefs() error {
 	broken, err := r.Repo.BrokenRefs()
 	if err := errors.Join(err, r.noteLosses(broken), r.cancelLostLandings()); err != nil {

@@ -19,7 +19,7 @@ import (
 // slotEntry is git's entry for one of our worktrees, under .git/worktrees.
 type slotEntry struct {
 	number int
-	// tree has no Dir if nothing tells where the worktree is.
+	// tree has no Dir if nothing shows where the worktree is.
 	tree *git.Repo
 }
 
@@ -80,7 +80,7 @@ func (r *repair) slotEntries() (slots []slotEntry) {
 	return slots
 }
 
-// holdSlots keeps others from the slots, and leaves out those that someone is at work on, which have met no power cut.
+// holdSlots locks the slots. It leaves out any that is locked already: its holder is alive, so no power cut has hit it.
 func (r *repair) holdSlots(slots []slotEntry) (free []slotEntry, held []*worktree.Slot) {
 	for _, entry := range slots {
 		slot, err := r.OwnPool().TryHold(entry.number)

@@ -81,7 +81,7 @@ func (r *repair) repairAttempts() error {
 }
 
 // anyCutShort looks for tasks' files that were emptied, which may be all the damage that there is.
-// It looks only in the first release's slots, since those that know their boot see to that themselves.
+// It looks only in the first release's slots. Later ones record their boot, and repair themselves when they are opened.
 func (r *repair) anyCutShort() bool {
 	tasks, _ := r.OpenTasks()
 	owned, _ := r.OwnPool().Owned()
