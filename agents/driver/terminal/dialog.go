@@ -36,7 +36,7 @@ func Dialog(screen, told string) string {
 // AwaitsInput reports whether the command is waiting for someone to type.
 func (t *Terminal) AwaitsInput() bool {
 	// A program that polls for keys is in no read, but has turned line editing off.
-	mode, err := unix.IoctlGetTermios(int(t.slave.Fd()), getTermios)
+	mode, err := t.mode()
 	return err == nil && mode.Lflag&unix.ICANON == 0 || t.readsLine()
 }
 

@@ -69,7 +69,7 @@ func (t *Terminal) Send(message string) error {
 }
 
 func (t *Terminal) paste(message string) {
-	mode, err := unix.IoctlGetTermios(int(t.slave.Fd()), getTermios)
+	mode, err := t.mode()
 	switch {
 	case err == nil && mode.Lflag&unix.ICANON != 0:
 		// The terminal drops what goes past the end of its line, unless end-of-file hands that much over.
@@ -89,10 +89,12 @@ func (t *Terminal) paste(message string) {
 func (t *Terminal) Unread() int {
 	// A full terminal counts only what it has room for.
 	const counted = 2 << 10
-	untyped, fd := int(t.untyped.Load()), int(t.slave.Fd())
-	// A poll makes the terminal take in what was only just typed.
-	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-	unread, err := unix.IoctlGetInt(fd, countInput)
+	untyped := int(t.untyped.Load())
+	unread, err := askSlave(t, func(fd int) (int, error) {
+		// A poll makes the terminal take in what was only just typed.
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		return unix.IoctlGetInt(fd, countInput)
+	})
 	switch {
 	case err != nil:
 		return int(t.lastUnread.Load())
@@ -107,3 +109,16 @@ func (t *Terminal) Unread() int {
 
 // Typed is what Send types for a message, before the Enter.
 func Typed(message string) string { return text.Safe(strings.TrimRight(message, "\r\n")) }
+
+func (t *Terminal) mode() (*unix.Termios, error) {
+	return askSlave(t, func(fd int) (*unix.Termios, error) { return unix.IoctlGetTermios(fd, getTermios) })
+}
+
+// askSlave queries the command's end of the terminal, which another goroutine may close at any time.
+func askSlave[T any](t *Terminal, query func(fd int) (T, error)) (answer T, err error) {
+	raw, closed := t.slave.SyscallConn()
+	if closed == nil {
+		closed = raw.Control(func(fd uintptr) { answer, err = query(int(fd)) })
+	}
+	return answer, errors.Join(closed, err)
+}
