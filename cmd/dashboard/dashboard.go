@@ -22,14 +22,16 @@ func Show(ctx context.Context, service *orchestrate.Service, status report.Statu
 	defer cancel()
 	m := &model{service: service, ink: render.NewInk(colours), colours: colours}
 	program := tea.NewProgram(m)
-	see := func(snapshot orchestrate.Snapshot) error { program.Send(snapshot); return nil }
 	onOutput := func(key refs.Key) {
 		// A worker may print far more often than we draw.
 		if awaited := m.awaited.Load(); awaited != nil && *awaited == key && m.awaited.CompareAndSwap(awaited, nil) {
 			program.Send(printed{})
 		}
 	}
-	go func() { program.Send(ended{service.Snapshots(ctx, status, see, onOutput)}) }()
+	go func() {
+		err := service.Snapshots(ctx, status, func(snapshot orchestrate.Snapshot) error { program.Send(snapshot); return nil }, onOutput)
+		program.Send(ended{err})
+	}()
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		err = nil

@@ -28,6 +28,7 @@ func (p *Project) ActAsAgent() {
 	}
 }
 
+// ErrCrown refuses what only the user may do to the crown.
 var ErrCrown = fault.Inputf("only the user can reach the crown; send this to the hand instead: git fanout send hand TEXT")
 
 // StartedBy lists the runs of tasks that a worker has started, at any remove.
