@@ -62,7 +62,8 @@ lint: ## run golangci-lint
 bench: build ## time git fanout beside plain git
 	go run ./fixtures/bench -binary bin/git-fanout $(BENCH)
 
-docs: build ## write docs/commands.md from the program
+docs: build ## write docs/commands.md and the state diagram from the program
+	$(TEST) ./orchestrate/lifecycle -run TestDiagram -update
 	bin/git-fanout manual > docs/commands.md
 
 share: build

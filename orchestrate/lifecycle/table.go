@@ -81,7 +81,9 @@ var table = []move{
 
 	// What people ask.
 	{Ask{}, append(states{Starting, Working}, idle...), states{same}},
-	{Halted{}, idle, append(states{same, Stopped}, decided...)},
+	{Halted{}, states{Unstarted, Queued, Review}, states{same, Stopped}},
+	{Halted{}, states{Stopped}, append(states{same}, decided...)},
+	{Halted{}, states{Claimed, Blocked, Failed}, states{same}},
 	{Retired{}, idle, states{same, Dropped, Unstarted}},
 	{Resume{}, states{Stopped}, decided},
 	{Retry{}, stuck, decided},
@@ -115,15 +117,17 @@ func StateOf(task *refs.Task) State {
 
 // Apply changes a task by an event. It refuses a move that the table lacks, and then changes nothing.
 func Apply(task *refs.Task, event Event, now time.Time) error {
-	row := table[slices.IndexFunc(table, func(row move) bool { return reflect.TypeOf(row.event) == reflect.TypeOf(event) })]
 	from := StateOf(task)
-	if !slices.Contains(row.from, from) {
+	i := slices.IndexFunc(table, func(row move) bool {
+		return reflect.TypeOf(row.event) == reflect.TypeOf(event) && slices.Contains(row.from, from)
+	})
+	if i < 0 {
 		return fmt.Errorf("task %s is %s, and takes no %T", task.ID, from, event)
 	}
 	next := *task
 	event.apply(&next)
 	to := StateOf(&next)
-	if !slices.Contains(row.to, to) && (to != from || !slices.Contains(row.to, same)) {
+	if !slices.Contains(table[i].to, to) && (to != from || !slices.Contains(table[i].to, same)) {
 		return fmt.Errorf("%T cannot take task %s from %s to %s", event, task.ID, from, to)
 	}
 

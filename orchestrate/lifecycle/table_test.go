@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -71,10 +72,10 @@ func TestStories(t *testing.T) {
 		"a stop outlasts a restart": {
 			nil, []Event{Ended{Outcome: redCheck}, Ask{Verb: refs.Restart}, Ask{Verb: refs.Stop}, Retired{Asked: refs.Asked{Verb: refs.Restart}}, Halted{}}, "stopped",
 		},
-		"a reset undoes it":                     {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}}, "undone left-target"},
-		"and it can be merged again":            {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}, Approve{}}, "queued"},
-		"a rebase does not":                     {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Holder: "c3"}}}, "completed"},
-		"a resident task never ends":            {seat, []Event{done, Landed{}}, "stopped"},
+		"a reset undoes it":          {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}}, "undone left-target"},
+		"and it can be merged again": {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}, Approve{}}, "queued"},
+		"a rebase does not":          {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Holder: "c3"}}}, "completed"},
+		"a resident task never ends": {seat, []Event{done, Landed{}}, "stopped"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			task := &refs.Task{Status: refs.Pending}
@@ -122,12 +123,18 @@ var update = flag.Bool("update", false, "write the state diagram into the docs")
 // TestDiagram holds the docs' state diagram to the table.
 func TestDiagram(t *testing.T) {
 	const page, start, end = "../../docs/architecture.md", "```mermaid\n", "```\n"
+	// So that it can be read, three states are drawn as one, and the events that only a rule makes are left out.
+	drawnAs := func(state State) State {
+		return cmp.Or(map[State]State{Blocked: "stuck", Failed: "stuck", Stopped: "stuck"}[state], state)
+	}
 	events := map[string][]string{}
 	for _, row := range table {
+		name := reflect.TypeOf(row.event).Name()
 		for _, from := range row.from {
 			for _, to := range row.to {
-				if edge := fmt.Sprintf("%s --> %s", from, to); to != same && to != from {
-					events[edge] = append(events[edge], reflect.TypeOf(row.event).Name())
+				edge := fmt.Sprintf("%s --> %s", drawnAs(from), drawnAs(to))
+				if to != same && drawnAs(to) != drawnAs(from) && from != Claimed && !slices.Contains(append(events[edge], "Reject", "Reopen", "Mark"), name) {
+					events[edge] = append(events[edge], name)
 				}
 			}
 		}
