@@ -184,6 +184,8 @@ func (e *Engine) plan() {
 				continue
 			}
 			e.Move(move.Task, move.Event)
+			// Work that changed while it waited for its dependencies may go back to be checked.
+			again = again || move.Event == lifecycle.Admit{} && move.Task.Status != refs.Queued
 			if move.Task.Starting {
 				// A task that could not start leaves room for another.
 				again = !e.prepare(move.Task) || again

@@ -61,7 +61,7 @@ var table = []move{
 	{Wait{}, states{Unstarted}, states{same}},
 	{Start{}, states{Unstarted}, states{Starting}},
 	{Postpone{}, states{Queued}, states{Review}},
-	{Admit{}, states{Review}, states{Queued}},
+	{Admit{}, states{Review}, decided},
 
 	// An attempt.
 	{NotStarted{}, states{Starting}, states{Unstarted, Blocked, Failed, Stopped}},
