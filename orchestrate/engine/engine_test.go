@@ -88,7 +88,7 @@ func TestARequestOutlivesItsEngine(t *testing.T) {
 		"restart": {func(w *world) any { return request.Retry{Selection: w.named("bad"), Fresh: true} }, []string{"bad", "completed"}},
 		"merge":   {func(w *world) any { return request.Merge{Selection: w.named("bad")} }, []string{"bad", "completed"}},
 		"drop":    {func(w *world) any { return request.Drop{Selection: w.named("long")} }, []string{"long", "dropped"}},
-		"stop":    {func(w *world) any { return request.Stop{} }, []string{"long", "stopped"}},
+		"stop":    {func(*world) any { return request.Stop{} }, []string{"long", "stopped"}},
 		"submit":  {func(w *world) any { return w.draft("new 1s") }, []string{"new", "completed"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -223,7 +223,7 @@ func (a *attendant) kill() {
 	}
 }
 
-// ErrMoved, as the cause of a context's end, leaves an attempt running for the engine of a repository that was moved.
+// ErrMoved is the cause of a context's end that leaves an attempt running, for the engine in the repository's new place.
 var ErrMoved = errors.New("the repository was moved")
 
 // abandon waits to hear whether a repository that is gone was deleted, and then ends the attempt's processes.

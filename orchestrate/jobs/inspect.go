@@ -44,9 +44,9 @@ func (j *Jobs) Inspect(ctx context.Context, site Site, tasks []refs.Task) (found
 	found = map[refs.Key]Inspection{}
 	for _, task := range tasks {
 		inspection, err := in.inspect(&task)
-		if ctx.Err() != nil {
-			break
-		} else if logged(err); err == nil {
+		if logged(err); ctx.Err() != nil {
+			return found, ctx.Err()
+		} else if err == nil {
 			found[task.Key()] = inspection
 		}
 	}

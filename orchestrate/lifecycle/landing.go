@@ -11,15 +11,15 @@ import (
 	"fanout/worktree"
 )
 
-// Postpone takes a task out of the merge queue until its dependencies are in it, and Admit puts it back.
-type (
-	Postpone struct{}
-	Admit    struct{}
-)
+// Postpone takes a task out of the merge queue until its dependencies are in it.
+type Postpone struct{}
 
 func (Postpone) apply(t *refs.Task) {
 	become(t, refs.Review, refs.AwaitsDeps, "done, and lands when its dependencies have")
 }
+
+// Admit puts it back.
+type Admit struct{}
 
 func (Admit) apply(t *refs.Task) { reconsider(t) }
 
