@@ -9,15 +9,13 @@ import (
 	"fanout/internal/fault"
 	"fanout/orchestrate/engine"
 	"fanout/orchestrate/lifecycle"
+	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
 // maxInbox is how many messages wait for one seat. The quest log keeps any beyond them.
 const maxInbox = 100
-
-// ErrCrown refuses the way to the crown to all but the user.
-var ErrCrown = fault.Inputf("only the user can reach the crown; send this to the hand instead: git fanout send %s TEXT", Hand)
 
 // rule gets each seat its messages, wakes the hand with what it has to decide, and guards the crown.
 type rule struct {
@@ -139,7 +137,7 @@ func (r *rule) Permit(call *engine.Call, asked any, tasks []*refs.Task) error {
 		}
 	}
 	if (call.Worker != "" || call.Agent) && slices.ContainsFunc(tasks, func(task *refs.Task) bool { return task.Crowned }) {
-		return ErrCrown
+		return project.ErrCrown
 	}
 	return nil
 }

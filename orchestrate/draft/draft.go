@@ -37,9 +37,10 @@ type Plan struct {
 	KeepApprovals bool
 }
 
-// Do validates the plan. It catches up first, since which ids are free and what a task can be after depend on earlier runs.
+// Do validates the plan. Git may be slow to catch up with, so that is done only for a plan that names an earlier task.
 func (r Plan) Do(_ context.Context, p *project.Project) (*Draft, error) {
-	p.CatchUp(project.Everything)
+	open, _ := p.OpenTasks()
+	p.CatchUp(project.Scope{WorkersOnly: !r.Plan.NamesOthers(open)})
 	d, err := fromPlan(p, r.Plan, r.Flags)
 	if err == nil && r.KeepApprovals {
 		err = keepApprovals(p, d, r.Flags.Over(r.Plan.Settings.Over(settings.Settings{})))

@@ -158,7 +158,7 @@ type Resume Draft
 
 // Do returns the run's id once it is under way.
 func (r Resume) Do(ctx context.Context, p *project.Project) (id string, err error) {
-	p.CatchUp(project.Everything)
+	p.CatchUp(project.WorkersOnly)
 	run, err := findRun(p, r.File)
 	if err != nil {
 		return "", err

@@ -28,7 +28,7 @@ type Draft struct {
 
 // Do validates the pipeline and its input.
 func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
-	p.CatchUp(project.Everything)
+	p.CatchUp(project.WorkersOnly)
 	definition, err := Read(r.File)
 	if err != nil {
 		return nil, fault.Input(err)

@@ -77,3 +77,14 @@ func describeCycle(cycle []int, ids []string) string {
 	}
 	return strings.Join(names, " -> ")
 }
+
+// NamesOthers reports whether the plan is after a task that is not in it, or takes the id of one of the given tasks.
+func (p *Plan) NamesOthers(tasks []*refs.Task) bool {
+	own := map[string]bool{}
+	for _, task := range p.Tasks {
+		own[strings.ToLower(task.spec.ID)] = true
+	}
+	foreign := func(id string) bool { return !own[strings.ToLower(id)] }
+	return slices.ContainsFunc(p.Tasks, func(task Task) bool { return slices.ContainsFunc(task.spec.After, foreign) }) ||
+		slices.ContainsFunc(tasks, func(task *refs.Task) bool { return !foreign(task.ID) })
+}

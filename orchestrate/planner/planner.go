@@ -46,7 +46,7 @@ type Planned struct {
 
 // Do writes the plan for the user to edit. With ErrRejected, the view has the text that was refused.
 func (asked Planning) Do(ctx context.Context, p *project.Project) (Planned, error) {
-	p.CatchUp(project.Everything)
+	p.CatchUp(project.WorkersOnly)
 	source, err := asked.try(ctx, p, "")
 	if errors.Is(err, ErrRejected) {
 		asked.Retrying(err)

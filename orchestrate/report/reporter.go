@@ -12,6 +12,7 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/text"
+	"fanout/merge"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
@@ -37,6 +38,8 @@ func (r reporter) describe(task *refs.Task) TaskReport {
 		}
 	}
 	switch {
+	case task.Cause == refs.LeftTarget && r.Owns(task.Run):
+		report.Next = "git fanout merge " + text.Quote(task.ID)
 	case task.Status.Finished():
 	case !r.Owns(task.Run):
 		r.describeForeign(task, &report)
@@ -95,19 +98,47 @@ func (t *TaskReport) add(detail string) {
 	t.Detail = strings.TrimPrefix(t.Detail+"; "+detail, "; ")
 }
 
+// adviseOnDependency says how to go on without a dependency that will not land by itself.
+func (r reporter) adviseOnDependency(task, dep *refs.Task, report *TaskReport) {
+	verb := "retry"
+	if dep.Cause == refs.LeftTarget {
+		verb = "merge"
+	}
+	if dep.Status == refs.Dropped || dep.Status == refs.Undone {
+		report.Next = fmt.Sprintf("git fanout %s %s, or: git fanout drop %s", verb, text.Quote(dep.ID), text.Quote(task.ID))
+	}
+}
+
+// adviseOnTarget puts first the command that makes a deleted target again, where the task last saw it.
+func (r reporter) adviseOnTarget(task *refs.Task, report *TaskReport) {
+	if !strings.HasSuffix(task.Detail, merge.Deleted) {
+		return
+	}
+	if tip, err := r.Pool(task).Repo.Tip(r.Target(task)); tip == "" && err == nil {
+		report.Next = strings.TrimSpace("git branch "+text.Quote(r.Target(task))+" "+task.SeenTarget.Short()) + " && " + report.Next
+	}
+}
+
 // addReason says what a task waits for or what went wrong, and which command moves it.
 func (r reporter) addReason(task *refs.Task, report *TaskReport) {
 	report.Next = NextCommand(task, r.Target(task))
+	if task.Status.Stuck() && !task.InPlace() {
+		r.adviseOnTarget(task, report)
+	}
 	switch {
+	case task.Cause == refs.AwaitsDeps:
+		for _, key := range task.Deps() {
+			if dep := r.Board.Task(key); dep != nil {
+				r.adviseOnDependency(task, dep, report)
+			}
+		}
 	case task.Deferred() && task.Status == refs.Pending:
 		report.add("waits for the pipeline's other steps")
 	case task.Status == refs.Pending:
 		var waits []string
 		for _, key := range schedule.Unmet(r.Board, task) {
 			if dep := r.Board.Task(key); dep != nil && (dep.Status.Stuck() || dep.Status.Finished()) {
-				if dep.Status.Finished() {
-					report.Next = fmt.Sprintf("git fanout retry %s, or: git fanout drop %s", text.Quote(dep.ID), text.Quote(task.ID))
-				}
+				r.adviseOnDependency(task, dep, report)
 				key.ID += " (" + string(dep.Status) + ")"
 			}
 			waits = append(waits, key.ID)

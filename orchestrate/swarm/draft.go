@@ -19,7 +19,7 @@ type Draft struct {
 
 // Do validates the swarm.
 func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
-	p.CatchUp(project.Everything)
+	p.CatchUp(project.WorkersOnly)
 	chosen, err := p.Settings(r.Swarm.Settings, r.Flags)
 	if err != nil {
 		return nil, err
