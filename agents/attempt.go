@@ -177,7 +177,7 @@ func (a Attempt) Wish(wishes Wishes) error {
 // WakeSignal has a supervisor look at the quest log and its order.
 const WakeSignal = syscall.SIGUSR1
 
-// Wake sends WakeSignal. That only hurries the supervisor, which also polls.
+// Wake sends WakeSignal. A supervisor that has not yet begun looks of its own accord.
 func (a Attempt) Wake() { a.State().Process.Signal(WakeSignal) }
 
 // Phase is how far an attempt has got.

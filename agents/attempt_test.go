@@ -41,8 +41,8 @@ func TestTellFallsBackToTheLogAndRingsTheEngine(t *testing.T) {
 			r.Want("grep -c which .crystl/quest/messages.jsonl", "1")
 			var bell agents.Bell
 			gittest.Check(wire.Over(gittest.Must(engine.Accept())).Receive(&bell))
-			if *bell.Rung != task {
-				t.Errorf("the engine was rung for %v", bell.Rung)
+			if *bell.Task != task {
+				t.Errorf("the engine was rung for %v", bell.Task)
 			}
 		})
 	}

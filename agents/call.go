@@ -129,7 +129,7 @@ func EngineSocket(home layout.Home) string { return home.Runtime("engine.sock") 
 
 // Bell tells the engine that a task has news, in its State or in the quest log.
 type Bell struct {
-	Rung *refs.Key `json:"rung,omitempty"`
+	Task *refs.Key `json:"rung,omitempty"`
 }
 
 // Ring rings the engine's bell, and has one started if none answers. It does not wait.

@@ -3,12 +3,10 @@ package agents
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"fanout/internal/disk"
 	"fanout/internal/layout"
@@ -16,14 +14,11 @@ import (
 	"fanout/internal/wire"
 )
 
-// PollInterval is how often a supervisor looks for changes that nobody has signalled.
-const PollInterval = 500 * time.Millisecond
-
 // ErrGone says that the repository was deleted under a supervisor.
 var ErrGone = errors.New("the repository is gone")
 
 // Listen makes this process the attempt's supervisor, and records that in state. Stopping ends when the
-// attempt is told to stop. Woken fires on a signal, or when the order, the quest log or the runtime folder changes.
+// attempt is told to stop. Woken fires on each signal.
 func (o Order) Listen(state *State) (stopping context.Context, woken chan struct{}) {
 	// The engine may signal us as soon as the state names this process.
 	signals := make(chan os.Signal, 4)
@@ -44,42 +39,17 @@ func (o Order) Listen(state *State) (stopping context.Context, woken chan struct
 	}
 	go func() {
 		defer stop()
-		for seen, tick := "", time.Tick(PollInterval); ; {
-			changed := true
-			select {
-			case received := <-signals:
-				if received != WakeSignal {
-					stop()
-				}
-			case <-tick:
-				o = o.Relocated()
-				now := Stamp(o.File("order.json"), o.Gem.Quest(), o.AlwaysAllowed(""), o.Scratch())
-				changed, seen = now != seen, now
-			}
-			if changed && (o.CurrentWishes().Stop || o.Gone()) {
+		for received := range signals {
+			if received != WakeSignal || o.CurrentWishes().Stop || o.Gone() {
 				stop()
 			}
-			if changed || !disk.Exists(o.Socket()) {
-				select {
-				case woken <- struct{}{}:
-				default:
-				}
+			select {
+			case woken <- struct{}{}:
+			default:
 			}
 		}
 	}()
 	return stopping, woken
-}
-
-// Stamp is a text that changes whenever one of the files does.
-func Stamp(paths ...string) string {
-	var stamp []byte
-	for _, path := range paths {
-		stamp = append(stamp, path...)
-		if info, err := os.Stat(path); err == nil {
-			stamp = fmt.Appendln(stamp, info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return string(stamp)
 }
 
 // ownFile is File for the supervisor. It is relative to its working directory, the git directory, and so survives a move.

@@ -29,7 +29,7 @@ import (
 var supervising atomic.Int32
 
 // newsInterval is how often a host looks for news to send home.
-const newsInterval = agents.PollInterval / 2
+const newsInterval = 250 * time.Millisecond
 
 // guest is an attempt on the host, with its order put in the host's terms.
 type guest struct {
@@ -201,11 +201,12 @@ func (g *guest) follow(conn *wire.Conn) error {
 				err = errors.Join(err, g.Wish(next.Control))
 			}
 		case <-tick:
-			now := agents.Stamp(g.File("state.json"), g.Home.Quest())
+			now := disk.Stamp(g.File("state.json"), g.Home.Quest(), g.Scratch())
 			if now == seen {
 				continue
 			}
 			seen = now
+			g.Wake()
 		case <-gone:
 			deaths++
 			if deaths > agents.MaxSupervisors {

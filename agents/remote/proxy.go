@@ -120,7 +120,7 @@ func (p *proxy) run() error {
 		patience := time.Duration(p.host.Patience)
 		if p.stopping.Err() != nil {
 			patience = min(patience, stopWait)
-			pause = min(pause, agents.PollInterval)
+			pause = min(pause, 500*time.Millisecond)
 		}
 		switch {
 		case l == nil && !p.state.Sent && p.stopping.Err() == nil:

@@ -183,3 +183,15 @@ func MakeIgnored(dir string) error {
 	}
 	return WriteShared(ignore, []byte("*\n"))
 }
+
+// Stamp is a text that changes whenever one of the files does.
+func Stamp(paths ...string) string {
+	var stamp []byte
+	for _, path := range paths {
+		stamp = append(stamp, path...)
+		if info, err := os.Stat(path); err == nil {
+			stamp = fmt.Appendln(stamp, info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return string(stamp)
+}

@@ -22,8 +22,6 @@ type rule struct {
 	engine *engine.Engine
 	// reading says that a job is reading the quest log, and stale that there may be more to read.
 	reading, stale bool
-	// polling says that a look at the quest log is due, for lines that nobody rings about.
-	polling bool
 }
 
 // Rule is the rule of courts and quests for an engine.

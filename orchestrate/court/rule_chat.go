@@ -7,16 +7,12 @@ import (
 	"log"
 	"slices"
 	"strings"
-	"time"
 
 	"fanout/agents/quest"
 	"fanout/internal/text"
 	"fanout/orchestrate/engine"
 	"fanout/refs"
 )
-
-// logPoll is how often the quest log is read for lines that another program has appended.
-const logPoll = 500 * time.Millisecond
 
 func (r *rule) Listen() {
 	r.stale = true
@@ -27,10 +23,6 @@ func (r *rule) Listen() {
 
 // readLog has the new lines of the quest log carried to the seats that they are for.
 func (r *rule) readLog(seats []*refs.Task) {
-	if !r.polling {
-		r.polling = true
-		r.engine.After(logPoll, func() { r.polling, r.stale = false, true })
-	}
 	if r.reading || !r.stale {
 		return
 	}

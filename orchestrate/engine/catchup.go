@@ -46,19 +46,9 @@ func isStarting(task *refs.Task) bool { return task.Starting }
 // catchUp brings tasks up to date with their supervisors and the quest log, and if inGit, with what people have done there.
 func (e *Engine) catchUp(tasks []*refs.Task, inGit bool, then func()) {
 	tasks, late := slices.Clone(tasks), e.deadline(catchUpWait)
-	for _, rule := range e.rules {
-		rule.Listen()
-	}
 	// Planning comes first, since it gives a new engine's attempts their jobs.
 	e.When(func() bool { return true }, func() {
-		looks := map[*refs.Task]int{}
-		for _, task := range tasks {
-			if live := e.attempts[task]; live != nil {
-				live.last.Look++
-				looks[task] = live.last.Look
-				live.call()
-			}
-		}
+		looks := e.lookAt(tasks)
 		e.When(func() bool {
 			maps.DeleteFunc(looks, func(task *refs.Task, look int) bool {
 				live := e.attempts[task]
@@ -75,6 +65,22 @@ func (e *Engine) catchUp(tasks []*refs.Task, inGit bool, then func()) {
 			e.When(func() bool { return left == 0 || late() }, then)
 		})
 	})
+}
+
+// lookAt has the tasks' attempts and the rules look for news, and returns the number of each attempt's look.
+func (e *Engine) lookAt(tasks []*refs.Task) map[*refs.Task]int {
+	for _, rule := range e.rules {
+		rule.Listen()
+	}
+	looks := map[*refs.Task]int{}
+	for _, task := range tasks {
+		if live := e.attempts[task]; live != nil {
+			live.last.Look++
+			looks[task] = live.last.Look
+			live.call()
+		}
+	}
+	return looks
 }
 
 // inspect follows what people have done to the branches of stuck tasks, and to their targets.

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"syscall"
-	"time"
 
 	"fanout/agents"
 	"fanout/internal/disk"
@@ -54,16 +53,18 @@ func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 	e := New(ctx, home, work, rules...)
 	go e.listen(listener, work)
 	err = e.Run()
-	if moved, ok := movedTo(home); ok && errors.Is(err, ErrGone) {
-		// The workers go on, and an engine in the new place takes them over.
-		cancel(jobs.ErrMoved)
-		logged(errors.Join(moved.MakeRuntime(), os.Rename(jobs.EnvDir(home), jobs.EnvDir(moved))))
-		agents.Ring(moved, refs.Key{})
-		return nil
+	moved, wasMoved := movedTo(home)
+	if wasMoved {
+		err = jobs.ErrMoved
 	}
 	// Whoever has connected just now is hung up on, and starts another engine.
 	cancel(err)
 	e.running.Wait()
+	if wasMoved {
+		// The workers go on, and an engine in the new place takes them over.
+		logged(errors.Join(moved.MakeRuntime(), os.Rename(jobs.EnvDir(home), jobs.EnvDir(moved))))
+		agents.Ring(moved, refs.Key{})
+	}
 	logged(os.RemoveAll(jobs.EnvDir(home)))
 	return err
 }
@@ -73,27 +74,15 @@ func movedTo(home layout.Home) (layout.Home, bool) {
 	gitDir, err := syscall.Getwd()
 	root, _ := filepath.Rel(home.GitDir, home.Root)
 	moved := layout.Home{GitDir: gitDir, Root: filepath.Join(gitDir, root)}
-	return moved, err == nil && moved != home && disk.Exists(moved.State("engine.lock"))
+	return moved, err == nil && !disk.Exists(home.State("engine.lock")) && disk.Exists(moved.State("engine.lock"))
 }
 
-// lookAround is how often the engine looks for files of its own that have been removed.
-const lookAround = 500 * time.Millisecond
-
-// listen serves connections, and keeps the socket there while the runtime folder is cleaned.
+// listen serves connections, and has the engine look around whenever its files have changed.
 func (e *Engine) listen(listener net.Listener, work *jobs.Jobs) {
 	go wire.Serve(listener, e.Serve)
-	defer func() { _ = listener.Close() }()
-	for tick := time.Tick(lookAround); ; {
-		select {
-		case <-e.ctx.Done():
-			return
-		case <-tick:
-		}
-		if work.Gone() {
-			e.post(func() {})
-			continue
-		}
-		if socket := agents.EngineSocket(e.Home); !disk.Exists(socket) && e.Home.MakeRuntime() == nil {
+	work.Watch(e.ctx, func() {
+		// The runtime folder may have been cleaned.
+		if socket := agents.EngineSocket(e.Home); !work.Gone() && !disk.Exists(socket) && e.Home.MakeRuntime() == nil {
 			if next, err := wire.Listen(socket); err == nil {
 				_ = listener.Close()
 				next.SetUnlinkOnClose(false)
@@ -101,8 +90,9 @@ func (e *Engine) listen(listener net.Listener, work *jobs.Jobs) {
 				go wire.Serve(listener, e.Serve)
 			}
 		}
-		work.Tend(e.ctx)
-	}
+		e.post(func() { e.lookAt(e.open) })
+	})
+	_ = listener.Close()
 }
 
 // startWatchdog leaves a shell that has another engine started if this one is killed, which it sees as the end

@@ -87,8 +87,8 @@ func (e *Engine) Serve(conn *wire.Conn) {
 	release := sync.OnceFunc(func() { e.post(func() { e.busy-- }) })
 	defer release()
 	for envelope := (request.Envelope{}); conn.Receive(&envelope) == nil; envelope = (request.Envelope{}) {
-		if envelope.Rung != nil {
-			key := *envelope.Rung
+		if envelope.Task != nil {
+			key := *envelope.Task
 			e.post(func() { e.onBell(key) })
 			continue
 		}

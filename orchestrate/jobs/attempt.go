@@ -14,57 +14,10 @@ import (
 	"fanout/agents/quest"
 	"fanout/internal/git"
 	"fanout/internal/proc"
-	"fanout/merge"
 	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
 	"fanout/worktree"
 )
-
-// Prepare files the order of a task's next attempt. A task that has no base gets one: the target, with the work of held dependencies.
-// Amend, if given, adds to the order.
-func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held []refs.Task, amend func(*agents.Order) error) (lifecycle.Event, error) {
-	var started lifecycle.Started
-	if task := &order.Task; task.Base == "" && !task.InPlace() {
-		var conflicts []string
-		var err error
-		if started, conflicts, err = chooseBase(j.target(ctx, site), held); err != nil || len(conflicts) > 0 {
-			return lifecycle.NotStarted{Conflicts: conflicts}, err
-		}
-		task.Base = started.Base
-	}
-	order.Task.Attempts++
-	order.Attempt = agents.Latest(j.home, &order.Task)
-	order.Gem, order.Format = j.homeOf(site), j.Repo(ctx, site).Format()
-	order.Settings = site.Settings
-	if amend != nil {
-		if err := amend(&order); err != nil {
-			return nil, err
-		}
-	}
-	log := quest.Log{Home: order.Gem}
-	if err := log.Create(); err != nil {
-		return nil, err
-	}
-	var err error
-	if order.QuestOffset, err = log.End(); err != nil {
-		return nil, err
-	}
-	return started, order.Write()
-}
-
-func chooseBase(target merge.Target, held []refs.Task) (started lifecycle.Started, conflicts []string, err error) {
-	if started.Target, err = target.Tip(); err != nil {
-		return started, nil, err
-	}
-	changes := make([]merge.Change, len(held))
-	for i, dep := range held {
-		if changes[i], err = target.Own(dep.Tip, dep.Base, started.Target); err != nil {
-			return started, nil, err
-		}
-	}
-	started.Base, conflicts, err = target.Stack(started.Target, changes)
-	return started, conflicts, err
-}
 
 // Call is the engine's newest word to the job that attends an attempt. Any call has that job look at the attempt's state.
 type Call struct {
@@ -80,12 +33,8 @@ type Report struct {
 	Looked int
 }
 
-const (
-	// stopWait is how long a supervisor has to stop before it is killed.
-	stopWait = 11 * time.Second
-	// personPoll is how often the quest log is searched for a person's report.
-	personPoll = 500 * time.Millisecond
-)
+// stopWait is how long a supervisor has to stop before it is killed.
+const stopWait = 11 * time.Second
 
 // attendant keeps a supervisor on an attempt.
 type attendant struct {
@@ -111,7 +60,7 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 		stopped.Detail = "the files of its attempt are gone"
 		return stopped
 	}
-	j.worked.Store(j.homeOf(site).GitDir, site)
+	j.watchSite(site)
 	a := &attendant{Order: order, repo: j.Repo(ctx, site), log: quest.Log{Home: j.homeOf(site)}, call: <-calls}
 
 	overdue := proc.Linger(ctx, stopWait)
@@ -132,13 +81,12 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 		}
 		report(Report{lifecycle.Progress{State: a.state, WithPerson: withPerson}, looked})
 
-		var poll <-chan time.Time
 		switch {
 		case a.exited != nil:
 		case a.state.Phase == agents.Ended:
 			return a.state.Outcome
 		case withPerson:
-			a.deaths, poll = 0, time.After(personPoll)
+			a.deaths = 0
 		case overdue.Err() != nil:
 			a.Owner().End()
 			stopped.Detail = "it did not stop when asked, and was killed; its worktree is as it was"
@@ -155,7 +103,6 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 		case a.call = <-calls:
 		case <-a.exited:
 			a.exited = nil
-		case <-poll:
 		case <-stop:
 			stop = nil
 		}
@@ -193,8 +140,9 @@ func (a *attendant) spawn() error {
 	return err
 }
 
-// look finds a report that was made by a commit's trailer, and has the supervisor read the quest log.
+// look finds a report that was made by a commit's trailer, and has the supervisor look around.
 func (a *attendant) look() {
+	defer a.Wake()
 	logged(worktree.Pool{Repo: a.repo, Home: a.log.Home}.Relink())
 	if a.state.From == "" || a.state.Phase != agents.Handed && a.state.Phase != agents.Working {
 		return
@@ -204,7 +152,6 @@ func (a *attendant) look() {
 		target, _ := a.repo.Tip(a.Settings.Target)
 		logged(a.log.ReportTrailer(a.repo, a.Key, tip, a.state.From, target))
 	}
-	a.Wake()
 }
 
 // hasReported reports whether the quest log has a report of the task's that no supervisor has read.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"fanout/agents"
-	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/internal/git"
 	"fanout/internal/layout"
@@ -30,6 +29,8 @@ type Jobs struct {
 
 	// gems holds the other repositories that have been opened, and worked the sites of attempts, by git directory.
 	gems, worked sync.Map
+	// attended fires when worked has grown.
+	attended chan struct{}
 	// green holds, by run, the trees that have passed its gates.
 	green sync.Map
 	// unfinished holds the runs for whose sake the hooks and their marker are there.
@@ -41,7 +42,7 @@ type Jobs struct {
 
 // New returns the jobs of the repository at home.
 func New(home layout.Home, repo *git.Repo) *Jobs {
-	return &Jobs{home: home, repo: repo, unfinished: map[string]bool{}}
+	return &Jobs{home: home, repo: repo, attended: make(chan struct{}, 1), unfinished: map[string]bool{}}
 }
 
 // Close ends the processes that were started to read other gems.
@@ -91,16 +92,6 @@ func (j *Jobs) target(ctx context.Context, site Site) merge.Target {
 	home, branch := j.homeOf(site), site.Settings.Target
 	journal := cmp.Or(site.Journal, j.home.State("landings", layout.Digest(home.GitDir+"\x00"+branch)+".json"))
 	return merge.Target{Merger: merge.NewMerger(j.Repo(ctx, site), home), Branch: branch, Journal: journal}
-}
-
-// Tend makes the quest logs and the ways into the worktrees again, after git clean or the like.
-func (j *Jobs) Tend(ctx context.Context) {
-	for _, value := range j.worked.Range {
-		if site := value.(Site); j.exists(site) && !disk.Exists(j.homeOf(site).Quest()) {
-			logged(quest.Log{Home: j.homeOf(site)}.Create())
-			logged(j.pool(ctx, site).Relink())
-		}
-	}
 }
 
 // notifyTimeout bounds a notify command.

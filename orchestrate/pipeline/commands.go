@@ -73,7 +73,7 @@ func (a Assign) Do(_ context.Context, p *project.Project) (Assignment, error) {
 	if err != nil {
 		return Assignment{}, err
 	}
-	step, err := flow.Job(a.Stage, a.Item)
+	step, err := flow.Ready(a.Stage, a.Item)
 	if err != nil {
 		return Assignment{}, err
 	}
@@ -115,7 +115,7 @@ func (r RunStage) Do(ctx context.Context, p *project.Project) (*Standing, error)
 		return nil, fault.Inputf("stage %s is not for that command; git fanout pipeline next %s says what each step needs", r.Stage, r.Run)
 	}
 	if stage.Type == refs.Terminal || stage.Type == refs.Reduce {
-		if _, err := flow.Job(r.Stage, All); err != nil {
+		if _, err := flow.Ready(r.Stage, All); err != nil {
 			return nil, err
 		}
 	}

@@ -234,9 +234,9 @@ func (f *Flow) Stage(id string) (refs.Stage, error) {
 	return refs.Stage{}, fault.Inputf("there is no stage %q; there are %s", id, strings.Join(slices.Sorted(maps.Keys(f.byID)), ", "))
 }
 
-// Job returns all that it takes to do a step whose input is ready.
-func (f *Flow) Job(stage, item string) (*Job, error) {
-	step := &Job{Item: item, flow: f, pipeline: *f.run.Pipeline}
+// Ready returns all that it takes to do a step whose input is ready.
+func (f *Flow) Ready(stage, item string) (*ReadyStep, error) {
+	step := &ReadyStep{Item: item, flow: f, pipeline: *f.run.Pipeline}
 	if stage == string(refs.Deliver) {
 		step.Stage = refs.Stage{ID: stage, Type: refs.Deliver}
 		for _, n := range f.nodes {
@@ -286,7 +286,7 @@ func (f *Flow) readManifest() (err error) {
 
 // key is the hash of all that decides a step's result. An item's number is no part
 // of that, since an edit early in the input renumbers all that follows.
-func (s *Job) key() string {
+func (s *ReadyStep) key() string {
 	stage := s.Stage
 	stage.From, stage.Destination = nil, ""
 	facts := []any{stage, s.origin}

@@ -28,7 +28,7 @@ func pattern(source string) (*regexp.Regexp, error) {
 }
 
 // filter does a gate's step. What it keeps goes on unchanged.
-func (s *Job) filter(ctx context.Context, shell proc.Shell) (Outcome, error) {
+func (s *ReadyStep) filter(ctx context.Context, shell proc.Shell) (Outcome, error) {
 	input, err := s.Input()
 	if err != nil {
 		return Outcome{}, err
@@ -44,7 +44,7 @@ func (s *Job) filter(ctx context.Context, shell proc.Shell) (Outcome, error) {
 	return Outcome{Hash: hash}, err
 }
 
-func (s *Job) keeps(ctx context.Context, shell proc.Shell, input string) (bool, error) {
+func (s *ReadyStep) keeps(ctx context.Context, shell proc.Shell, input string) (bool, error) {
 	if s.Command != "" {
 		// As with grep and test, 1 is no, and any other failure is a fault.
 		err := s.run(ctx, shell)
@@ -88,7 +88,7 @@ func unfenced(content []byte) []byte {
 }
 
 // union writes a terminal's result.
-func (s *Job) union(out io.Writer) error {
+func (s *ReadyStep) union(out io.Writer) error {
 	buffered := bufio.NewWriter(out)
 	write := map[string]func(io.Writer) error{Concat: s.concat, UniqueLines: s.uniqueLines, JSONArray: s.jsonArray}[s.Strategy]
 	if write == nil {
@@ -98,7 +98,7 @@ func (s *Job) union(out io.Writer) error {
 }
 
 // concat joins the inputs byte for byte, but ends an agent's last line.
-func (s *Job) concat(out io.Writer) error {
+func (s *ReadyStep) concat(out io.Writer) error {
 	for _, input := range s.inputs {
 		if !input.byAgent {
 			if err := copyFrom(out, input.path); err != nil {
@@ -120,7 +120,7 @@ func (s *Job) concat(out io.Writer) error {
 	return nil
 }
 
-func (s *Job) uniqueLines(out io.Writer) error {
+func (s *ReadyStep) uniqueLines(out io.Writer) error {
 	seen := map[[sha256.Size]byte]bool{}
 	for _, input := range s.inputs {
 		file, err := os.Open(input.path)
@@ -142,7 +142,7 @@ func (s *Job) uniqueLines(out io.Writer) error {
 }
 
 // jsonArray makes an element of each JSON value in the inputs, and a string of an input that is not JSON.
-func (s *Job) jsonArray(out io.Writer) error {
+func (s *ReadyStep) jsonArray(out io.Writer) error {
 	_, _ = io.WriteString(out, "[")
 	separator := "\n  "
 	for _, input := range s.inputs {

@@ -20,12 +20,12 @@ type Assignment struct {
 }
 
 // Assign describes the step to an outside agent, which works on the workspace's own files.
-func (s *Job) Assign() (Assignment, error) {
+func (s *ReadyStep) Assign() (Assignment, error) {
 	input, err := s.Input()
 	return s.assignment(input, s.Chunk(input), s.Output()), errors.Join(err, os.MkdirAll(filepath.Dir(s.Output()), 0o700))
 }
 
-func (s *Job) assignment(input, chunk, output string) Assignment {
+func (s *ReadyStep) assignment(input, chunk, output string) Assignment {
 	prompt := s.Prompt
 	if s.Command != "" {
 		prompt = fmt.Sprintf("Run this in %s:\n\n    FANOUT_CHUNK=%s sh -c %s < %s > %s",
@@ -39,10 +39,10 @@ func (s *Job) assignment(input, chunk, output string) Assignment {
 }
 
 // Desk is the folder in which one of our own workers does the step. Agents' sandboxes keep them out of the git directory.
-func (s *Job) Desk() string { return s.flow.Home.Desks(s.flow.Run, s.ID+"-"+s.Item) }
+func (s *ReadyStep) Desk() string { return s.flow.Home.Desks(s.flow.Run, s.ID+"-"+s.Item) }
 
-// Seat puts copies of the step's files on its desk, and describes it to a worker there.
-func (s *Job) Seat() (Assignment, error) {
+// SetDesk puts copies of the step's files on its desk, and describes it to a worker there.
+func (s *ReadyStep) SetDesk() (Assignment, error) {
 	input, err := s.Input()
 	if err := errors.Join(err, disk.MakeIgnored(s.flow.Home.Desks()), disk.Remove(s.Desk()), os.MkdirAll(s.Desk(), 0o700)); err != nil {
 		return Assignment{}, err
@@ -57,16 +57,16 @@ func (s *Job) Seat() (Assignment, error) {
 	return s.assignment(copies[input], copies[s.Chunk(input)], s.deskOutput()), nil
 }
 
-func (s *Job) deskOutput() string { return filepath.Join(s.Desk(), "output.txt") }
+func (s *ReadyStep) deskOutput() string { return filepath.Join(s.Desk(), "output.txt") }
 
 // Answered reports whether the worker has written anything to its output.
-func (s *Job) Answered() bool {
+func (s *ReadyStep) Answered() bool {
 	info, err := os.Stat(s.deskOutput())
 	return err == nil && info.Size() > 0
 }
 
 // ClearDesk takes the worker's output into the workspace.
-func (s *Job) ClearDesk() (Outcome, error) {
+func (s *ReadyStep) ClearDesk() (Outcome, error) {
 	if info, err := os.Lstat(s.deskOutput()); err == nil && info.Mode().IsRegular() {
 		if err := disk.Move(s.deskOutput(), s.Output()); err != nil {
 			return Outcome{}, err

@@ -103,7 +103,7 @@ func (r *rule) doStage(call *engine.Call, asked DoStage) {
 func (r *rule) mark(call *engine.Call, asked Mark) {
 	r.withFlow(call, asked.Run, false, func(f *driven) {
 		_, stageErr := f.Stage(asked.Stage)
-		job, err := f.Job(asked.Stage, asked.Item)
+		step, err := f.Ready(asked.Stage, asked.Item)
 		if err = cmp.Or(stageErr, err); err != nil {
 			call.Fail(err)
 			return
@@ -112,14 +112,14 @@ func (r *rule) mark(call *engine.Call, asked Mark) {
 			var result Outcome
 			var missing error
 			if asked.Status == refs.Completed {
-				result, missing = job.Collect()
+				result, missing = step.Collect()
 			}
 			detail := map[refs.Status]string{refs.Running: "an outside agent has it"}[asked.Status]
 			if asked.Status == refs.Failed {
-				detail = fmt.Sprintf("%s failed: %s", job.Describe(), cmp.Or(asked.Reason, "no reason was given"))
+				detail = fmt.Sprintf("%s failed: %s", step.Describe(), cmp.Or(asked.Reason, "no reason was given"))
 			}
 			return func() {
-				err := r.markStep(call, f, job, lifecycle.Mark{Status: asked.Status, Detail: detail}, result, missing)
+				err := r.markStep(call, f, step, lifecycle.Mark{Status: asked.Status, Detail: detail}, result, missing)
 				call.Reply([]*refs.Task{f.Last()}, err)
 			}
 		})
@@ -127,11 +127,11 @@ func (r *rule) mark(call *engine.Call, asked Mark) {
 }
 
 // markStep records an outside agent's word on a step. Missing is why it has no result, if it should have one.
-func (r *rule) markStep(call *engine.Call, f *driven, job *Job, mark lifecycle.Mark, result Outcome, missing error) error {
-	task, name := f.TaskOf(job.ID, job.Item), fmt.Sprintf("stage %s, item %s", job.ID, job.Item)
+func (r *rule) markStep(call *engine.Call, f *driven, step *ReadyStep, mark lifecycle.Mark, result Outcome, missing error) error {
+	task, name := f.TaskOf(step.ID, step.Item), fmt.Sprintf("stage %s, item %s", step.ID, step.Item)
 	switch {
-	case job.Type == refs.Filter:
-		return fault.Inputf("stage %s is a gate; do it with: git fanout pipeline gate %s %[1]s", job.ID, f.Run)
+	case step.Type == refs.Filter:
+		return fault.Inputf("stage %s is a gate; do it with: git fanout pipeline gate %s %[1]s", step.ID, f.Run)
 	case task != nil && (task.Request == call.ID || task.Status == refs.Completed && mark.Status == refs.Completed):
 		return nil
 	case task != nil && (task.Status == refs.Completed || task.AttemptOpen || task.Starting || task.Status == refs.Running && mark.Status == refs.Running):
@@ -139,11 +139,11 @@ func (r *rule) markStep(call *engine.Call, f *driven, job *Job, mark lifecycle.M
 	case missing != nil:
 		return fmt.Errorf("%s is not done: %w", name, missing)
 	case task == nil:
-		task = f.NewTask(job.ID, job.Item)
+		task = f.NewTask(step.ID, step.Item)
 		r.engine.Add(task)
 	}
 	call.Stamp(task)
-	task.Step.Input = job.Key
+	task.Step.Input = step.Key
 	task.Attempts = max(task.Attempts, 1)
 	if r.engine.Move(task, mark); task.Status == refs.Completed {
 		f.finish(task, result)

@@ -96,15 +96,15 @@ func (r *rule) reuse(f *driven, task *refs.Task) bool {
 	if len(f.reusable) == 0 {
 		return false
 	}
-	job, err := f.Job(task.Step.Stage, task.Step.Item)
+	step, err := f.Ready(task.Step.Stage, task.Step.Item)
 	if err != nil {
 		return false
 	}
-	earlier, found := f.reusable[job.Key]
-	if !found || !job.Reuse(Workspace{Home: f.Home, Run: f.run.Pipeline.Reuse}, &earlier) {
+	earlier, found := f.reusable[step.Key]
+	if !found || !step.Reuse(Workspace{Home: f.Home, Run: f.run.Pipeline.Reuse}, &earlier) {
 		return false
 	}
-	task.Step.Input, task.Step.Reused = job.Key, true
+	task.Step.Input, task.Step.Reused = step.Key, true
 	r.engine.Move(task, lifecycle.Mark{Status: refs.Completed})
 	f.finish(task, Outcome{Hash: earlier.Output, Skipped: earlier.Skipped})
 	return true
@@ -121,25 +121,25 @@ func (r *rule) Equip(task *refs.Task, launch *engine.Launch) {
 		return
 	}
 	f := r.flowOf(r.engine.Board()[task.Run])
-	job, err := f.Job(task.Step.Stage, task.Step.Item)
+	step, err := f.Ready(task.Step.Stage, task.Step.Item)
 	if err != nil {
 		launch.Inline = func(context.Context, []string) agents.Outcome {
 			return agents.Outcome{Status: refs.Failed, Cause: refs.SetupFailed, Detail: err.Error()}
 		}
 		return
 	}
-	task.Step.Input = job.Key
+	task.Step.Input = step.Key
 	f.begun[task] = f.begun[task] || task.Starting
 	// Only a person's word starts a command again that may have had effects.
-	step := &runner{Job: job, task: *task.Clone(), again: f.begun[task] && task.Attempts > 1}
-	if job.Prompt != "" {
-		launch.Amend, launch.Review = step.seat, step.review
+	run := &runner{ReadyStep: step, task: *task.Clone(), again: f.begun[task] && task.Attempts > 1}
+	if step.Prompt != "" {
+		launch.Amend, launch.Review = run.order, run.review
 	} else {
-		launch.Inline = step.do
+		launch.Inline = run.do
 	}
 	launch.Ended = func(agents.Outcome) {
 		if delete(f.begun, task); task.Status == refs.Completed {
-			f.finish(task, step.result)
+			f.finish(task, run.result)
 		}
 	}
 }

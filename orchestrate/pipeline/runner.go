@@ -17,7 +17,7 @@ import (
 
 // runner makes one attempt at a step, on a job's goroutine.
 type runner struct {
-	*Job
+	*ReadyStep
 	task refs.Task
 	// again says that the step is to be done even if an earlier attempt was cut short.
 	again  bool
@@ -55,9 +55,9 @@ func (r *runner) outcome(err error) agents.Outcome {
 	return agents.Outcome{Status: agents.Verified}
 }
 
-// seat sets a worker's desk, and tells it of that.
-func (r *runner) seat(order *agents.Order) error {
-	assignment, err := r.Seat()
+// order sets a worker's desk, and tells it of that.
+func (r *runner) order(order *agents.Order) error {
+	assignment, err := r.SetDesk()
 	order.Dir, order.Task.Prompt = r.Desk(), assignment.Prompt
 	order.Scope = []string{"Write only the output file. It may be empty, but it must exist before you report done."}
 	if text.Quote(r.Desk()) != r.Desk() {

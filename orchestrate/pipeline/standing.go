@@ -115,7 +115,7 @@ func (n *node) describe(item string) Due {
 
 // Delivered reports whether each destination holds this run's result. It fails if one does not, and the result is gone.
 func (f *Flow) Delivered() (bool, error) {
-	step, err := f.Job(string(refs.Deliver), All)
+	step, err := f.Ready(string(refs.Deliver), All)
 	if last := f.Last(); err != nil || last == nil || last.Status != refs.Completed {
 		return false, err
 	}

@@ -19,8 +19,8 @@ import (
 
 const quickStep = 100 * time.Millisecond
 
-// Job is one stage's work on one item. It changes nothing of its Flow, so it may be done on any goroutine.
-type Job struct {
+// ReadyStep is one stage's work on one item. It changes nothing of its Flow, so it may be done on any goroutine.
+type ReadyStep struct {
 	refs.Stage
 	Item string
 	// Key is the hash of its definition and input.
@@ -33,17 +33,17 @@ type Job struct {
 }
 
 // Output is the file of the step's result.
-func (s *Job) Output() string { return s.flow.Output(s.ID, s.Item) }
+func (s *ReadyStep) Output() string { return s.flow.Output(s.ID, s.Item) }
 
 // partial is there from before a command starts until it has succeeded. It is the record
 // of intent for steps that are too many and too short to wait for a commit each.
-func (s *Job) partial() string { return s.Output() + ".part" }
+func (s *ReadyStep) partial() string { return s.Output() + ".part" }
 
 // Interrupted reports whether the step's command was started and did not succeed.
-func (s *Job) Interrupted() bool { return disk.Exists(s.partial()) }
+func (s *ReadyStep) Interrupted() bool { return disk.Exists(s.partial()) }
 
 // Input returns one file that holds all that the step reads.
-func (s *Job) Input() (string, error) {
+func (s *ReadyStep) Input() (string, error) {
 	if len(s.inputs) == 1 {
 		return s.inputs[0].path, nil
 	}
@@ -62,7 +62,7 @@ func (s *Job) Input() (string, error) {
 }
 
 // Chunk is the file of the item's original chunk. A step over all items has only its input.
-func (s *Job) Chunk(input string) string {
+func (s *ReadyStep) Chunk(input string) string {
 	if s.Item == All {
 		return input
 	}
@@ -70,7 +70,7 @@ func (s *Job) Chunk(input string) string {
 }
 
 // Describe names the step and its input, for a person who has to look into it.
-func (s *Job) Describe() string {
+func (s *ReadyStep) Describe() string {
 	if s.Type == refs.Deliver {
 		return "finalize"
 	}
@@ -82,7 +82,7 @@ func (s *Job) Describe() string {
 }
 
 // Vars tell a step's command or agent what it works on.
-func (s *Job) Vars(chunk string) []string {
+func (s *ReadyStep) Vars(chunk string) []string {
 	return []string{"FANOUT_CHUNK=" + chunk, "FANOUT_STAGE=" + s.ID, "FANOUT_ITEM=" + s.Item, "FANOUT_SOURCE=" + s.origin.Source}
 }
 
@@ -93,7 +93,7 @@ type Outcome struct {
 }
 
 // Collect is the outcome of a step whose output has been written.
-func (s *Job) Collect() (Outcome, error) {
+func (s *ReadyStep) Collect() (Outcome, error) {
 	hash, err := HashFile(s.Output())
 	if errors.Is(err, os.ErrNotExist) {
 		err = fmt.Errorf("no output was produced: %s is missing", s.Output())
@@ -102,7 +102,7 @@ func (s *Job) Collect() (Outcome, error) {
 }
 
 // Reuse takes the result of the same step in an earlier run, and reports whether that is still there.
-func (s *Job) Reuse(earlier Workspace, piece *refs.Step) bool {
+func (s *ReadyStep) Reuse(earlier Workspace, piece *refs.Step) bool {
 	if s.Type == refs.Filter && len(s.inputs) == 1 || piece.Skipped {
 		return true
 	}
@@ -112,7 +112,7 @@ func (s *Job) Reuse(earlier Workspace, piece *refs.Step) bool {
 }
 
 // Do does a step that needs no agent. Its command runs in shell, whose Output gets the standard error.
-func (s *Job) Do(ctx context.Context, shell proc.Shell) (Outcome, error) {
+func (s *ReadyStep) Do(ctx context.Context, shell proc.Shell) (Outcome, error) {
 	if s.Type == refs.Deliver {
 		return Outcome{}, s.deliver()
 	}
@@ -142,7 +142,7 @@ func (s *Job) Do(ctx context.Context, shell proc.Shell) (Outcome, error) {
 }
 
 // run runs the command from the step's input to its partial output.
-func (s *Job) run(ctx context.Context, shell proc.Shell) error {
+func (s *ReadyStep) run(ctx context.Context, shell proc.Shell) error {
 	input, err := s.Input()
 	if err != nil {
 		return err
@@ -163,7 +163,7 @@ func (s *Job) run(ctx context.Context, shell proc.Shell) error {
 	return err
 }
 
-func (s *Job) deliver() error {
+func (s *ReadyStep) deliver() error {
 	inputs := s.inputs
 	for _, destination := range Destinations(s.flow.Home, &s.pipeline) {
 		if inputs[0] == nil {

@@ -23,7 +23,7 @@ func (c *Client) connect() (err error) {
 	if err := c.Home.MakeRuntime(); err != nil {
 		return err
 	}
-	for silent, beat := 0, time.Now(); silent <= 2*killAfter; time.Sleep(2 * time.Millisecond) {
+	for silent, beat := 0, time.Now().Add(-2*Heartbeat+exitWait); silent <= 2*killAfter; time.Sleep(2 * time.Millisecond) {
 		if c.conn, err = wire.Dial(agents.EngineSocket(c.Home)); err == nil {
 			return nil
 		}
@@ -41,10 +41,14 @@ func (c *Client) connect() (err error) {
 	return fmt.Errorf("an engine holds %s and does not answer", c.Home.State("engine.lock"))
 }
 
+// exitWait is how long an engine that holds the lock and has no socket is taken to be exiting.
+const exitWait = 100 * time.Millisecond
+
 // killAfter is for how many seconds an engine may be silent. It waits for nothing, so by then it is frozen.
 const killAfter = 8
 
-// prod thaws an engine that has been silent for some seconds, and in the end kills it. The next carries on from the records.
+// prod thaws an engine that has been silent for some seconds, which also has it look for its socket, and in the end kills it.
+// The next carries on from the records.
 func (c *Client) prod(seconds int) {
 	if seconds == killAfter {
 		c.signal(syscall.SIGKILL)

@@ -1,0 +1,57 @@
+package jobs
+
+import (
+	"context"
+
+	"fanout/agents"
+	"fanout/agents/quest"
+	"fanout/merge"
+	"fanout/orchestrate/lifecycle"
+	"fanout/refs"
+)
+
+// Prepare files the order of a task's next attempt. A task that has no base gets one: the target, with the work of held dependencies.
+// Amend, if given, adds to the order.
+func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held []refs.Task, amend func(*agents.Order) error) (lifecycle.Event, error) {
+	var started lifecycle.Started
+	if task := &order.Task; task.Base == "" && !task.InPlace() {
+		var conflicts []string
+		var err error
+		if started, conflicts, err = chooseBase(j.target(ctx, site), held); err != nil || len(conflicts) > 0 {
+			return lifecycle.NotStarted{Conflicts: conflicts}, err
+		}
+		task.Base = started.Base
+	}
+	order.Task.Attempts++
+	order.Attempt = agents.Latest(j.home, &order.Task)
+	order.Gem, order.Format = j.homeOf(site), j.Repo(ctx, site).Format()
+	order.Settings = site.Settings
+	if amend != nil {
+		if err := amend(&order); err != nil {
+			return nil, err
+		}
+	}
+	log := quest.Log{Home: order.Gem}
+	if err := log.Create(); err != nil {
+		return nil, err
+	}
+	var err error
+	if order.QuestOffset, err = log.End(); err != nil {
+		return nil, err
+	}
+	return started, order.Write()
+}
+
+func chooseBase(target merge.Target, held []refs.Task) (started lifecycle.Started, conflicts []string, err error) {
+	if started.Target, err = target.Tip(); err != nil {
+		return started, nil, err
+	}
+	changes := make([]merge.Change, len(held))
+	for i, dep := range held {
+		if changes[i], err = target.Own(dep.Tip, dep.Base, started.Target); err != nil {
+			return started, nil, err
+		}
+	}
+	started.Base, conflicts, err = target.Stack(started.Target, changes)
+	return started, conflicts, err
+}
