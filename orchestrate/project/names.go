@@ -121,14 +121,8 @@ func (p *Project) NewestRun(id string) (run string, err error) {
 }
 
 // FindWorker is Find for a command that is about a task's worker, and so need not wait for git.
-// A stuck task is the exception: it may have been merged or repaired by hand.
 func (p *Project) FindWorker(name string) (*refs.Task, error) {
 	p.CatchUp(WorkersOnly)
-	task, err := p.Find(name)
-	if err != nil || !task.Status.Stuck() {
-		return task, err
-	}
-	p.CatchUp(Everything)
 	return p.Find(name)
 }
 
