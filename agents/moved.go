@@ -2,9 +2,7 @@ package agents
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
-	"syscall"
 
 	"fanout/internal/disk"
 	"fanout/internal/layout"
@@ -12,12 +10,10 @@ import (
 
 // Relocated is the order as it applies where its repository now is, which a supervisor's working directory tells.
 func (o Order) Relocated() Order {
-	gitDir, err := syscall.Getwd()
-	if err != nil || gitDir == o.Home.GitDir || sameFile(".", o.Home.GitDir) || o.Gone() {
+	if o.Gone() {
 		return o
 	}
-	toRoot, _ := filepath.Rel(o.Home.GitDir, o.Home.Root)
-	return o.at(layout.Home{GitDir: gitDir, Root: filepath.Join(gitDir, toRoot)})
+	return o.at(o.Home.Moved())
 }
 
 // at rewrites the order's paths for a repository that was moved or copied to home.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"fanout/agents/driver"
+	"fanout/internal/layout"
 	"fanout/internal/settings"
 	"fanout/internal/text"
 )
@@ -138,3 +139,8 @@ func each[T any](items []T, check func(T) error) error {
 
 // show quotes a part of a call for a Reason.
 func show(part string) string { return "`" + text.Line(unknownShown(part), 80) + "`" }
+
+// StandIn is the policy of a worker that has no worktree yet.
+func StandIn(home layout.Home, mode settings.Approval, trusted, allow []string) Policy {
+	return Policy{Mode: mode, Worktree: home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: allow}
+}

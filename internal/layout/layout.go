@@ -19,6 +19,18 @@ type Home struct {
 	Root   string `json:"root"`
 }
 
+// Moved is where the repository now is, for a process of ours that was started in its git directory, and so went with it.
+func (h Home) Moved() Home {
+	gitDir, err := syscall.Getwd()
+	here, _ := os.Stat(".")
+	there, _ := os.Stat(h.GitDir)
+	if err != nil || os.SameFile(here, there) {
+		return h
+	}
+	toRoot, _ := filepath.Rel(h.GitDir, h.Root)
+	return Home{GitDir: gitDir, Root: filepath.Join(gitDir, toRoot)}
+}
+
 // State is a path among our files under the git directory.
 func (h Home) State(names ...string) string {
 	return filepath.Join(append([]string{h.GitDir, "fanout"}, names...)...)

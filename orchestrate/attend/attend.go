@@ -143,6 +143,6 @@ type Policy struct {
 // Do judges the command.
 func (q Policy) Do(_ context.Context, p *project.Project) (policy.Verdict, error) {
 	chosen, err := p.Settings(q.Flags)
-	rules := p.StandInPolicy(chosen.Approval, []string{chosen.Gate}, chosen.Allow)
+	rules := policy.StandIn(p.Home, chosen.Approval, []string{chosen.Gate}, chosen.Allow)
 	return rules.Judge(driver.Call{Kind: driver.Execute, Command: q.Command}), err
 }

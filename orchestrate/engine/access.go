@@ -132,7 +132,7 @@ func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task) error {
 		}
 	}
 	trusted := slices.Concat(parent.Checks, own.Setup, own.Teardown, []string{own.Gate, own.Notify})
-	rules := policy.Policy{Mode: parent.Approval, Worktree: e.Home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: own.Allow}
+	rules := policy.StandIn(e.Home, parent.Approval, trusted, own.Allow)
 	for _, command := range slices.Concat(commands, theirs.Setup, theirs.Teardown, []string{theirs.Gate, theirs.Notify}) {
 		if verdict := rules.Judge(driver.Call{Kind: driver.Execute, Command: command}); command != "" && !verdict.Allow && !slices.Contains(trusted, command) {
 			return fmt.Errorf("the command `%s` would need the user's approval (%s); leave it out, or make it a prompt, whose worker can ask", command, verdict.Reason)

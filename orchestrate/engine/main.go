@@ -8,9 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime/debug"
-	"syscall"
 
 	"fanout/agents"
 	"fanout/internal/disk"
@@ -53,7 +51,8 @@ func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 	e := New(ctx, home, work, rules...)
 	go e.listen(listener, work)
 	err = e.Run()
-	moved, wasMoved := movedTo(home)
+	moved := home.Moved()
+	wasMoved := moved != home && disk.Exists(moved.State("engine.lock"))
 	if wasMoved {
 		err = jobs.ErrMoved
 	}
@@ -67,14 +66,6 @@ func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 	}
 	logged(os.RemoveAll(jobs.EnvDir(home)))
 	return err
-}
-
-// movedTo finds the repository by our working directory, which follows it.
-func movedTo(home layout.Home) (layout.Home, bool) {
-	gitDir, err := syscall.Getwd()
-	root, _ := filepath.Rel(home.GitDir, home.Root)
-	moved := layout.Home{GitDir: gitDir, Root: filepath.Join(gitDir, root)}
-	return moved, err == nil && !disk.Exists(home.State("engine.lock")) && disk.Exists(moved.State("engine.lock"))
 }
 
 // listen serves connections, and has the engine look around whenever its files have changed.

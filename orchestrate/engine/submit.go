@@ -9,6 +9,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/layout"
 	"fanout/orchestrate/jobs"
+	"fanout/orchestrate/lifecycle"
 	"fanout/orchestrate/request"
 	"fanout/refs"
 )
@@ -47,6 +48,9 @@ func (e *Engine) submit(call *Call, asked request.Submit) {
 			for _, task := range run.Tasks {
 				task.Branch = cmp.Or(task.Branch, branches[task])
 				e.touch(task, true)
+				if task.Tip != "" {
+					e.Move(task, lifecycle.Adopt{})
+				}
 				// Work that comes from another clone has no attempt to make its branch.
 				if task.Tip != "" && branches[task] != "" {
 					e.makeBranch(task)

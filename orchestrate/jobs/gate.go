@@ -28,9 +28,7 @@ func (j *Jobs) queue(ctx context.Context, site Site) *merge.Queue {
 	queue := &merge.Queue{Target: j.target(ctx, site), Strategy: site.Settings.Strategy, Green: green.(*sync.Map)}
 	if site.Settings.Gate != "" {
 		site.Env.Env = proc.Setenv(site.Env.OrOurs(), agents.RunVar+"="+site.Run)
-		// The gate's worktree is put away also after a stop.
-		pool := j.pool(proc.Linger(ctx, tidyGrace), site)
-		queue.Gate = gate{gateKey(queue.Target), pool, &site.Settings, site.Env.Env, j.home.Run(site.Run, "gate.log")}.test
+		queue.Gate = gate{gateKey(queue.Target), j.tidyingPool(ctx, site), &site.Settings, site.Env.Env, j.home.Run(site.Run, "gate.log")}.test
 	}
 	return queue
 }

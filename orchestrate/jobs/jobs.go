@@ -88,6 +88,11 @@ func (j *Jobs) pool(ctx context.Context, site Site) worktree.Pool {
 	return worktree.Pool{Repo: j.Repo(ctx, site), Home: j.homeOf(site)}
 }
 
+// tidyingPool is a pool whose worktrees are put away also after a stop, unless a hook holds that up. What is left, clean removes.
+func (j *Jobs) tidyingPool(ctx context.Context, site Site) worktree.Pool {
+	return worktree.Pool{Repo: j.Repo(ctx, site).WithGrace(ctx), Home: j.homeOf(site)}
+}
+
 func (j *Jobs) target(ctx context.Context, site Site) merge.Target {
 	home, branch := j.homeOf(site), site.Settings.Target
 	journal := cmp.Or(site.Journal, j.home.State("landings", layout.Digest(home.GitDir+"\x00"+branch)+".json"))

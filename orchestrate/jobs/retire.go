@@ -21,7 +21,7 @@ func (j *Jobs) Retire(ctx context.Context, site Site, task refs.Task) lifecycle.
 	if task.Attempts == 0 && task.Tip == "" || task.InPlace() || !j.exists(site) {
 		return lifecycle.Retired{}
 	}
-	all, err := j.evict(ctx, site, []refs.Task{task})
+	all, err := j.evict(j.pool(ctx, site), site, []refs.Task{task})
 	saved := all[task.Key()]
 	if err == nil && task.Branch != "" {
 		saved.Refs, err = retireBranch(j.Repo(ctx, site), task, saved.Refs)
@@ -57,8 +57,7 @@ func retireBranch(repo *git.Repo, task refs.Task, rescued []string) ([]string, e
 }
 
 // evict takes back the worktrees that the tasks still have, saving what is in them.
-func (j *Jobs) evict(ctx context.Context, site Site, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
-	pool := j.pool(ctx, site)
+func (j *Jobs) evict(pool worktree.Pool, site Site, tasks []refs.Task) (map[refs.Key]worktree.Saved, error) {
 	owned, err := pool.Owned()
 	saved := map[refs.Key]worktree.Saved{}
 	for _, task := range tasks {

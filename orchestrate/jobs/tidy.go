@@ -12,15 +12,11 @@ import (
 
 	"fanout/internal/disk"
 	"fanout/internal/git"
-	"fanout/internal/proc"
 	"fanout/internal/text"
 	"fanout/merge"
 	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
 )
-
-// tidyGrace is how long git may go on tidying up after a stop. What it leaves, clean removes.
-const tidyGrace = 600 * time.Millisecond
 
 // Tidy explains the commits of tasks that are in the target, and takes back their worktrees and branches.
 func (j *Jobs) Tidy(ctx context.Context, site Site, tasks []refs.Task, results []merge.Result) []lifecycle.Landed {
@@ -37,10 +33,10 @@ func (j *Jobs) Tidy(ctx context.Context, site Site, tasks []refs.Task, results [
 	}
 	logged(j.noteLandings(site, results))
 
-	ctx = proc.Linger(ctx, tidyGrace)
-	saved, err := j.evict(ctx, site, tasks)
+	pool := j.tidyingPool(ctx, site)
+	saved, err := j.evict(pool, site, tasks)
 	logged(err)
-	kept := deleteBranches(j.Repo(ctx, site), tasks)
+	kept := deleteBranches(pool.Repo, tasks)
 	landed := make([]lifecycle.Landed, len(tasks))
 	for i, task := range tasks {
 		landed[i] = lifecycle.Landed{Result: results[i], Branch: site.Settings.Target, Saved: saved[task.Key()], BranchKept: kept[task.Branch]}

@@ -123,6 +123,11 @@ func (e Approve) apply(t *refs.Task) {
 	}
 }
 
+// Adopt is Approve for a new task that holds the work of another clone's.
+type Adopt struct{}
+
+func (Adopt) apply(t *refs.Task) { Approve{}.apply(t) }
+
 // Reconsider says that what held a task up may be gone: its rule has chosen it, or the target has moved.
 type Reconsider struct{}
 

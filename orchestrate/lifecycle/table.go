@@ -88,6 +88,7 @@ var table = []move{
 	{Resume{}, states{Stopped}, decided},
 	{Retry{}, stuck, decided},
 	{Approve{}, append(states{Undone}, stuck...), states{Queued, Unstarted}},
+	{Adopt{}, states{Unstarted}, states{Queued}},
 	{Revive{}, states{Dropped, Undone}, states{Unstarted}},
 
 	// What a run's rule decides.

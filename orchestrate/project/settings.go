@@ -10,17 +10,11 @@ import (
 	"strings"
 
 	"fanout/agents"
-	"fanout/agents/policy"
 	"fanout/internal/fault"
 	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/worktree/toolchain"
 )
-
-// StandInPolicy is the policy of a worker that has no worktree yet.
-func (p *Project) StandInPolicy(mode settings.Approval, trusted, allow []string) policy.Policy {
-	return policy.Policy{Mode: mode, Worktree: p.Home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: allow}
-}
 
 // Propose returns the settings that the project's files suggest.
 func (p *Project) Propose() toolchain.Proposal {

@@ -139,7 +139,6 @@ func takeOver(p *project.Project, task, original *refs.Task, target string) (err
 	if local, _ := p.Repo.Tip(original.Branch); local == task.Tip {
 		task.Branch = original.Branch
 	}
-	task.Status, task.ApprovedByUser = refs.Queued, true
 	task.Claim, task.Changed = original.Claim, original.Changed
 	task.SeenTarget = head
 	return nil
