@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"fanout/internal/disk"
 )
 
 // aside holds the hooks that cannot take our block: links, binaries, other
@@ -29,7 +31,7 @@ func (f *folder) moveAside(name string) error {
 	if f.isAside(name) {
 		return fmt.Errorf("%s has replaced the hook kept as %s; delete the one that you do not want", f.path(name), f.asidePath(name))
 	}
-	if err := os.MkdirAll(f.aside(), 0o777); err != nil {
+	if err := disk.MakeDir(f.aside(), 0o777); err != nil {
 		return err
 	}
 	if err := os.WriteFile(f.asidePath(".gitignore"), []byte("*\n"), 0o666); err != nil {

@@ -36,7 +36,7 @@ func (f *folder) create(name string) error {
 	if f.isAside(name) {
 		content += f.fill(chainBody, name)
 	}
-	if err := os.MkdirAll(f.Dir, 0o777); err != nil {
+	if err := disk.MakeDir(f.Dir, 0o777); err != nil {
 		return err
 	}
 	draft := f.path(fmt.Sprintf(".%s.%x", name, rand.Uint64()))

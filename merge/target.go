@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"fanout/internal/disk"
@@ -73,12 +74,19 @@ type Renamed string
 
 func (r Renamed) Error() string { return "the target branch is now " + string(r) }
 
-// lingering is the same target, whose git has a few seconds more than ctx to finish what it is writing.
-func (t Target) lingering(ctx context.Context) Target {
+// uninterrupted is the same target, whose git no context ends, since a checkout must never be left half moved.
+// Once ctx has ended, that git is thawed instead, until done is called.
+func (t Target) uninterrupted(ctx context.Context) (_ Target, done func()) {
 	merger := *t.Merger
-	merger.Repo = t.Repo.WithContext(proc.Linger(ctx, 5*time.Second))
+	merger.Repo = t.Repo.WithContext(context.Background()).OwnedBy(t.owner())
 	t.Merger = &merger
-	return t
+	moving, moved := context.WithCancel(context.Background())
+	release := context.AfterFunc(ctx, func() {
+		for tick := time.Tick(commitWait); moving.Err() == nil; <-tick {
+			t.owner().Thaw()
+		}
+	})
+	return t, func() { release(); moved() }
 }
 
 // checkout is the working tree that has the branch checked out, if any does.
@@ -138,7 +146,8 @@ func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	if err != nil || left.To == "" {
 		return nil, err
 	}
-	t = t.lingering(ctx)
+	t, done := t.uninterrupted(ctx)
+	defer done()
 	t.owner().End()
 	t.Repo.ClearDeadLocks()
 	if checkout, _ := t.checkout(); checkout != nil {
@@ -152,14 +161,13 @@ func (t Target) Recover(ctx context.Context) ([]Result, error) {
 	}
 	if landed, _ := t.Repo.Contains(tip, left.To); landed {
 		return left.Results, nil
-	} else if ctx.Err() != nil {
-		return nil, ctx.Err()
 	}
 	return nil, errors.Join(err, t.Settle())
 }
 
 func (t Target) carryOut(ctx context.Context, m *move) error {
-	t = t.lingering(ctx)
+	t, done := t.uninterrupted(ctx)
+	defer done()
 	switching := t.awaitSwitches(ctx)
 	checkout, err := t.checkout()
 	if err != nil {
@@ -181,7 +189,7 @@ func (t Target) carryOut(ctx context.Context, m *move) error {
 
 // moveAlone moves a branch that is checked out nowhere.
 func (t Target) moveAlone(ctx context.Context, m *move, switching func() bool) error {
-	if err := t.update(t.Repo.WithContext(ctx), m, func() error {
+	if err := t.update(ctx, t.Repo, m, func() error {
 		if switching() {
 			return git.ErrMoved
 		}
@@ -204,9 +212,9 @@ func (t Target) moveWith(ctx context.Context, checkout *git.Repo, m *move, switc
 	if !m.Writing && switching() {
 		return git.ErrMoved
 	}
-	checkout, written := checkout.OwnedBy(t.owner()), false
+	written := false
 	// Run there, git locks that checkout's HEAD too, so the user cannot switch branch under us.
-	err := t.update(checkout.WithContext(ctx), m, func() (err error) {
+	err := t.update(ctx, checkout, m, func() (err error) {
 		err = t.writeFiles(checkout, m)
 		written = err == nil
 		return err
@@ -218,9 +226,28 @@ func (t Target) moveWith(ctx context.Context, checkout *git.Repo, m *move, switc
 	return err
 }
 
-func (t Target) update(repo *git.Repo, m *move, whileLocked func() error) error {
+// commitWait is how long git has to move the branch after a stop, if no hook holds it up.
+const commitWait = 300 * time.Millisecond
+
+// update moves the branch. The end of ctx calls that off, but not while the files are being written.
+func (t Target) update(ctx context.Context, repo *git.Repo, m *move, whileLocked func() error) error {
+	var writing sync.Mutex
+	updating, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		writing.Lock()
+		defer writing.Unlock()
+		time.AfterFunc(commitWait, cancel)
+	})()
 	update := git.Update{Ref: git.Heads + t.Branch, Old: m.From, New: m.To}
-	return repo.OwnedBy(t.owner()).UpdateRefsWith("fanout: land "+landing(m.Results), []git.Update{update}, whileLocked)
+	return repo.WithContext(updating).UpdateRefsWith("fanout: land "+landing(m.Results), []git.Update{update}, func() error {
+		writing.Lock()
+		defer writing.Unlock()
+		if ctx.Err() != nil && !m.Writing {
+			return ctx.Err()
+		}
+		return whileLocked()
+	})
 }
 
 func landing(results []Result) string {

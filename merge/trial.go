@@ -101,7 +101,7 @@ func (m *Merger) bench(onto git.OID, paths []string) (string, error) {
 		}
 	}
 	bench := m.Home.State("attributes", layout.Digest(identity))
-	if err := os.MkdirAll(bench, 0o777); err != nil {
+	if err := disk.MakeDir(bench, 0o777); err != nil {
 		return "", err
 	}
 	for file, data := range contents {
@@ -113,7 +113,7 @@ func (m *Merger) bench(onto git.OID, paths []string) (string, error) {
 	}
 	for _, script := range m.scripts() {
 		link := filepath.Join(bench, script)
-		_ = os.MkdirAll(filepath.Dir(link), 0o777)
+		_ = disk.MakeDir(filepath.Dir(link), 0o777)
 		_ = os.Symlink(filepath.Join(m.Home.Root, script), link)
 	}
 	return bench, nil

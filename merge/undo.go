@@ -20,13 +20,18 @@ func (q *Queue) Undo(ctx context.Context, tasks []refs.Task, request string) ([]
 	var results []Result
 	for _, task := range tasks {
 		var conflicts []string
+		onto := top
 		if top, conflicts, err = q.revert(top, &task); err != nil {
 			return nil, err
 		} else if len(conflicts) > 0 {
 			return nil, fmt.Errorf("taking back %s conflicts with later changes in %s; to resolve that by hand: git revert -m 1 %s",
 				task.ID, text.List(conflicts), task.Merge.Commit.Short())
 		}
-		results = append(results, Result{Key: task.Key(), Undone: true, Request: request, Merge: refs.Merge{Commit: top}})
+		result := Result{Key: task.Key(), Undone: true, Request: request}
+		if top != onto {
+			result.Merge.Commit = top
+		}
+		results = append(results, result)
 	}
 	if top == head {
 		return results, nil

@@ -91,7 +91,7 @@ func within(name string, dirs []string) bool {
 // copyFile copies what the checkout has at a path, or what a link there leads to.
 func (s *Slot) copyFile(name string, copies inventory, secret bool) error {
 	from := disk.Physical(filepath.Join(s.pool.Repo.Dir, name))
-	if err := errors.Join(os.MkdirAll(filepath.Dir(s.in(name)), 0o777), copy.Copy(from, s.in(name))); err != nil {
+	if err := errors.Join(disk.MakeDir(filepath.Dir(s.in(name)), 0o777), copy.Copy(from, s.in(name))); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	s.noteCopy(name, copies, secret)
@@ -116,7 +116,7 @@ func (s *Slot) copyLink(name string, copies inventory, secret bool) error {
 	case filepath.IsLocal(inside):
 		return fmt.Errorf("%s is a link to the folder %s, which a worktree does not have; add that to copy too", name, inside)
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(s.in(name)), 0o777), os.Symlink(target, s.in(name))); err != nil {
+	if err := errors.Join(disk.MakeDir(filepath.Dir(s.in(name)), 0o777), os.Symlink(target, s.in(name))); err != nil {
 		return err
 	}
 	s.noteCopy(name, copies, false)

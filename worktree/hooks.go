@@ -51,7 +51,7 @@ func (s *Slot) placeHooks(copies inventory) (dir string, err error) {
 		return dir, nil
 	}
 	dir = filepath.Join(s.Tree().GitDir, "fanout", "hooks")
-	err = errors.Join(disk.Remove(dir), os.MkdirAll(dir, 0o777), s.Tree().Configure("core.hookspath", dir))
+	err = errors.Join(disk.Remove(dir), disk.MakeDir(dir, 0o777), s.Tree().Configure("core.hookspath", dir))
 	for name, target := range targets {
 		err = errors.Join(err, os.Symlink(target, filepath.Join(dir, name)))
 	}

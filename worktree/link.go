@@ -82,13 +82,15 @@ func (p Pool) makeLinks(folder string) error {
 	ignore := p.Home.Crystl(".gitignore")
 	rules, _ := os.ReadFile(ignore)
 	if len(rules) == 0 {
+		// A kill may have left a draft of this file, which nothing ignores.
+		disk.RemoveDrafts(p.Home.Crystl())
 		err = disk.WriteShared(ignore, []byte(linksIgnored))
 	} else if !strings.Contains(string(rules), "/worktrees\n") {
 		// That file is the user's, and only a real folder can ignore itself.
 		return disk.MakeIgnored(p.links())
 	}
 	target := filepath.Join(folder, p.name())
-	return errors.Join(err, os.MkdirAll(target, 0o700), os.RemoveAll(p.links()), os.Symlink(target, p.links()))
+	return errors.Join(err, disk.MakeDir(target, 0o700), os.RemoveAll(p.links()), os.Symlink(target, p.links()))
 }
 
 func (p Pool) removeLinks() {

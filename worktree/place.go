@@ -51,7 +51,7 @@ func dataHome() string {
 // dataDir is the default worktree_dir: in the user's data folder, unless they have none outside the checkout.
 func (p Pool) dataDir() (string, error) {
 	dir := dataHome()
-	if filepath.IsAbs(dir) && !disk.Within(disk.Physical(dir), p.Home.Root) && os.MkdirAll(dir, 0o700) == nil {
+	if filepath.IsAbs(dir) && !disk.Within(disk.Physical(dir), p.Home.Root) && disk.MakeDir(dir, 0o700) == nil {
 		return dir, nil
 	}
 	dir = "/var/tmp/git-fanout-" + strconv.Itoa(os.Getuid())
@@ -81,7 +81,7 @@ func (s *Slot) makeFolder() error {
 		return nil
 	}
 	// The checkout may lie in a folder that others cannot enter.
-	if err := errors.Join(os.MkdirAll(folder, 0o700), disk.MakeIgnored(folder)); err != nil {
+	if err := errors.Join(disk.MakeDir(folder, 0o700), disk.MakeIgnored(folder)); err != nil {
 		return fmt.Errorf("%w; choose another place with worktree_dir", err)
 	}
 	return disk.Write(filepath.Join(folder, ".git"), []byte(barrier))

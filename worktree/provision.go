@@ -21,8 +21,9 @@ var ErrSetup = errors.New("setup")
 const (
 	// installLimit bounds an install that nobody asked for.
 	installLimit = 15 * time.Minute
-	// teardownLimit bounds each teardown command, since stop lets them finish and the merge queue waits for them.
+	// teardownLimit bounds each teardown command, since the merge queue waits for them, and teardownGrace all of them after a stop.
 	teardownLimit = 5 * time.Minute
+	teardownGrace = 6 * time.Second
 )
 
 // services owns what setup starts, which runs on until teardown.
@@ -153,8 +154,9 @@ func (s *Slot) TearDown(shell proc.Shell) (err error) {
 	if len(s.Teardown) > 0 {
 		shell.Timeout = min(cmp.Or(shell.Timeout, teardownLimit), teardownLimit)
 		err = errors.Join(s.restoreCopies(), s.Shielded(func() (err error) {
+			ctx := proc.Linger(s.pool.Repo.Context(), teardownGrace)
 			for _, command := range s.Teardown {
-				if failure := s.run(context.Background(), shell, command); failure != nil {
+				if failure := s.run(ctx, shell, command); failure != nil {
 					err = errors.Join(err, fmt.Errorf("teardown %w", failure))
 				}
 			}

@@ -14,7 +14,7 @@ import (
 func (s *Slot) retire() error {
 	retired := s.Path() + ".retired-" + strings.ToLower(rand.Text()[:4])
 	list := s.pool.Home.State("retired")
-	if err := errors.Join(os.MkdirAll(list, 0o777), os.Symlink(retired, filepath.Join(list, filepath.Base(retired)))); err != nil {
+	if err := errors.Join(disk.MakeDir(list, 0o777), os.Symlink(retired, filepath.Join(list, filepath.Base(retired)))); err != nil {
 		return err
 	}
 	if err := os.Rename(s.Path(), retired); err != nil {

@@ -26,10 +26,20 @@ func WriteShared(path string, data []byte) error { return write(path, data, 0o64
 func WriteTransient(path string, data []byte) error { return write(path, data, 0o600, false) }
 
 func write(path string, data []byte, mode fs.FileMode, flush bool) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := MakeDir(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return Replace(path, ".draft-", data, mode, flush)
+	return Replace(path, draftPrefix, data, mode, flush)
+}
+
+const draftPrefix = ".draft-"
+
+// RemoveDrafts removes what interrupted writes have left in a folder that nobody is writing to.
+func RemoveDrafts(dir string) {
+	drafts, _ := fs.Glob(os.DirFS(dir), draftPrefix+"[0-9]*")
+	for _, draft := range drafts {
+		_ = os.Remove(filepath.Join(dir, draft))
+	}
 }
 
 // Replace replaces a file in a folder that exists, by way of a draft whose name starts with prefix.
@@ -91,7 +101,7 @@ func Exists(path string) bool {
 
 // Move moves a file or folder, also between file systems, making the destination's folder.
 func Move(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+	if err := MakeDir(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
 	err := os.Rename(from, to)
@@ -194,4 +204,18 @@ func Stamp(paths ...string) string {
 		}
 	}
 	return string(stamp)
+}
+
+// anchor is a folder that MakeDir never makes again.
+var anchor string
+
+// Anchor keeps this process's jobs from bringing back a repository that has been moved or deleted. Call it before starting any.
+func Anchor(dir string) { anchor = dir }
+
+// MakeDir is os.MkdirAll, but for the Anchor.
+func MakeDir(dir string, mode fs.FileMode) error {
+	if anchor != "" && Within(dir, anchor) && !Exists(anchor) {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: fs.ErrNotExist}
+	}
+	return os.MkdirAll(dir, mode)
 }

@@ -37,7 +37,7 @@ func LockUntil(ctx context.Context, path string) (*os.File, error) {
 }
 
 func lock(path string, how int) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := MakeDir(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)

@@ -20,7 +20,7 @@ type Log struct {
 
 // OpenLog opens the log at path for appending.
 func OpenLog(path string) (*Log, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := MakeDir(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	log := &Log{path: path}

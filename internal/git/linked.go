@@ -36,7 +36,7 @@ func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) (*Repo, er
 		}
 		return err
 	})
-	if err := errors.Join(err, disk.Flush(files...), os.MkdirAll(filepath.Dir(tree.GitDir), 0o777), tree.point(made)); err != nil {
+	if err := errors.Join(err, disk.Flush(files...), disk.MakeDir(filepath.Dir(tree.GitDir), 0o777), tree.point(made)); err != nil {
 		return nil, err
 	}
 	return tree, os.Rename(made, tree.GitDir)
@@ -70,7 +70,7 @@ func ensure(path, content string) error {
 // linkEntries makes a folder hold a link to each entry of another, but for locks and those named, and nothing else.
 func linkEntries(dir, to string, except ...string) error {
 	entries, err := os.ReadDir(to)
-	if err := errors.Join(err, os.MkdirAll(dir, 0o777)); err != nil {
+	if err := errors.Join(err, disk.MakeDir(dir, 0o777)); err != nil {
 		return err
 	}
 	wanted := map[string]bool{}

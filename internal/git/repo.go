@@ -107,6 +107,9 @@ func (r *Repo) WithContext(ctx context.Context) *Repo {
 	return &other
 }
 
+// Context is what bounds the work that is done in the repository.
+func (r *Repo) Context() context.Context { return r.context() }
+
 // WithGrace is WithContext for a caller that must tidy up after ctx has ended.
 // Git still runs then, but is ended if it waits on a hook, filter or other program, or hangs.
 func (r *Repo) WithGrace(ctx context.Context) *Repo {

@@ -30,7 +30,7 @@ func (r *Repo) Scratch() (scratch *Repo, discard func(), err error) {
 		_ = os.RemoveAll(dir)
 		_ = looking.Close()
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Join(dir, "pack"), 0o777), borrowObjects(dir, r.Common)); err != nil {
+	if err := errors.Join(disk.MakeDir(filepath.Join(dir, "pack"), 0o777), borrowObjects(dir, r.Common)); err != nil {
 		discard()
 		return nil, nil, err
 	}

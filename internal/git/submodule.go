@@ -107,7 +107,7 @@ func (r *Repo) Borrow(module Submodule, source *Repo) (*Repo, error) {
 	for name, content := range files {
 		err = errors.Join(err, disk.Write(filepath.Join(own.GitDir, name), []byte(content)))
 	}
-	return own, errors.Join(err, os.MkdirAll(filepath.Join(own.GitDir, "refs"), 0o777), own.ShareKeys(source.GitDir), own.Tie(source))
+	return own, errors.Join(err, disk.MakeDir(filepath.Join(own.GitDir, "refs"), 0o777), own.ShareKeys(source.GitDir), own.Tie(source))
 }
 
 // Tie writes the paths that join a borrowed repository to its source and to its files.

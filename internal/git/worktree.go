@@ -231,7 +231,8 @@ func (r *Repo) WithDraftIndex(draft string) (*Repo, error) {
 	if err := os.Link(r.Index(), draft); err != nil && disk.Exists(r.Index()) {
 		return nil, fmt.Errorf("copy the index: %w", err)
 	}
-	drafting := r.WithEnv(append(slices.Clip(r.env), "GIT_INDEX_FILE="+draft))
+	// A draft is not yet the index that post-index-change is to hear of.
+	drafting := r.WithEnv(append(withConfig(r.env, "core.hooksPath", os.DevNull), "GIT_INDEX_FILE="+draft))
 	drafting.draft = draft
 	return drafting, nil
 }

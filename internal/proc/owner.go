@@ -37,6 +37,15 @@ func ownerOf(pid int) Owner {
 	return ""
 }
 
+// Thaw lets those of the owner's processes that have been stopped go on.
+func (o Owner) Thaw() {
+	for _, pid := range pids() {
+		if ownerOf(pid) == o {
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		}
+	}
+}
+
 // End ends the owner's processes and their descendants, and returns when they are gone.
 // After Adopt, that includes orphans which have shed their environment.
 func (o Owner) End() {

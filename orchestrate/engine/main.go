@@ -22,6 +22,7 @@ import (
 
 // Main runs a repository's engine until nothing can move. It inherits the lock and the socket from the client that starts it.
 func Main(home layout.Home, rules ...func(*Engine) Rule) error {
+	disk.Anchor(home.Root)
 	lock, socket := proc.Inherited(0), proc.Inherited(1)
 	defer lock.Close()
 	listener, err := net.FileListener(socket)
@@ -63,6 +64,7 @@ func Main(home layout.Home, rules ...func(*Engine) Rule) error {
 		// The workers go on, and an engine in the new place takes them over.
 		logged(errors.Join(moved.MakeRuntime(), os.Rename(jobs.EnvDir(home), jobs.EnvDir(moved))))
 		agents.Ring(moved, refs.Key{})
+		return nil
 	}
 	logged(os.RemoveAll(jobs.EnvDir(home)))
 	return err

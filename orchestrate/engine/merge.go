@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -121,8 +122,11 @@ func (e *Engine) undoNext(call *Call, all []*refs.Task) {
 			return
 		}
 		records := Copies(tasks)
-		e.spawn(func(ctx context.Context) func() {
+		call.job = e.spawn(func(ctx context.Context) func() {
 			results, err := e.Jobs.Undo(ctx, site, records, call.ID)
+			if err != nil && ctx.Err() != nil {
+				err = errors.New("it was stopped")
+			}
 			return func() {
 				e.record(site, results, func() {
 					if err == nil || e.retarget(tasks[0], err) {
@@ -143,6 +147,8 @@ func undoable(tasks []*refs.Task) error {
 			return fault.Inputf("task %s is %s, so there is nothing to undo", task.ID, task.Status)
 		case task.Merge == nil:
 			return fault.Inputf("task %s was done in place, and we committed nothing of it; undo it with git", task.ID)
+		case task.Merge.Result == refs.NothingToMerge && task.Changed.Count > 0:
+			return fault.Inputf("task %s landed no commit, since the target had its change already; undo that with git revert", task.ID)
 		case task.Merge.Elsewhere:
 			return fault.Inputf("task %s was merged by someone else; undo their commit with git revert", task.ID)
 		}

@@ -128,8 +128,10 @@ func (e *Engine) saveEnded(r *run, snapshot jobs.Snapshot, version int, err erro
 		r.Damage, err = r.saved.Damage, nil
 		e.open = slices.DeleteFunc(e.open, func(task *refs.Task) bool { return task.Run == r.ID })
 	}
-	if r.trouble = err; err != nil {
+	if err != nil && r.trouble == nil {
 		log.Print(err)
+	}
+	if r.trouble = err; err != nil {
 		r.since = time.Now()
 		return
 	}

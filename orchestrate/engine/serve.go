@@ -24,6 +24,8 @@ type Call struct {
 	engine *Engine
 	// replies go to each connection on which the request has come.
 	replies []chan<- request.Reply
+	// job is work that only the caller wants, which ends if they hang up.
+	job *job
 	// failure is the error of a job that was done for it.
 	failure error
 }
@@ -51,7 +53,7 @@ func (c *Call) Reply(tasks []*refs.Task, err error) {
 		flushed := e.flush(tasks)
 		e.When(func() bool { saved, trouble := flushed(); return saved || trouble != nil }, func() {
 			if _, trouble := flushed(); err == nil && trouble != nil {
-				err = fmt.Errorf("write the records: %w", trouble)
+				err = fmt.Errorf("write the records: %w; we keep trying, and git fanout doctor mends a broken ref", trouble)
 			}
 			c.answer(tasks, err)
 		})
@@ -70,6 +72,12 @@ func (c *Call) answer(tasks []*refs.Task, err error) {
 		each <- reply
 	}
 	delete(c.engine.calls, c.ID)
+}
+
+func (c *Call) cancel() {
+	if c != nil && c.job != nil {
+		c.job.cancel()
+	}
 }
 
 // Stamp notes on a task that the call is changing it, and reports false if it has done so before, under an engine that was killed.
@@ -94,6 +102,7 @@ func (e *Engine) Serve(conn *wire.Conn) {
 		}
 		replies, received := make(chan request.Reply, 1), envelope
 		if !e.post(func() { e.When(func() bool { return true }, func() { e.dispatch(received, replies) }) }) || !e.answer(conn, replies) {
+			e.post(func() { e.calls[received.ID].cancel() })
 			return
 		}
 		var asked request.Follow

@@ -24,6 +24,11 @@ func (e *Engine) stop(call *Call, asked request.Stop) {
 		verb = refs.Stop
 	}
 	e.choose(call, asked, asked.Selection, func(tasks []*refs.Task) {
+		for _, other := range e.calls {
+			if call.Worker == "" && len(asked.Keys)+len(asked.Runs) == 0 {
+				other.cancel()
+			}
+		}
 		for _, task := range tasks {
 			if looking := e.inspecting[task]; looking != nil {
 				looking.cancel()

@@ -13,6 +13,7 @@ import (
 	"fanout/agents"
 	"fanout/agents/quest"
 	"fanout/internal/git"
+	"fanout/internal/layout"
 	"fanout/internal/proc"
 	"fanout/orchestrate/lifecycle"
 	"fanout/refs"
@@ -63,6 +64,14 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 	j.watchSite(site)
 	a := &attendant{Order: order, repo: j.Repo(ctx, site), log: quest.Log{Home: j.homeOf(site)}, call: <-calls}
 
+	// A person's worktree has no supervisor to join it to a repository that has moved.
+	if order.Origin != (layout.Home{}) && order.State().Phase == agents.Handed {
+		if slot, _ := j.pool(ctx, site).Find(order.Key); slot != nil {
+			logged(slot.Rebind(j.pool(ctx, site)))
+			slot.Close()
+		}
+	}
+
 	overdue := proc.Linger(ctx, stopWait)
 	defer context.AfterFunc(overdue, a.kill)()
 	stop, looked := ctx.Done(), 0
@@ -81,6 +90,10 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 		}
 		report(Report{lifecycle.Progress{State: a.state, WithPerson: withPerson}, looked})
 
+		// A worker that was done is not started again.
+		if done := a.state.Outcome; a.state.Phase == agents.Closing && done.Status == agents.Verified && stopped.NextAttempt.Action == refs.Work {
+			stopped.NextAttempt, stopped.Claim = refs.Intent{Action: refs.Verify}, done.Claim
+		}
 		switch {
 		case a.exited != nil:
 		case a.state.Phase == agents.Ended:

@@ -41,7 +41,7 @@ func (j *Jobs) Unaudited(ctx context.Context) (sites []Site) {
 	files, _ := os.ReadDir(j.home.State("targets"))
 	for _, file := range files {
 		if w, _ := disk.ReadJSON[watch](j.home.State("targets", file.Name())); len(w.Tips) > 0 && j.exists(w.site()) {
-			if tip, _ := j.Repo(ctx, w.site()).Tip(w.Branch); len(w.Tips) > 1 || tip != w.Tips[0] {
+			if tip, _ := j.Repo(ctx, w.site()).Tip(w.Branch); tip != "" && !slices.Equal(w.Tips, []git.OID{tip}) {
 				sites = append(sites, w.site())
 			}
 		}
@@ -49,15 +49,13 @@ func (j *Jobs) Unaudited(ctx context.Context) (sites []Site) {
 	return sites
 }
 
-// updateWatch changes a target's watch, and removes one that is left with no tips.
+// updateWatch changes a target's watch.
 func (j *Jobs) updateWatch(site Site, change func(*watch)) error {
 	j.targetsMu.Lock()
 	defer j.targetsMu.Unlock()
 	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
 	w.Home, w.Format, w.Branch = site.Home, site.Format, site.Settings.Target
-	if change(&w); len(w.Tips) == 0 {
-		return disk.Remove(watchFile(j.home, site))
-	}
+	change(&w)
 	return disk.WriteTransientJSON(watchFile(j.home, site), w)
 }
 
@@ -84,12 +82,9 @@ func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
 	}
 	target := j.target(ctx, site)
 	head, err := target.Repo.Tip(w.Branch)
-	if err != nil || slices.Equal(w.Tips, []git.OID{head}) {
-		return nil, err
-	}
 	// A branch that was merged and deleted has lost nothing.
-	if head == "" {
-		return nil, j.updateWatch(site, func(now *watch) { now.replace(w.Tips) })
+	if err != nil || head == "" || slices.Equal(w.Tips, []git.OID{head}) {
+		return nil, err
 	}
 	fates, err := j.fates(ctx, target, w, head)
 	if err != nil && ctx.Err() != nil {
@@ -115,12 +110,11 @@ func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
 
 func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git.OID) (fates []merge.Fate, err error) {
 	rewrite, err := target.Rewrite(head, w.Tips)
-	if err != nil || len(rewrite.Removed) == 0 && len(w.Left) == 0 {
+	if err != nil || len(rewrite.Removed)+len(w.Left) == 0 && !rewrite.Pruned {
 		return nil, err
 	}
-	removed, since := map[git.OID]bool{}, time.Now()
+	since := time.Now()
 	for _, commit := range rewrite.Removed {
-		removed[commit.OID] = true
 		if commit.Time.Before(since) {
 			since = commit.Time
 		}
@@ -128,7 +122,7 @@ func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git
 	listings, err := j.store(ctx).List()
 	for _, listing := range listings {
 		// A run is written after its landings are made.
-		if listing.Written.Before(since) && !slices.Contains(w.Left, listing.ID) || !disk.Exists(j.home.Run(listing.ID)) {
+		if listing.Written.Before(since) && !rewrite.Pruned && !slices.Contains(w.Left, listing.ID) || !disk.Exists(j.home.Run(listing.ID)) {
 			continue
 		}
 		run, loadErr := j.store(ctx).Load(listing.ID)
@@ -138,8 +132,8 @@ func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git
 		for _, task := range run.Tasks {
 			here := len(run.Damage) == 0 && run.Gems[task.Gem].Home == w.Home && task.Merge != nil
 			mayBeBack := here && task.Cause == refs.LeftTarget && run.SettingsOf(task).Target == w.Branch && head != w.LeftAt
-			if mayBeBack || here && task.Status == refs.Completed && removed[task.Merge.Holder()] {
-				fate, fateErr := fateOf(task, rewrite)
+			if mayBeBack || here && task.Status == refs.Completed && rewrite.Concerns(task) {
+				fate, fateErr := rewrite.Fate(task)
 				if err = errors.Join(err, fateErr); fateErr == nil && (fate.Holder != "" || !mayBeBack) {
 					fates = append(fates, fate)
 				}
@@ -149,18 +143,11 @@ func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git
 	return fates, err
 }
 
-func fateOf(task *refs.Task, rewrite *merge.Rewrite) (fate merge.Fate, err error) {
-	fate = merge.Fate{Key: task.Key(), Branch: rewrite.Branch, Base: task.Base, Tip: task.Tip}
-	if fate.Holder, err = rewrite.Holder(task); fate.Holder != "" || err != nil {
-		return fate, err
+// LastTip is the newest commit that we know a site's target to have had.
+func (j *Jobs) LastTip(site Site) git.OID {
+	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	if len(w.Tips) == 0 {
+		return ""
 	}
-	// After a squash, git gc may have dropped the task's own commits.
-	if tip, _ := rewrite.Repo.Resolve(string(task.Tip)); tip == "" {
-		fate.Tip = task.Merge.Commit
-		if fate.Base, err = rewrite.Repo.Resolve(string(fate.Tip) + "^1"); err != nil {
-			return fate, err
-		}
-	}
-	fate.Rescue, err = refs.Store{Repo: rewrite.Repo}.Rescue(fate.Key, fate.Tip)
-	return fate, err
+	return w.Tips[len(w.Tips)-1]
 }

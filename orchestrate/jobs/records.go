@@ -116,6 +116,10 @@ func (j *Jobs) Save(ctx context.Context, snapshot Snapshot) error {
 	if err := j.markUnfinished(run.ID); err != nil {
 		return err
 	}
+	// Nobody else writes this ref, so a lock on it that lasts is a dead git's.
+	if ref := refs.RunsPrefix + run.ID; disk.Exists(j.repo.RefFile(ref + ".lock")) {
+		j.repo.ClearRefLocks(func(locked string) bool { return locked == ref })
+	}
 	var offering sync.WaitGroup
 	if snapshot.Hooks {
 		offering.Go(func() { logged(j.offerHooks(ctx)) })
@@ -123,8 +127,6 @@ func (j *Jobs) Save(ctx context.Context, snapshot Snapshot) error {
 	err := j.store(ctx).Save(run, snapshot.Changed)
 	offering.Wait()
 	if err != nil && !errors.Is(err, refs.ErrDamaged) {
-		// Nobody else writes this ref, so a lock that has outlasted our wait for it is a dead git's.
-		j.repo.ClearRefLocks(func(ref string) bool { return ref == refs.RunsPrefix+run.ID })
 		return err
 	}
 	if !moves || err != nil {

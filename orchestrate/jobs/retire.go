@@ -8,7 +8,6 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/disk"
-	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/proc"
 	"fanout/orchestrate/lifecycle"
@@ -50,10 +49,11 @@ func retireBranch(repo *git.Repo, task refs.Task, rescued []string) ([]string, e
 		}
 		rescued = append([]string{ref}, rescued...)
 	}
-	if deleteBranches(repo, []refs.Task{task})[task.Branch] {
-		return rescued, fault.Inputf("branch %s is checked out; switch to another there, and run this again", task.Branch)
+	kept, err := deleteBranches(repo, []refs.Task{task})
+	if kept[task.Branch] && err == nil {
+		err = fmt.Errorf("branch %s is checked out; switch to another there, and run this again", task.Branch)
 	}
-	return rescued, nil
+	return rescued, err
 }
 
 // evict takes back the worktrees that the tasks still have, saving what is in them.
@@ -83,7 +83,7 @@ func (j *Jobs) evict(pool worktree.Pool, site Site, tasks []refs.Task) (map[refs
 }
 
 // deleteBranches deletes the tasks' branches, and returns those that it left: any that has moved from its Tip, or is checked out.
-func deleteBranches(repo *git.Repo, tasks []refs.Task) (kept map[string]bool) {
+func deleteBranches(repo *git.Repo, tasks []refs.Task) (kept map[string]bool, err error) {
 	kept = map[string]bool{}
 	checkouts, err := repo.Checkouts()
 	var deletions []git.Update
@@ -96,10 +96,11 @@ func deleteBranches(repo *git.Repo, tasks []refs.Task) (kept map[string]bool) {
 			deletions = append(deletions, git.Update{Ref: git.Heads + task.Branch, Old: tip})
 		}
 	}
-	if repo.UpdateRefs("fanout: done", deletions...) != nil {
+	if failure := repo.UpdateRefs("fanout: done", deletions...); failure != nil {
+		err = failure
 		for _, deletion := range deletions {
 			kept[strings.TrimPrefix(deletion.Ref, git.Heads)] = true
 		}
 	}
-	return kept
+	return kept, err
 }

@@ -36,10 +36,16 @@ func (j *Jobs) Tidy(ctx context.Context, site Site, tasks []refs.Task, results [
 	pool := j.tidyingPool(ctx, site)
 	saved, err := j.evict(pool, site, tasks)
 	logged(err)
-	kept := deleteBranches(pool.Repo, tasks)
+	kept, err := deleteBranches(pool.Repo, tasks)
+	logged(err)
 	landed := make([]lifecycle.Landed, len(tasks))
 	for i, task := range tasks {
-		landed[i] = lifecycle.Landed{Result: results[i], Branch: site.Settings.Target, Saved: saved[task.Key()], BranchKept: kept[task.Branch]}
+		landed[i] = lifecycle.Landed{Result: results[i], Branch: site.Settings.Target, Saved: saved[task.Key()]}
+		if kept[task.Branch] && err != nil {
+			landed[i].BranchKept = "since git could not delete it; git fanout clean does"
+		} else if kept[task.Branch] {
+			landed[i].BranchKept = "being checked out or further on"
+		}
 	}
 	return landed
 }

@@ -36,8 +36,8 @@ type Landed struct {
 	merge.Result
 	Branch string
 	Saved  worktree.Saved
-	// BranchKept says that the task's branch could not be deleted.
-	BranchKept bool
+	// BranchKept says why the task's branch was not deleted, if it was not.
+	BranchKept string
 }
 
 func (e Landed) apply(t *refs.Task) {
@@ -52,8 +52,8 @@ func (e Landed) apply(t *refs.Task) {
 	} else if e.Merge.Result == refs.Success {
 		detail = fmt.Sprintf("landed on %s as %s", e.Branch, e.Merge.Commit.Short())
 	}
-	if e.BranchKept {
-		detail += "; " + t.Branch + " is kept, being checked out or further on"
+	if e.BranchKept != "" {
+		detail += "; " + t.Branch + " is kept, " + e.BranchKept
 	}
 	if e.Merge.Result == refs.NothingToMerge && len(t.Aside) > 0 {
 		detail += "; what it made cannot land, and is set aside"
@@ -81,10 +81,16 @@ func (e Refused) apply(t *refs.Task) {
 	decide(t, Failure{status, e.Cause, e.Detail, e.Rework})
 }
 
-// Reverted says that a commit of ours has taken a task back.
+// Reverted says that a task has been taken back, By a commit of ours if that took one.
 type Reverted struct{ By git.OID }
 
-func (e Reverted) apply(t *refs.Task) { become(t, refs.Undone, "", "taken back by "+e.By.Short()) }
+func (e Reverted) apply(t *refs.Task) {
+	detail := "taken back by " + e.By.Short()
+	if e.By == "" {
+		detail = "the target had nothing of it to take back"
+	}
+	become(t, refs.Undone, "", detail)
+}
 
 // Inspected is what a look at a stuck task's branch, target and worktree has found.
 type Inspected struct {
@@ -110,10 +116,15 @@ func (e Inspected) apply(t *refs.Task) {
 type Rewritten struct{ merge.Fate }
 
 func (e Rewritten) apply(t *refs.Task) {
+	gone := fmt.Sprintf("it landed as %s, which is no longer in %s", t.Merge.Commit.Short(), e.Branch)
+	if e.Holder == "" && e.Tip == "" {
+		become(t, refs.Undone, "", gone+", and git gc has dropped its commits")
+		return
+	}
 	if e.Holder == "" {
 		t.Base, t.Tip = e.Base, e.Tip
 		noteSaved(t, worktree.Saved{Refs: []string{e.Rescue}})
-		become(t, refs.Undone, refs.LeftTarget, fmt.Sprintf("it landed as %s, which is no longer in %s", t.Merge.Commit.Short(), e.Branch))
+		become(t, refs.Undone, refs.LeftTarget, gone)
 		return
 	}
 	t.Merge = new(*t.Merge)

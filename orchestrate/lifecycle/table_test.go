@@ -125,7 +125,7 @@ func TestDiagram(t *testing.T) {
 	const page, start, end = "../../docs/architecture.md", "```mermaid\n", "```\n"
 	// So that it can be read, three states are drawn as one, and the events that only a rule makes are left out.
 	drawnAs := func(state State) State {
-		return cmp.Or(map[State]State{Blocked: "stuck", Failed: "stuck", Stopped: "stuck"}[state], state)
+		return cmp.Or(map[State]State{Blocked: "troubled", Failed: "troubled", Stopped: "troubled"}[state], state)
 	}
 	events := map[string][]string{}
 	for _, row := range table {

@@ -22,7 +22,7 @@ type Assignment struct {
 // Assign describes the step to an outside agent, which works on the workspace's own files.
 func (s *ReadyStep) Assign() (Assignment, error) {
 	input, err := s.Input()
-	return s.assignment(input, s.Chunk(input), s.Output()), errors.Join(err, os.MkdirAll(filepath.Dir(s.Output()), 0o700))
+	return s.assignment(input, s.Chunk(input), s.Output()), errors.Join(err, disk.MakeDir(filepath.Dir(s.Output()), 0o700))
 }
 
 func (s *ReadyStep) assignment(input, chunk, output string) Assignment {
@@ -44,7 +44,7 @@ func (s *ReadyStep) Desk() string { return s.flow.Home.Desks(s.flow.Run, s.ID+"-
 // SetDesk puts copies of the step's files on its desk, and describes it to a worker there.
 func (s *ReadyStep) SetDesk() (Assignment, error) {
 	input, err := s.Input()
-	if err := errors.Join(err, disk.MakeIgnored(s.flow.Home.Desks()), disk.Remove(s.Desk()), os.MkdirAll(s.Desk(), 0o700)); err != nil {
+	if err := errors.Join(err, disk.MakeIgnored(s.flow.Home.Desks()), disk.Remove(s.Desk()), disk.MakeDir(s.Desk(), 0o700)); err != nil {
 		return Assignment{}, err
 	}
 	copies := map[string]string{s.Chunk(input): filepath.Join(s.Desk(), "chunk.txt")}

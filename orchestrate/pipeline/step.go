@@ -52,7 +52,7 @@ func (s *ReadyStep) Input() (string, error) {
 		return joined, nil
 	}
 	draft := fmt.Sprintf("%s.%d", joined, os.Getpid())
-	if err := os.MkdirAll(filepath.Dir(joined), 0o700); err != nil {
+	if err := disk.MakeDir(filepath.Dir(joined), 0o700); err != nil {
 		return "", err
 	}
 	if _, err := create(draft, s.concat); err != nil {
@@ -106,7 +106,7 @@ func (s *ReadyStep) Reuse(earlier Workspace, piece *refs.Step) bool {
 	if s.Type == refs.Filter && len(s.inputs) == 1 || piece.Skipped {
 		return true
 	}
-	_ = os.MkdirAll(filepath.Dir(s.Output()), 0o700)
+	_ = disk.MakeDir(filepath.Dir(s.Output()), 0o700)
 	err := os.Link(earlier.Output(piece.Stage, piece.Item), s.Output())
 	return err == nil || errors.Is(err, os.ErrExist)
 }
@@ -116,7 +116,7 @@ func (s *ReadyStep) Do(ctx context.Context, shell proc.Shell) (Outcome, error) {
 	if s.Type == refs.Deliver {
 		return Outcome{}, s.deliver()
 	}
-	if err := os.MkdirAll(filepath.Dir(s.Output()), 0o700); err != nil {
+	if err := disk.MakeDir(filepath.Dir(s.Output()), 0o700); err != nil {
 		return Outcome{}, err
 	}
 	if s.Type == refs.Filter {
@@ -158,12 +158,19 @@ func (s *ReadyStep) run(ctx context.Context, shell proc.Shell) error {
 		shell.Owner.End()
 	}
 	if errors.Is(err, os.ErrNotExist) && !disk.Exists(shell.Dir) {
-		return fmt.Errorf("the folder %s, in which the run was started, is gone; run the pipeline's file again with --reuse %s", shell.Dir, s.flow.Run)
+		return s.folderGone()
 	}
 	return err
 }
 
+func (s *ReadyStep) folderGone() error {
+	return fmt.Errorf("the folder %s, in which the run was started, is gone; run the pipeline's file again with --reuse %s", s.pipeline.Dir, s.flow.Run)
+}
+
 func (s *ReadyStep) deliver() error {
+	if !disk.Exists(s.pipeline.Dir) {
+		return s.folderGone()
+	}
 	inputs := s.inputs
 	for _, destination := range Destinations(s.flow.Home, &s.pipeline) {
 		if inputs[0] == nil {

@@ -52,7 +52,7 @@ func itemID(index int) string { return fmt.Sprintf("%04d", index+1) }
 
 // Store copies the chunks in, so that a later change to the input changes nothing.
 func (w Workspace) Store(chunks []Chunk) error {
-	if err := os.MkdirAll(w.path("chunks"), 0o700); err != nil {
+	if err := disk.MakeDir(w.path("chunks"), 0o700); err != nil {
 		return err
 	}
 	manifest := make([]stored, len(chunks))
@@ -143,7 +143,7 @@ func (d Destination) deliver(from result, force bool) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if err := errors.Join(disk.Write(d.receipt(from.hash), nil), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
+	if err := errors.Join(disk.Write(d.receipt(from.hash), nil), disk.MakeDir(filepath.Dir(path), 0o777)); err != nil {
 		return err
 	}
 	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())

@@ -60,7 +60,7 @@ func (p *Project) targetMoved() bool {
 func (p *Project) AskAbout(keys []refs.Key, about func(request.Selection) any) (acted []refs.Key, err error) {
 	for _, keeper := range p.Keepers() {
 		kept := slices.DeleteFunc(slices.Clone(keys), func(key refs.Key) bool { return p.keeperOf(key.Run) != keeper })
-		if len(kept) > 0 || len(keys) == 0 && disk.Exists(keeper.Home.Active()) {
+		if len(kept) > 0 || len(keys) == 0 && (disk.Exists(keeper.Home.Active()) || keeper.engine.Running()) {
 			more, askErr := keeper.ask(about(request.Selection{Keys: kept}))
 			acted = append(acted, more...)
 			err = errors.Join(err, askErr)

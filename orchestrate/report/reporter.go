@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"fanout/internal/disk"
 	"fanout/internal/text"
 	"fanout/merge"
+	"fanout/orchestrate/jobs"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
@@ -109,13 +111,19 @@ func (r reporter) adviseOnDependency(task, dep *refs.Task, report *TaskReport) {
 	}
 }
 
-// adviseOnTarget puts first the command that makes a deleted target again, where the task last saw it.
+// adviseOnTarget puts first the command that makes a deleted target again, where we last saw it.
 func (r reporter) adviseOnTarget(task *refs.Task, report *TaskReport) {
 	if !strings.HasSuffix(task.Detail, merge.Deleted) {
 		return
 	}
 	if tip, err := r.Pool(task).Repo.Tip(r.Target(task)); tip == "" && err == nil {
-		report.Next = strings.TrimSpace("git branch "+text.Quote(r.Target(task))+" "+task.SeenTarget.Short()) + " && " + report.Next
+		site := jobs.Site{Gem: r.Board[task.Run].Gems[task.Gem]}
+		site.Settings.Target = r.Target(task)
+		last := jobs.New(r.Home, r.Repo).LastTip(site)
+		if newer, _ := r.Pool(task).Repo.Contains(last, task.SeenTarget); !newer {
+			last = cmp.Or(task.SeenTarget, last)
+		}
+		report.Next = strings.TrimSpace("git branch "+text.Quote(r.Target(task))+" "+last.Short()) + " && " + report.Next
 	}
 }
 

@@ -17,6 +17,9 @@ import (
 // EngineCommand is the hidden command that runs the engine.
 const EngineCommand = "__engine"
 
+// Running reports whether there is an engine, which there may be for an undo when no task is unfinished.
+func (c *Client) Running() bool { return len(proc.Daemons(EngineCommand, c.Home.GitDir)) > 0 }
+
 // connect reaches the engine, or starts one.
 func (c *Client) connect() (err error) {
 	// Checked first, since a socket in someone else's folder would be given our environment.
