@@ -133,7 +133,8 @@ func (r *Rewrite) holder(task *refs.Task, base, tip git.OID) (git.OID, error) {
 	}
 	// A rebase or an amend keeps a commit's author and date, however it changes the lines.
 	for _, added := range slices.Backward(r.added) {
-		if slices.ContainsFunc(own, func(old git.Commit) bool { return old.Author == added.Author && old.OID != added.OID }) && r.touches(added, changes) {
+		unchanged := slices.ContainsFunc(own, func(old git.Commit) bool { return old.OID == added.OID })
+		if !unchanged && slices.ContainsFunc(own, func(old git.Commit) bool { return old.Author == added.Author }) && r.touches(added, changes) {
 			return added.OID, nil
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"time"
 
@@ -38,7 +37,7 @@ func (j *Jobs) watchSite(site Site) {
 func (j *Jobs) Watch(ctx context.Context, changed func()) {
 	prodded := make(chan os.Signal, 1)
 	signal.Notify(prodded, syscall.SIGCONT)
-	watcher := sync.OnceValues(fsnotify.NewWatcher)
+	var watcher *fsnotify.Watcher
 	var events <-chan fsnotify.Event
 	var lost <-chan error
 	var due <-chan time.Time
@@ -61,11 +60,14 @@ func (j *Jobs) Watch(ctx context.Context, changed func()) {
 		}
 
 		files, folders := j.tend(ctx)
-		w, err := watcher()
+		var err error
+		if watcher == nil {
+			watcher, err = fsnotify.NewWatcher()
+		}
 		if err == nil {
-			events, lost = w.Events, w.Errors
+			events, lost = watcher.Events, watcher.Errors
 			for _, folder := range folders {
-				err = errors.Join(err, w.Add(folder))
+				err = errors.Join(err, watcher.Add(folder))
 			}
 		}
 		if due = nil; err != nil {
