@@ -118,23 +118,25 @@ func (r *Rewrite) holder(task *refs.Task, base, tip git.OID) (git.OID, error) {
 	if has, err := r.Repo.Contains(r.head, tip); has || err != nil {
 		return tip, err
 	}
-	// A squash keeps the tree of the last commit in it.
-	for _, old := range r.Removed {
-		if i := slices.IndexFunc(r.added, func(added git.Commit) bool { return added.Tree == old.Tree }); i >= 0 {
-			if has, _ := r.Repo.Contains(old.OID, task.Merge.Holder()); has {
-				return r.added[i].OID, nil
-			}
-		}
-	}
 	own, listErr := r.Repo.Commits(tip, base)
 	changes, err := r.Repo.Changes(base, tip)
 	if err := errors.Join(listErr, err); err != nil {
 		return "", err
 	}
-	// A rebase or an amend keeps a commit's author and date, however it changes the lines.
 	for _, added := range slices.Backward(r.added) {
+		// A squash keeps the tree of the last commit in it.
+		squashed := func(old git.Commit) bool {
+			if old.Tree != added.Tree {
+				return false
+			}
+			has, _ := r.Repo.Contains(old.OID, task.Merge.Holder())
+			return has
+		}
+		// A rebase or an amend keeps a commit's author and date, however it changes the lines.
+		sameAuthor := func(old git.Commit) bool { return old.Author == added.Author }
+		// A merge may be amended to be without its own commits' work.
 		unchanged := slices.ContainsFunc(own, func(old git.Commit) bool { return old.OID == added.OID })
-		if !unchanged && slices.ContainsFunc(own, func(old git.Commit) bool { return old.Author == added.Author }) && r.touches(added, changes) {
+		if !unchanged && (slices.ContainsFunc(r.Removed, squashed) || slices.ContainsFunc(own, sameAuthor) && r.touches(added, changes)) {
 			return added.OID, nil
 		}
 	}

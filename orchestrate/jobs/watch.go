@@ -53,7 +53,8 @@ func (j *Jobs) Watch(ctx context.Context, changed func()) {
 				due = time.After(writePause)
 			}
 			continue
-		case <-lost:
+		case err := <-lost:
+			logged(err)
 		case <-j.attended:
 		case <-prodded:
 		case <-due:
