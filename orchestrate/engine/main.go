@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"io"
 	"log"
 	"net"
 	"os"
@@ -98,7 +97,7 @@ func startWatchdog(home layout.Home, environments *os.File) (dismiss func()) {
 		cmd.Stdin, cmd.ExtraFiles = reader, []*os.File{environments}
 		err = errors.Join(proc.Start(cmd), reader.Close(), debug.SetCrashOutput(writer, debug.CrashOptions{}))
 		if err == nil {
-			return func() { _, _ = io.WriteString(writer, "\n"); _ = cmd.Wait() }
+			return func() { _ = cmd.Process.Kill(); _ = cmd.Wait(); _ = writer.Close() }
 		}
 	}
 	log.Printf("no watchdog: %v", err)
