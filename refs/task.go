@@ -133,7 +133,7 @@ type Task struct {
 	// Attempts counts the supervisors started, and AttemptOpen says that the last has yet to give its outcome.
 	Attempts    int  `json:"attempts,omitempty"`
 	AttemptOpen bool `json:"live,omitempty"`
-	// NextAttempt says what the live attempt, or else the coming one, is for.
+	// NextAttempt says what the open attempt, or else the coming one, is for.
 	NextAttempt Intent `json:"next,omitzero"`
 	Reworks     int    `json:"reworks,omitempty"`
 	// AssignedHost is the host that it runs on, if not this machine.

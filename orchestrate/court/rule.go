@@ -38,7 +38,7 @@ func hasRole(task *refs.Task, role refs.Role) bool {
 }
 
 func (r *rule) seats() []*refs.Task {
-	return engine.Those(r.engine.Open(), func(task *refs.Task) bool { return task.Seat != nil && !task.Status.Finished() })
+	return engine.Filter(r.engine.Open(), func(task *refs.Task) bool { return task.Seat != nil && !task.Status.Finished() })
 }
 
 func (r *rule) Advance() {

@@ -50,7 +50,7 @@ func (r *rule) readLog(seats []*refs.Task) {
 		return func() {
 			r.reading = false
 			for _, line := range lines {
-				r.carry(line, engine.Those(seats, func(seat *refs.Task) bool { return seat.Seat.Heard < line.End }))
+				r.carry(line, engine.Filter(seats, func(seat *refs.Task) bool { return seat.Seat.Heard < line.End }))
 			}
 			for _, seat := range seats {
 				if seat.Seat.Heard = end; len(lines) > 0 {

@@ -98,7 +98,7 @@ func (e *Engine) checkSpawned(run *refs.Run) error {
 	}
 	count := root.Spawned
 	if root.Stays() {
-		count = len(Those(e.open, func(task *refs.Task) bool { return e.root(e.board[task.Run]) == root }))
+		count = len(Filter(e.open, func(task *refs.Task) bool { return e.root(e.board[task.Run]) == root }))
 	}
 	if count+len(run.Tasks) > maxSpawned {
 		return fault.Inputf("task %s and its workers may start %d tasks, and have started %d", root.ID, maxSpawned, count)

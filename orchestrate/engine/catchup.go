@@ -18,9 +18,9 @@ const catchUpWait = 20 * time.Second
 
 // sync catches up with all that can happen without our hearing of it.
 func (e *Engine) sync(call *Call, asked request.Sync) {
-	stuck := Those(e.open, func(task *refs.Task) bool { return task.Status.Stuck() })
+	stuck := Filter(e.open, func(task *refs.Task) bool { return task.Status.Stuck() })
 	e.catchUp(e.open, !asked.WorkersOnly, func() {
-		moved := Those(stuck, func(task *refs.Task) bool { return !task.Status.Stuck() })
+		moved := Filter(stuck, func(task *refs.Task) bool { return !task.Status.Stuck() })
 		for task := range e.attempts {
 			if task.ByPerson() && task.Cause != refs.WithPerson {
 				moved = append(moved, task)
@@ -54,7 +54,7 @@ func (e *Engine) catchUp(tasks []*refs.Task, inGit bool, then func()) {
 				live := e.attempts[task]
 				return live == nil || live.looked >= look || live.last.Look < look
 			})
-			return len(looks) == 0 && e.chores == 0 || late()
+			return len(looks) == 0 && e.ruleJobs == 0 || late()
 		}, func() {
 			left := 0
 			if inGit {
@@ -86,14 +86,14 @@ func (e *Engine) lookAt(tasks []*refs.Task) map[*refs.Task]int {
 // inspect follows what people have done to the branches of stuck tasks, and to their targets.
 func (e *Engine) inspect(tasks []*refs.Task, then func()) {
 	inspectable := func(task *refs.Task) bool { return task.Status.Stuck() && task.Tip != "" && e.isFree(task) }
-	groups := e.bySite(Those(tasks, func(task *refs.Task) bool { return inspectable(task) || e.inspecting[task] != nil }))
+	groups := e.bySite(Filter(tasks, func(task *refs.Task) bool { return inspectable(task) || e.inspecting[task] != nil }))
 	left := len(groups)
 	for _, each := range groups {
 		// A look that began before we were asked may have missed what we were asked about.
 		e.When(func() bool {
 			return !slices.ContainsFunc(each.tasks, func(task *refs.Task) bool { return e.inspecting[task] != nil })
 		}, func() {
-			e.inspectSite(Those(each.tasks, inspectable), func() { left-- })
+			e.inspectSite(Filter(each.tasks, inspectable), func() { left-- })
 		})
 	}
 	e.When(func() bool { return left == 0 }, then)

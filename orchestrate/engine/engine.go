@@ -66,8 +66,8 @@ type Engine struct {
 	events  chan func()
 	running sync.WaitGroup
 	waiters []waiter
-	// busy counts the jobs and the connections that keep the engine alive, and chores the rules' jobs among them.
-	busy, chores int
+	// busy counts the jobs and the connections that keep the engine alive, and ruleJobs the rules' jobs among them.
+	busy, ruleJobs int
 	// loaded says that the open runs have been read, and called that a request has come or that none will.
 	loaded, called bool
 

@@ -46,7 +46,7 @@ func (e *Engine) follow(f *follower) {
 	for _, r := range e.runs {
 		r.urgent = r.urgent || !r.since.IsZero()
 	}
-	frame := e.standing(f)
+	frame := e.statusFrame(f)
 	for id, run := range e.board {
 		if r := e.runs[id]; r != nil {
 			run = r.saved
@@ -57,11 +57,11 @@ func (e *Engine) follow(f *follower) {
 	e.send(f, frame)
 }
 
-// standing is a frame that says how a follower's runs stand besides their records.
-func (e *Engine) standing(f *follower) (frame request.Frame) {
+// statusFrame is a frame that says how a follower's runs stand besides their records.
+func (e *Engine) statusFrame(f *follower) (frame request.Frame) {
 	for _, id := range f.runs {
 		if r := e.runs[id]; r != nil {
-			frame.Busy = frame.Busy || e.chores+r.notifying > 0 || r.saving || r.urgent || r.trouble != nil
+			frame.Busy = frame.Busy || e.ruleJobs+r.notifying > 0 || r.saving || r.urgent || r.trouble != nil
 			if r.trouble != nil {
 				frame.Trouble = r.trouble.Error()
 			}
@@ -73,7 +73,7 @@ func (e *Engine) standing(f *follower) (frame request.Frame) {
 // publish sends the followers the tasks that a run has just saved, or with none, the news of their runs if there is any.
 func (e *Engine) publish(r *run, saved []*refs.Task) {
 	for f := range e.followers {
-		frame := e.standing(f)
+		frame := e.statusFrame(f)
 		if len(saved) > 0 {
 			frame.Runs, frame.Tasks = []*refs.Run{r.saved}, saved
 		}

@@ -53,11 +53,11 @@ func (e *Engine) spawn(work Work, tasks ...*refs.Task) *job {
 
 // Go starts a rule's job. Followers stay for it, and so does a command that catches up.
 func (e *Engine) Go(work Work) {
-	e.chores++
+	e.ruleJobs++
 	e.spawn(func(ctx context.Context) func() {
 		then := work(ctx)
 		return func() {
-			e.chores--
+			e.ruleJobs--
 			then()
 		}
 	})
@@ -155,8 +155,8 @@ func Copies(tasks []*refs.Task) []refs.Task {
 	return records
 }
 
-// Those lists the tasks that pass a test.
-func Those(tasks []*refs.Task, test func(*refs.Task) bool) (chosen []*refs.Task) {
+// Filter lists the tasks that pass a test.
+func Filter(tasks []*refs.Task, test func(*refs.Task) bool) (chosen []*refs.Task) {
 	for _, task := range tasks {
 		if test(task) {
 			chosen = append(chosen, task)

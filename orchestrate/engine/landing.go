@@ -16,7 +16,7 @@ import (
 // It reports whether it had to take any task out of the line.
 func (e *Engine) land(line []*refs.Task) (changed bool) {
 	taken := map[refs.Key]*refs.Task{}
-	line = Those(line, func(task *refs.Task) bool {
+	line = Filter(line, func(task *refs.Task) bool {
 		// A dependency must have landed, or be in the same batch.
 		behind := func(key refs.Key) bool {
 			dep := taken[key]
@@ -80,12 +80,12 @@ func (e *Engine) claim(site jobs.Site, then func()) {
 
 // recover completes a move that a killed engine began.
 func (e *Engine) recover(site jobs.Site) {
-	e.chores++
+	e.ruleJobs++
 	e.claim(site, func() {
 		e.spawn(func(ctx context.Context) func() {
 			results, err := e.Jobs.Recover(ctx, site)
 			logged(err)
-			return func() { e.record(site, results, func() { e.chores-- }) }
+			return func() { e.record(site, results, func() { e.ruleJobs-- }) }
 		})
 	})
 }

@@ -15,10 +15,10 @@ import (
 // merge sends tasks to the merge queue on a person's word, with the held tasks that they are after.
 func (e *Engine) merge(call *Call, asked request.Merge) {
 	e.chooseFresh(call, asked, asked.Selection, func(chosen []*refs.Task) {
-		left := Those(chosen, func(task *refs.Task) bool { return task.Cause == refs.LeftTarget })
+		left := Filter(chosen, func(task *refs.Task) bool { return task.Cause == refs.LeftTarget })
 		e.nameBranches(left, func(branches map[*refs.Task]string, err error) {
 			// Our catching up may only just have queued the task that the person means.
-			tasks := Those(chosen, func(task *refs.Task) bool {
+			tasks := Filter(chosen, func(task *refs.Task) bool {
 				return task.Cause.OnlyWaits() || task.Status == refs.Queued || task.Request == call.ID
 			})
 			if len(asked.Keys) > 0 && err == nil {
@@ -93,7 +93,7 @@ func (e *Engine) undo(call *Call, asked request.Undo) {
 
 // undoNext takes back the tasks of one target, and then those of the next.
 func (e *Engine) undoNext(call *Call, all []*refs.Task) {
-	left := Those(all, func(task *refs.Task) bool { return task.Request != call.ID })
+	left := Filter(all, func(task *refs.Task) bool { return task.Request != call.ID })
 	fail := func(err error) {
 		if len(left) < len(all) {
 			err = fmt.Errorf("only the tasks of other targets were undone: %s", err.Error())
@@ -113,7 +113,7 @@ func (e *Engine) undoNext(call *Call, all []*refs.Task) {
 	if call.Env != nil {
 		site.Env.Env = call.Env
 	}
-	tasks := Those(left, func(task *refs.Task) bool { return e.Site(task).Place() == site.Place() })
+	tasks := Filter(left, func(task *refs.Task) bool { return e.Site(task).Place() == site.Place() })
 	slices.SortStableFunc(tasks, func(a, b *refs.Task) int { return b.Ended.Compare(a.Ended) })
 	e.claim(site, func() {
 		// Whatever had the target meanwhile may have been an undo too.

@@ -33,7 +33,7 @@ func (e *Engine) notifyOfEnds() {
 	for id, r := range e.runs {
 		if r.moving && !moving[id] {
 			// A rule's job may be about to give it more to do.
-			if e.chores > 0 {
+			if e.ruleJobs > 0 {
 				continue
 			}
 			e.Notify(id, "ended", "", fmt.Sprintf("run %s has ended, with %d of %s unfinished", id, r.Unfinished(), text.Count(len(r.Tasks), "task")))

@@ -36,7 +36,7 @@ func (e *Engine) choose(call *Call, asked any, chosen request.Selection, then fu
 		}
 		if len(chosen.Keys) == 0 {
 			worker := e.WorkerOf(call)
-			tasks = Those(e.open, func(task *refs.Task) bool {
+			tasks = Filter(e.open, func(task *refs.Task) bool {
 				if worker != nil {
 					return e.descends(e.board[task.Run], worker)
 				}

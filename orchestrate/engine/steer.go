@@ -34,7 +34,7 @@ func (e *Engine) stop(call *Call, asked request.Stop) {
 				looking.cancel()
 			}
 		}
-		tasks = Those(tasks, func(task *refs.Task) bool {
+		tasks = Filter(tasks, func(task *refs.Task) bool {
 			return task.Request == call.ID || !task.Status.Finished() && !task.Status.Stuck()
 		})
 		for _, task := range tasks {
@@ -126,9 +126,9 @@ func (e *Engine) checkBranches(call *Call, tasks []*refs.Task, toWork bool, then
 func (e *Engine) retry(call *Call, asked request.Retry) {
 	retry := lifecycle.Retry{Message: asked.Text}
 	e.chooseFresh(call, asked, asked.Selection, func(named []*refs.Task) {
-		tasks := Those(named, func(task *refs.Task) bool { return task.Request != call.ID })
-		toWork := Those(tasks, func(task *refs.Task) bool { return asked.Fresh || retry.NeedsWorker(task) })
-		finished := Those(tasks, func(task *refs.Task) bool { return task.Status.Finished() })
+		tasks := Filter(named, func(task *refs.Task) bool { return task.Request != call.ID })
+		toWork := Filter(tasks, func(task *refs.Task) bool { return asked.Fresh || retry.NeedsWorker(task) })
+		finished := Filter(tasks, func(task *refs.Task) bool { return task.Status.Finished() })
 		e.checkBranches(call, toWork, true, func() {
 			e.nameBranches(finished, func(branches map[*refs.Task]string, err error) {
 				if err = cmp.Or(err, e.mayRetry(tasks)); err != nil {

@@ -30,7 +30,7 @@ func (e *Engine) submit(call *Call, asked request.Submit) {
 			call.Reply(nil, nil)
 			return
 		}
-		unnamed := Those(run.Tasks, func(task *refs.Task) bool { return task.Branch == "" })
+		unnamed := Filter(run.Tasks, func(task *refs.Task) bool { return task.Branch == "" })
 		e.nameBranchesIn(refs.Board{run.ID: run}, unnamed, func(branches map[*refs.Task]string, err error) {
 			if err = cmp.Or(err, e.checkIDs(run), e.checkSpawned(run)); err != nil {
 				call.Fail(err)
@@ -114,7 +114,7 @@ func (e *Engine) nameBranches(tasks []*refs.Task, then func(map[*refs.Task]strin
 // nameBranchesIn finds each task that needs one a branch name that is free, also where case is ignored.
 func (e *Engine) nameBranchesIn(board refs.Board, tasks []*refs.Task, then func(map[*refs.Task]string, error)) {
 	gemOf := func(task *refs.Task) refs.Gem { return cmp.Or(board[task.Run], e.board[task.Run]).Gems[task.Gem] }
-	tasks = Those(tasks, func(task *refs.Task) bool { return !task.InPlace() && !task.ReadOnly && gemOf(task).Broken == "" })
+	tasks = Filter(tasks, func(task *refs.Task) bool { return !task.InPlace() && !task.ReadOnly && gemOf(task).Broken == "" })
 	gems := map[layout.Home]refs.Gem{}
 	for _, task := range tasks {
 		gems[gemOf(task).Home] = gemOf(task)

@@ -15,8 +15,8 @@ import (
 	"fanout/refs"
 )
 
-// watch is a file that says where a target has been. While the target is still there, no landing can have left it.
-type watch struct {
+// tipLog is a file that says where a target has been. While the target is still there, no landing can have left it.
+type tipLog struct {
 	// Home and Format are those of another gem.
 	Home   layout.Home `json:"home,omitzero"`
 	Format git.Format  `json:"format,omitempty"`
@@ -28,11 +28,11 @@ type watch struct {
 	LeftAt git.OID  `json:"left_at,omitempty"`
 }
 
-func watchFile(home layout.Home, site Site) string {
+func tipLogFile(home layout.Home, site Site) string {
 	return home.State("targets", layout.Digest(site.Home.GitDir+"\x00"+site.Settings.Target))
 }
 
-func (w watch) site() Site {
+func (w tipLog) site() Site {
 	return Site{Gem: refs.Gem{Home: w.Home, Format: w.Format, Settings: settings.Settings{Target: w.Branch}}}
 }
 
@@ -40,7 +40,7 @@ func (w watch) site() Site {
 func (j *Jobs) Unaudited(ctx context.Context) (sites []Site) {
 	files, _ := os.ReadDir(j.home.State("targets"))
 	for _, file := range files {
-		if w, _ := disk.ReadJSON[watch](j.home.State("targets", file.Name())); len(w.Tips) > 0 && j.exists(w.site()) {
+		if w, _ := disk.ReadJSON[tipLog](j.home.State("targets", file.Name())); len(w.Tips) > 0 && j.exists(w.site()) {
 			if tip, _ := j.Repo(ctx, w.site()).Tip(w.Branch); tip != "" && !slices.Equal(w.Tips, []git.OID{tip}) {
 				sites = append(sites, w.site())
 			}
@@ -49,34 +49,34 @@ func (j *Jobs) Unaudited(ctx context.Context) (sites []Site) {
 	return sites
 }
 
-// updateWatch changes a target's watch.
-func (j *Jobs) updateWatch(site Site, change func(*watch)) error {
+// updateTipLog changes a target's tip log.
+func (j *Jobs) updateTipLog(site Site, change func(*tipLog)) error {
 	j.targetsMu.Lock()
 	defer j.targetsMu.Unlock()
-	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	w, _ := disk.ReadJSON[tipLog](tipLogFile(j.home, site))
 	w.Home, w.Format, w.Branch = site.Home, site.Format, site.Settings.Target
 	change(&w)
-	return disk.WriteTransientJSON(watchFile(j.home, site), w)
+	return disk.WriteTransientJSON(tipLogFile(j.home, site), w)
 }
 
-// noteLandings adds to a target's watch the last of some landings, which holds the commit that they were made on.
+// noteLandings adds to a target's tip log the last of some landings, which holds the commit that they were made on.
 func (j *Jobs) noteLandings(site Site, results []merge.Result) error {
 	for _, result := range slices.Backward(results) {
 		if result.Merge.Commit != "" {
-			return j.updateWatch(site, func(w *watch) { w.replace([]git.OID{result.Target}, result.Merge.Commit) })
+			return j.updateTipLog(site, func(w *tipLog) { w.replace([]git.OID{result.Target}, result.Merge.Commit) })
 		}
 	}
 	return nil
 }
 
-func (w *watch) replace(old []git.OID, tips ...git.OID) {
+func (w *tipLog) replace(old []git.OID, tips ...git.OID) {
 	w.Tips = slices.DeleteFunc(w.Tips, func(tip git.OID) bool { return slices.Contains(old, tip) || slices.Contains(tips, tip) })
 	w.Tips = append(w.Tips, tips...)
 }
 
 // Audit finds the landings that someone has moved within a target's history, or taken out of it, and that the records do not yet show so.
 func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
-	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	w, _ := disk.ReadJSON[tipLog](tipLogFile(j.home, site))
 	if len(w.Tips) == 0 {
 		return nil, nil
 	}
@@ -90,7 +90,7 @@ func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
 	if err != nil && ctx.Err() != nil {
 		return nil, err
 	}
-	return fates, errors.Join(err, j.updateWatch(site, func(now *watch) {
+	return fates, errors.Join(err, j.updateTipLog(site, func(now *tipLog) {
 		if now.LeftAt != head {
 			now.Left, now.LeftAt = nil, head
 		}
@@ -108,7 +108,7 @@ func (j *Jobs) Audit(ctx context.Context, site Site) ([]merge.Fate, error) {
 	}))
 }
 
-func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git.OID) (fates []merge.Fate, err error) {
+func (j *Jobs) fates(ctx context.Context, target merge.Target, w tipLog, head git.OID) (fates []merge.Fate, err error) {
 	rewrite, err := target.Rewrite(head, w.Tips)
 	if err != nil || len(rewrite.Removed)+len(w.Left) == 0 && !rewrite.Pruned {
 		return nil, err
@@ -145,7 +145,7 @@ func (j *Jobs) fates(ctx context.Context, target merge.Target, w watch, head git
 
 // LastTip is the newest commit that we know a site's target to have had.
 func (j *Jobs) LastTip(site Site) git.OID {
-	w, _ := disk.ReadJSON[watch](watchFile(j.home, site))
+	w, _ := disk.ReadJSON[tipLog](tipLogFile(j.home, site))
 	if len(w.Tips) == 0 {
 		return ""
 	}

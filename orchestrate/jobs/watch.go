@@ -35,8 +35,8 @@ func (j *Jobs) watchSite(site Site) {
 // Watch calls changed when a quest log has grown, or a folder of ours has been cleaned, moved or deleted, until ctx ends.
 // It begins with the first attempt, or on SIGCONT, which a command sends if it finds no socket.
 func (j *Jobs) Watch(ctx context.Context, changed func()) {
-	prodded := make(chan os.Signal, 1)
-	signal.Notify(prodded, syscall.SIGCONT)
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
 	var watcher *fsnotify.Watcher
 	var events <-chan fsnotify.Event
 	var lost <-chan error
@@ -56,11 +56,11 @@ func (j *Jobs) Watch(ctx context.Context, changed func()) {
 		case err := <-lost:
 			logged(err)
 		case <-j.attended:
-		case <-prodded:
+		case <-continued:
 		case <-due:
 		}
 
-		files, folders := j.tend(ctx)
+		files, folders := j.restore(ctx)
 		var err error
 		if watcher == nil {
 			watcher, err = fsnotify.NewWatcher()
@@ -81,8 +81,8 @@ func (j *Jobs) Watch(ctx context.Context, changed func()) {
 	}
 }
 
-// tend makes the quest logs and the ways into the worktrees again, after git clean or the like. It returns what to watch.
-func (j *Jobs) tend(ctx context.Context) (files, folders []string) {
+// restore makes the quest logs and the ways into the worktrees again, after git clean or the like. It returns what to watch.
+func (j *Jobs) restore(ctx context.Context) (files, folders []string) {
 	files = []string{j.home.State("engine.lock"), j.home.Runtime()}
 	folders = []string{j.home.State(), j.home.Runtime(), j.home.Root}
 	for _, value := range j.worked.Range {

@@ -47,9 +47,9 @@ func decide(t *refs.Task, failure Failure) {
 
 	// Only closing its worktree takes out the provisioned files that a person's commit may have swept in.
 	case accepted && t.Provisioned:
-		line(t, refs.Intent{Action: refs.Accept})
+		awaitAttempt(t, refs.Intent{Action: refs.Accept})
 	case t.Checked != t.Tip && !accepted:
-		line(t, refs.Intent{Action: refs.Verify})
+		awaitAttempt(t, refs.Intent{Action: refs.Verify})
 
 	case t.ApprovedByUser:
 		become(t, refs.Queued, "", "")
@@ -70,8 +70,8 @@ func reconsider(t *refs.Task) {
 	decide(t, Failure{})
 }
 
-// line puts a task in line for an attempt.
-func line(t *refs.Task, intent refs.Intent) {
+// awaitAttempt puts a task in line for an attempt.
+func awaitAttempt(t *refs.Task, intent refs.Intent) {
 	t.NextAttempt = intent
 	become(t, refs.Pending, "", "")
 }
@@ -79,7 +79,7 @@ func line(t *refs.Task, intent refs.Intent) {
 // sendBack puts a task in line for its worker. What comes of that is new work, on which no verdict stands.
 func sendBack(t *refs.Task, intent refs.Intent) {
 	forgetVerdicts(t)
-	line(t, intent)
+	awaitAttempt(t, intent)
 }
 
 func forgetVerdicts(t *refs.Task) {

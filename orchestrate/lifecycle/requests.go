@@ -78,7 +78,7 @@ func (Resume) apply(t *refs.Task) {
 	if t.NextAttempt.Action == refs.Land {
 		reconsider(t)
 	} else {
-		line(t, t.NextAttempt)
+		awaitAttempt(t, t.NextAttempt)
 	}
 }
 
@@ -117,7 +117,7 @@ func (e Approve) apply(t *refs.Task) {
 	t.ApprovedByUser = true
 	t.Branch = cmp.Or(e.Branch, t.Branch)
 	if t.Checked == "" && t.Unclosed {
-		line(t, refs.Intent{Action: refs.Accept})
+		awaitAttempt(t, refs.Intent{Action: refs.Accept})
 	} else {
 		reconsider(t)
 	}
@@ -141,7 +141,7 @@ func (e Reject) apply(t *refs.Task) { become(t, refs.Blocked, refs.Unreported, e
 // Reopen puts a task that its rule made in line again.
 type Reopen struct{}
 
-func (Reopen) apply(t *refs.Task) { line(t, t.NextAttempt) }
+func (Reopen) apply(t *refs.Task) { awaitAttempt(t, t.NextAttempt) }
 
 // Mark gives the status of a task that is done with no attempt of ours: running, completed or failed.
 type Mark struct {

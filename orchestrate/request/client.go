@@ -82,7 +82,7 @@ func (c *Client) exchange(envelope Envelope) (Reply, error) {
 			case <-tick:
 			}
 			if seconds := int(silent.Add(1)); seconds > 1 {
-				c.prod(seconds)
+				c.wakeOrKill(seconds)
 			}
 		}
 	}()

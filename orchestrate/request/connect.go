@@ -38,7 +38,7 @@ func (c *Client) connect() (err error) {
 		}
 		if time.Since(beat) > 2*Heartbeat {
 			silent, beat = silent+1, time.Now()
-			c.prod(silent)
+			c.wakeOrKill(silent)
 		}
 	}
 	return fmt.Errorf("an engine holds %s and does not answer", c.Home.State("engine.lock"))
@@ -50,9 +50,9 @@ const exitWait = 100 * time.Millisecond
 // killAfter is for how many seconds an engine may be silent. It waits for nothing, so by then it is frozen.
 const killAfter = 8
 
-// prod thaws an engine that has been silent for some seconds, which also has it look for its socket, and in the end kills it.
+// wakeOrKill thaws an engine that has been silent for some seconds, which also has it look for its socket, and in the end kills it.
 // The next carries on from the records.
-func (c *Client) prod(seconds int) {
+func (c *Client) wakeOrKill(seconds int) {
 	if seconds == killAfter {
 		c.signal(syscall.SIGKILL)
 	}
