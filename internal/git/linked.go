@@ -39,6 +39,10 @@ func (r *Repo) AddWorktree(dir string, commit OID, lockReason string) (*Repo, er
 	if err := errors.Join(err, disk.Flush(files...), disk.MakeDir(filepath.Dir(tree.GitDir), 0o777), tree.point(made)); err != nil {
 		return nil, err
 	}
+	// A git gc that ran as the last entry of this name was removed may have made its folder again, for a lock.
+	if !disk.Exists(filepath.Join(tree.GitDir, "gitdir")) {
+		_ = disk.Remove(tree.GitDir)
+	}
 	return tree, os.Rename(made, tree.GitDir)
 }
 

@@ -129,6 +129,10 @@ func (r *Repo) UpdateRefsWith(reason string, updates []Update, whileLocked func(
 		if done, moved := r.reached(updates); done || moved != nil {
 			return moved
 		}
+		// Beside a git gc that is packing the refs, git and our reader may each have seen another value.
+		if strings.Contains(err.Error(), "but expected") {
+			return fmt.Errorf("%w: %w", ErrMoved, err)
+		}
 		locked := strings.Contains(err.Error(), ".lock") || strings.Contains(err.Error(), "cannot lock references")
 		if !locked && !Killed(err) || time.Since(begun) > lockWait {
 			return err
