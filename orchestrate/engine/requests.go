@@ -50,7 +50,9 @@ func (e *Engine) choose(call *Call, asked any, chosen request.Selection, then fu
 // chooseFresh is choose for a request that goes by how the tasks stand. Two requests on one task take turns.
 func (e *Engine) chooseFresh(call *Call, asked any, chosen request.Selection, then func([]*refs.Task)) {
 	e.choose(call, asked, chosen, func(tasks []*refs.Task) {
-		e.catchUp(e.withDeps(tasks), true, func() { e.whenSettled(tasks, func() { then(tasks) }) })
+		// Those that wait in the queue for their dependencies may land with these.
+		waiting := Filter(e.open, func(task *refs.Task) bool { return task.Cause == refs.AwaitsDeps && !slices.Contains(tasks, task) })
+		e.catchUp(e.withDeps(slices.Concat(tasks, waiting)), true, func() { e.whenSettled(tasks, func() { then(tasks) }) })
 	})
 }
 
