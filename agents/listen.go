@@ -14,7 +14,7 @@ import (
 	"fanout/internal/wire"
 )
 
-// ErrGone says that the repository was deleted under a supervisor.
+// ErrGone says that the repository is no longer where this process knew it.
 var ErrGone = errors.New("the repository is gone")
 
 // Listen makes this process the attempt's supervisor, and records that in state. Stopping ends when the

@@ -10,6 +10,7 @@ import (
 	"fanout/agents/driver/acp"
 	"fanout/agents/driver/claude"
 	"fanout/agents/driver/codex"
+	"fanout/internal/settings"
 )
 
 // Preset is one agent CLI.
@@ -77,3 +78,12 @@ func (p Preset) Native(l driver.Launch) []string { return p.native(l) }
 
 // StartACP starts l.Command, a custom agent that speaks the Agent Client Protocol.
 func StartACP(l driver.Launch) (driver.Driver, error) { return acp.Start(l) }
+
+// Converses reports whether an agent speaks a protocol, and so has turns, a conversation and approvals.
+func Converses(agent string, chosen *settings.Settings) bool {
+	if custom, ok := chosen.Agents[agent]; ok {
+		return custom.Protocol == settings.ACP
+	}
+	_, isPreset := Find(agent)
+	return isPreset
+}

@@ -122,8 +122,7 @@ func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task) error {
 		return fmt.Errorf("allow would loosen the approvals of task %s, which starts it", parent.ID)
 	}
 	// A worker on a terminal can run anything anyway. For any other, a command in a plan would be a way round its approvals.
-	_, isPreset := preset.Find(parent.Agent)
-	if agent, custom := e.board[parent.Run].SettingsOf(parent).Agents[parent.Agent]; custom && agent.Protocol != settings.ACP || !custom && !isPreset {
+	if !preset.Converses(parent.Agent, e.board[parent.Run].SettingsOf(parent)) {
 		return nil
 	}
 	for name, agent := range theirs.Agents {

@@ -12,11 +12,11 @@ import (
 
 // Ask has a task stopped, dropped or restarted. Its job, if it has one, is cancelled.
 func (e *Engine) Ask(task *refs.Task, asked refs.Asked) {
-	again := task.Asked.Verb == asked.Verb
-	if !again {
-		e.Move(task, lifecycle.Ask(asked))
+	if task.Asked.Verb == asked.Verb {
+		return
 	}
-	if running := e.working[task]; running != nil && !again {
+	e.Move(task, lifecycle.Ask(asked))
+	if running := e.working[task]; running != nil {
 		running.cancel()
 	}
 }

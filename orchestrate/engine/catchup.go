@@ -16,6 +16,12 @@ import (
 // catchUpWait bounds how long a request waits for what the engine may have missed.
 const catchUpWait = 20 * time.Second
 
+// How long a Sync then waits for the attempts that it has set off to start, and for the records to be saved.
+const (
+	syncStartWait = time.Second
+	syncSaveWait  = 2 * time.Second
+)
+
 // sync catches up with all that can happen without our hearing of it.
 func (e *Engine) sync(call *Call, asked request.Sync) {
 	stuck := Filter(e.open, func(task *refs.Task) bool { return task.Status.Stuck() })
@@ -33,10 +39,10 @@ func (e *Engine) sync(call *Call, asked request.Sync) {
 				all = append(all, r.Tasks[0])
 			}
 		}
-		late := e.deadline(shelveWait)
+		late := e.deadline(syncStartWait)
 		e.When(func() bool { return late() || !slices.ContainsFunc(moved, isStarting) }, func() {
-			flushed, late := e.flush(all), e.deadline(2*shelveWait)
-			e.When(func() bool { saved, _ := flushed(); return saved || late() }, func() { call.answer(moved, nil) })
+			changes, late := e.flush(all), e.deadline(syncSaveWait)
+			e.When(func() bool { return changes.saved() || late() }, func() { call.answer(moved, nil) })
 		})
 	})
 }

@@ -9,7 +9,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log"
 	"reflect"
 	"slices"
@@ -78,10 +77,11 @@ type Engine struct {
 	// working holds the job that has a task, if one does. A task has one at a time.
 	working  map[*refs.Task]*job
 	attempts map[*refs.Task]*attempt
-	// moving holds the targets that a job is moving, and inspecting the stuck tasks that one is looking at.
+	// moving holds the targets that a job is moving.
 	moving map[merge.Place]bool
 	// wanted counts the requests that wait for a target.
-	wanted     map[merge.Place]int
+	wanted map[merge.Place]int
+	// inspecting holds the job that is looking at a stuck task.
 	inspecting map[*refs.Task]*job
 	// calls holds the requests that are unanswered, by id.
 	calls     map[string]*Call
@@ -106,9 +106,6 @@ func New(ctx context.Context, home layout.Home, work Jobs, rules ...func(*Engine
 // firstCallWait is how long a new engine stays for the command that started it.
 const firstCallWait = 5 * time.Second
 
-// ErrGone is Run's error once the repository has been deleted or moved.
-var ErrGone = errors.New("the repository is gone")
-
 // Run takes turns until nothing can move.
 func (e *Engine) Run() (err error) {
 	e.spawn(func(ctx context.Context) func() {
@@ -127,7 +124,7 @@ func (e *Engine) Run() (err error) {
 		select {
 		case event := <-e.events:
 			if e.Jobs.Gone() {
-				return ErrGone
+				return agents.ErrGone
 			}
 			event()
 		case <-e.ctx.Done():

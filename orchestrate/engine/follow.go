@@ -44,7 +44,7 @@ func (e *Engine) stream(conn *wire.Conn, runs []string) {
 // follow sends a new follower the whole board.
 func (e *Engine) follow(f *follower) {
 	for _, r := range e.runs {
-		r.urgent = r.urgent || !r.since.IsZero()
+		r.hurry()
 	}
 	frame := e.statusFrame(f)
 	for id, run := range e.board {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -99,7 +98,6 @@ func (e *Engine) wake() (woke bool) {
 			still = append(still, each)
 		}
 	}
-	woke = woke || len(e.waiters) > 0
 	e.waiters = append(still, e.waiters...)
 	return woke
 }
@@ -130,20 +128,6 @@ func (e *Engine) bySite(tasks []*refs.Task) (groups []*group) {
 		known[key].tasks = append(known[key].tasks, task)
 	}
 	return groups
-}
-
-// eachSite starts a job for each group of tasks, and calls then with their errors once all have ended.
-func (e *Engine) eachSite(tasks []*refs.Task, work func(context.Context, jobs.Site, []refs.Task) error, then func(error)) {
-	groups := e.bySite(tasks)
-	left, all := len(groups), error(nil)
-	for _, each := range groups {
-		records := Copies(each.tasks)
-		e.spawn(func(ctx context.Context) func() {
-			err := work(ctx, each.site, records)
-			return func() { left, all = left-1, cmp.Or(all, err) }
-		})
-	}
-	e.When(func() bool { return left == 0 }, func() { then(all) })
 }
 
 // Copies are what a job is given of tasks.

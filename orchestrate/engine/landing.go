@@ -164,8 +164,7 @@ func (e *Engine) settle(site jobs.Site, tasks []*refs.Task) {
 			return then
 		})
 	}
-	flushed, late := e.flush(tasks), e.deadline(shelveWait)
-	saved := func() bool { saved, _ := flushed(); return saved }
+	saved, late := e.flush(tasks).saved, e.deadline(shelveWait)
 	e.When(func() bool { return saved() || late() }, func() {
 		if saved() {
 			forget(site, free)

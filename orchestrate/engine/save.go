@@ -52,32 +52,45 @@ func (e *Engine) anyUnsaved() bool {
 	return false
 }
 
-// flush hurries the changes so far to the runs of some tasks, and returns a test of whether they are on record.
-// That also gives the trouble of a run whose are not.
-func (e *Engine) flush(tasks []*refs.Task) func() (saved bool, trouble error) {
-	wanted := map[*run]int{}
+// hurry has the changes that no save has taken yet saved without a pause.
+func (r *run) hurry() { r.urgent = r.urgent || !r.since.IsZero() }
+
+// flushed holds the version of each run that is to be on record.
+type flushed map[*run]int
+
+// flush hurries the changes so far to the runs of some tasks.
+func (e *Engine) flush(tasks []*refs.Task) flushed {
+	wanted := flushed{}
 	for _, task := range tasks {
 		if r := e.runs[task.Run]; r.stored < r.version {
 			wanted[r] = r.version
-			r.urgent = r.urgent || !r.since.IsZero()
+			r.hurry()
 		}
 	}
-	return func() (saved bool, trouble error) {
-		saved = true
-		for r, version := range wanted {
-			if r.stored < version {
-				saved, trouble = false, cmp.Or(trouble, r.trouble)
-			}
+	return wanted
+}
+
+func (f flushed) saved() bool {
+	for r, version := range f {
+		if r.stored < version {
+			return false
 		}
-		return saved, trouble
 	}
+	return true
+}
+
+// trouble is why the changes are not on record, if a save of them has failed.
+func (f flushed) trouble() (err error) {
+	for r, version := range f {
+		if r.stored < version {
+			err = cmp.Or(err, r.trouble)
+		}
+	}
+	return err
 }
 
 // whenSaved calls then once the changes so far to the runs of some tasks are on record.
-func (e *Engine) whenSaved(tasks []*refs.Task, then func()) {
-	flushed := e.flush(tasks)
-	e.When(func() bool { saved, _ := flushed(); return saved }, then)
-}
+func (e *Engine) whenSaved(tasks []*refs.Task, then func()) { e.When(e.flush(tasks).saved, then) }
 
 // saveIfDue writes a run's changes as one commit.
 func (e *Engine) saveIfDue(r *run) {

@@ -50,9 +50,9 @@ func (c *Call) Fail(err error) { c.answer(nil, err) }
 func (c *Call) Reply(tasks []*refs.Task, err error) {
 	e := c.engine
 	e.When(func() bool { return !slices.ContainsFunc(tasks, isStarting) }, func() {
-		flushed := e.flush(tasks)
-		e.When(func() bool { saved, trouble := flushed(); return saved || trouble != nil }, func() {
-			if _, trouble := flushed(); err == nil && trouble != nil {
+		changes := e.flush(tasks)
+		e.When(func() bool { return changes.saved() || changes.trouble() != nil }, func() {
+			if trouble := changes.trouble(); err == nil && trouble != nil {
 				err = fmt.Errorf("write the records: %w; we keep trying, and git fanout doctor mends a broken ref", trouble)
 			}
 			c.answer(tasks, err)

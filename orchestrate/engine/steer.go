@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"fanout/internal/fault"
-	"fanout/orchestrate/jobs"
 	"fanout/orchestrate/lifecycle"
 	"fanout/orchestrate/request"
 	"fanout/refs"
@@ -116,10 +115,22 @@ func (e *Engine) drop(call *Call, asked request.Drop) {
 	})
 }
 
+// checkBranches goes on only if no task's branch is checked out elsewhere, and else answers the call.
 func (e *Engine) checkBranches(call *Call, tasks []*refs.Task, toWork bool, then func()) {
-	e.eachSite(tasks, func(ctx context.Context, site jobs.Site, records []refs.Task) error {
-		return e.Jobs.CheckBranches(ctx, site, records, toWork)
-	}, call.unlessFailed(then))
+	groups := e.bySite(tasks)
+	left := len(groups)
+	var refusal error
+	for _, each := range groups {
+		records := Copies(each.tasks)
+		e.spawn(func(ctx context.Context) func() {
+			err := e.Jobs.CheckBranches(ctx, each.site, records, toWork)
+			return func() {
+				left--
+				refusal = cmp.Or(refusal, err)
+			}
+		})
+	}
+	e.When(func() bool { return left == 0 }, func() { call.unlessFailed(then)(refusal) })
 }
 
 // retry sends stuck or given-up tasks on their way again: all of them, or if one cannot be, none.
