@@ -24,6 +24,8 @@ type Spec struct {
 	Effort    string             `json:"effort,omitempty"`
 	Approval  settings.Approval  `json:"approval"`
 	Isolation settings.Isolation `json:"isolation"`
-	Review    bool               `json:"review,omitempty"`
-	Timeout   settings.Duration  `json:"timeout,omitempty"`
+	// Sandbox is how firmly the task is confined, and is empty if it is not. The machine that runs it finds the back end.
+	Sandbox settings.Sandbox  `json:"sandbox,omitempty"`
+	Review  bool              `json:"review,omitempty"`
+	Timeout settings.Duration `json:"timeout,omitempty"`
 }

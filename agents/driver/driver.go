@@ -20,6 +20,8 @@ type Launch struct {
 	// Attach holds absolute paths of files that go with the first message.
 	Attach   []string
 	ReadOnly bool
+	// Confined says that the agent runs in our sandbox, so its own must be off. Scratch is then read-only to it, and TMPDIR is not.
+	Confined bool
 	// Session names a conversation to continue; empty starts a new one.
 	Session string
 	// Tools is the command of the stdio MCP server "fanout", through which the

@@ -25,6 +25,9 @@ type Policy struct {
 	// Allow holds the user's commands by their first words, the last of which may end in "*".
 	Allow    []string
 	ReadOnly bool
+	// Confined says that the system keeps the worker in its worktree, and Expose what hidden things it has been given.
+	Confined bool
+	Expose   []string
 	// Readable holds further files that may be read, such as attachments.
 	Readable []string
 }

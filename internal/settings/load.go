@@ -35,6 +35,7 @@ func defaults() Settings {
 		Jobs:        4,
 		Isolation:   Isolated,
 		Approval:    Smart,
+		Sandbox:     SandboxAuto,
 		Strategy:    Merge,
 		ProjectsDir: inHome("Projects"),
 		Silence:     Duration(10 * time.Minute),

@@ -28,6 +28,16 @@ func (a Approval) Looser(other Approval) bool {
 	return slices.Index(strictestFirst, a) > slices.Index(strictestFirst, other)
 }
 
+// Sandbox says which tasks are confined.
+type Sandbox string
+
+// The sandbox modes. SandboxAuto confines the preset agents where it can, and SandboxOn every task or none.
+const (
+	SandboxAuto Sandbox = "auto"
+	SandboxOn   Sandbox = "on"
+	SandboxOff  Sandbox = "off"
+)
+
 // Isolation says where a task works.
 type Isolation string
 
@@ -66,6 +76,9 @@ type Settings struct {
 	Isolation   Isolation `json:"isolation"`
 	Approval    Approval  `json:"approval"`
 	Allow       []string  `json:"allow,omitempty"`
+	Sandbox     Sandbox   `json:"sandbox,omitempty"`
+	Writable    []string  `json:"writable,omitempty"`
+	Expose      []string  `json:"expose,omitempty"`
 	Gate        string    `json:"gate,omitempty"`
 	GateTimeout Duration  `json:"gate_timeout,omitempty"`
 	Strategy    Strategy  `json:"strategy"`
