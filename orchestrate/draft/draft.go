@@ -198,6 +198,9 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 		if where.broken == nil {
 			where.broken = d.chooseIsolation(where, tasks[where], explicit)
 		}
+		if where.broken == nil {
+			where.broken = confine(where, tasks[where])
+		}
 		if where != here {
 			d.addGem(where, tasks[where])
 			continue
@@ -249,7 +252,8 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 		return d.workInPlace(where, tasks, explicit)
 	}
 	for _, task := range tasks {
-		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
+		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0 ||
+			where.settings.Sandbox == settings.SandboxOn
 		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch {
 			task.Isolation = settings.Shared
 		}

@@ -108,7 +108,10 @@ func chooseWorker(p *project.Project, run *refs.Run) error {
 	if err != nil {
 		return err
 	}
-	return known.Agent(worker)
+	err = known.Agent(worker)
+	// A step works at a desk of its own, so it can be confined although it has no branch.
+	worker.Sandbox = draft.Confinement(chosen, *worker)
+	return err
 }
 
 // checkDestinations refuses a pipeline that would overwrite what is not an earlier result of ours.

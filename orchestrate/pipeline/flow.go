@@ -208,6 +208,8 @@ func (f *Flow) Spec(stage, item string) refs.Spec {
 	spec := refs.Spec{Agent: settings.Shell, Timeout: f.run.Pipeline.Worker.Timeout}
 	if n := f.byID[stage]; n != nil && n.Prompt != "" {
 		spec = f.run.Pipeline.Worker
+	} else if n != nil && n.Command != "" && f.run.Settings.Sandbox == settings.SandboxOn {
+		spec.Sandbox = settings.SandboxOn
 	}
 	spec.ID, spec.Prompt, spec.Isolation = f.taskID(stage, item), fmt.Sprintf("stage %s, item %s", stage, item), settings.Shared
 	return spec

@@ -43,6 +43,7 @@ func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
 	var judge *refs.Spec
 	if len(specs) > len(r.Swarm.Workers) {
 		judge = &specs[len(specs)-1]
+		judge.Sandbox = draft.Confinement(&chosen, *judge)
 	}
 	d, err := draft.FromSpecs(p, chosen, specs[:len(r.Swarm.Workers)])
 	if err != nil {
