@@ -17,6 +17,7 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/sandbox"
 	"fanout/orchestrate"
 	"fanout/orchestrate/court"
 	"fanout/orchestrate/engine"
@@ -32,6 +33,8 @@ func internal(args []string) (bool, error) {
 	switch {
 	case len(args) == 2 && args[0] == agents.SuperviseCommand:
 		return true, supervise(args[1])
+	case len(args) > 0 && args[0] == sandbox.Command:
+		return true, sandbox.Confine(args[1:])
 	case len(args) == 2 && args[0] == proc.LogCommand:
 		return true, proc.KeepLogging(args[1])
 	case len(args) > 0 && args[0] == remote.ServeCommand:
