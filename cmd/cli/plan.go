@@ -16,7 +16,7 @@ import (
 
 // agentFlags are the settings that bear on a command which only chooses and hosts an agent.
 func agentFlags(more ...cli.Flag) []cli.Flag {
-	return slices.Concat(more, []cli.Flag{jsonFlag()}, settingFlags("agent", "model", "effort", "approval", "allow", "timeout", "silence", "budget", "notify"))
+	return slices.Concat(more, []cli.Flag{jsonFlag()}, settingFlags("agent", "model", "effort", "approval", "allow", "sandbox", "writable", "expose", "timeout", "silence", "budget", "notify"))
 }
 
 func planCommand() *cli.Command {

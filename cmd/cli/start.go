@@ -58,7 +58,7 @@ func preview(c *cli.Context, d *draft.Draft, err error) error {
 		return err
 	}
 	printNotices(d.Notices)
-	tasks := report.PreviewOf(d.Run)
+	tasks := report.PreviewOf(d)
 	return result(c, tasks, func(page *render.Page) { page.Preview(tasks) })
 }
 

@@ -60,13 +60,13 @@ func run(c call, in runInput) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := do(c, draft.Plan{Plan: wanted, Flags: flags, KeepApprovals: !c.AllowApprove})
+	d, err := do(c, draft.Plan{Plan: wanted, Flags: flags, KeepApprovals: !c.AllowApprove, KeepSandbox: true})
 	if err != nil {
 		return nil, err
 	}
 	if in.DryRun {
 		var preview report.Report
-		for _, task := range report.PreviewOf(d.Run).Tasks {
+		for _, task := range report.PreviewOf(d).Tasks {
 			preview.Tasks = append(preview.Tasks, task.TaskReport)
 		}
 		return overviewOf(preview, page{}).noting(d.Notices...).noting("This was a dry run: nothing was created."), nil

@@ -221,10 +221,16 @@ func (p *Page) Preview(preview report.Preview) {
 	p.Line("dry run: %s, %d at a time; nothing was created", text.Count(len(preview.Tasks), "task"), chosen.Jobs)
 	p.field("target", chosen.Target)
 	p.field("gate", chosen.Gate)
+	if preview.Sandbox != nil {
+		p.field("sandbox", preview.Sandbox.String())
+	}
 	for _, task := range preview.Tasks {
 		p.Line("")
 		p.painted(p.paint(bold, task.ID) + "  " + p.paint(faint, strings.TrimSpace(task.Agent+" "+task.Model)))
 		p.field("gem", task.Gem)
+		if preview.Sandbox != nil && preview.Sandbox.Works && task.Sandbox == "" {
+			p.field("sandbox", "not confined")
+		}
 		p.asked(task)
 	}
 }

@@ -58,6 +58,9 @@ func (l *Layer) Decode(key string, value any) (err error) {
 	if _, defines := value.(document.Table); defines && key == hostsKey {
 		return errors.New("hosts are defined only in your own config.toml, since they hold commands and say which keys are sent")
 	}
+	if key == repositoriesKey {
+		return errors.New("[repositories] tables go only in your own config.toml")
+	}
 	d, err := lookUp(key)
 	if err != nil {
 		return err

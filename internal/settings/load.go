@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,37 +43,62 @@ func defaults() Settings {
 	}
 }
 
-// Load layers the defaults, the user's file, the checkout's file and then the
-// given layers, lowest first. A file that is missing sets nothing.
+// Load is LoadLinked for a folder that is no linked worktree.
 func Load(checkout string, above ...Layer) (Settings, error) {
-	var user, project Layer
+	return LoadLinked(checkout, checkout, above...)
+}
+
+// LoadLinked layers the defaults, the user's file, the checkout's file, the user's table for the repository whose
+// main checkout is given, and then the given layers, lowest first. A file that is missing sets nothing.
+func LoadLinked(checkout, main string, above ...Layer) (Settings, error) {
+	var user, project, repository Layer
 	s := defaults()
 	err := readFile(UserDir(), "config.toml", func(key string, value any) (err error) {
-		if table, defines := value.(document.Table); defines && key == hostsKey {
+		switch table, isTable := value.(document.Table); {
+		case key == hostsKey && isTable:
 			s.Machines, err = parseHosts(table)
-			return err
+		case key == repositoriesKey:
+			repository, err = parseRepositories(value, main, checkout)
+		case key == "repository" || key == "repos" || key == "repo":
+			err = fmt.Errorf("unknown key %q; did you mean %q?", key, repositoriesKey)
+		default:
+			err = user.Decode(key, value)
 		}
-		return user.Decode(key, value)
+		return err
 	})
 	if err == nil {
 		err = readFile(checkout, ProjectFile, project.Decode)
 	}
+	if err == nil {
+		err = document.At(document.Place{File: filepath.Join(checkout, ProjectFile)}, project.limit(user, main))
+	}
 	if err != nil {
 		return Settings{}, err
 	}
-	// The project's file comes with a clone, so it does not speak for the user.
-	if project.values["approval"] == ApproveAll {
-		return Settings{}, document.At(document.Place{File: filepath.Join(checkout, ProjectFile)},
-			errors.New(`a project cannot choose approval = "all"; remove it and pass --approval all, or set it in your own config.toml`))
-	}
 	setsJobs := false
-	for _, layer := range append([]Layer{user, project}, above...) {
+	for _, layer := range append([]Layer{user, project, repository}, above...) {
 		s, setsJobs = layer.Over(s), setsJobs || layer.Has("jobs")
 	}
 	if len(s.Hosts) > 0 && !setsJobs {
 		s.spread()
 	}
+	s.Anchor(checkout)
 	return s, nil
+}
+
+// limit keeps a project's file, which comes with a clone, from speaking for the user.
+func (l *Layer) limit(user Layer, main string) error {
+	if l.values["approval"] == ApproveAll {
+		return errors.New(`a project cannot choose approval = "all"; remove it and pass --approval all, or set it in your own config.toml`)
+	}
+	if setting := l.Loosening(); setting != "" {
+		return fmt.Errorf("a project cannot loosen the sandbox with %s; remove it and pass the flag of that name, or set it under [%s.%q] in %s",
+			setting, repositoriesKey, anchoredPath(main, ""), anchoredPath(filepath.Join(UserDir(), "config.toml"), ""))
+	}
+	if user.values["sandbox"] == SandboxOn {
+		delete(l.values, "sandbox")
+	}
+	return nil
 }
 
 func readFile(dir, name string, decode func(key string, value any) error) error {

@@ -41,7 +41,7 @@ func load(t *testing.T, user, project string, flags ...string) (settings.Setting
 
 func defaults() settings.Settings {
 	return settings.Settings{
-		Jobs: 4, Isolation: settings.Isolated, Approval: settings.Smart, Strategy: settings.Merge,
+		Jobs: 4, Isolation: settings.Isolated, Approval: settings.Smart, Sandbox: settings.SandboxAuto, Strategy: settings.Merge,
 		ProjectsDir: "/home/me/Projects", Silence: settings.Duration(10 * time.Minute),
 	}
 }
@@ -132,7 +132,8 @@ func TestExample(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, key := range settings.Keys() {
-		if !strings.Contains(uncommented, "\n"+key.Name+" = ") || !strings.Contains(string(manual), "`"+key.Name+"`") {
+		usersOwn := key.Name == "writable" || key.Name == "expose"
+		if !usersOwn && !strings.Contains(uncommented, "\n"+key.Name+" = ") || !strings.Contains(string(manual), "`"+key.Name+"`") {
 			t.Errorf("the example or the manual leaves out %q", key.Name)
 		}
 	}

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -161,12 +162,25 @@ func pastesIntoScript(command []string) bool {
 	return false
 }
 
-// NoteUnpoliced says which of the specs' agents can act with no approval although approvals are on.
-func (d *Draft) NoteUnpoliced(specs ...refs.Spec) {
+// noteUnpoliced says which of the specs' agents can act with no approval although approvals are on.
+func (d *Draft) noteUnpoliced(specs []refs.Spec) {
+	boxed := func(spec refs.Spec) bool {
+		return spec.Sandbox == settings.SandboxOn || spec.Sandbox != "" && d.Backend != nil && d.Backend.Works && !d.mayTravel(spec)
+	}
 	for _, agent := range Agents(&d.Run.Settings) {
-		policed := func(spec refs.Spec) bool { return spec.Agent == agent.Name && spec.Approval != settings.ApproveAll }
-		if agent.Unpoliced != "" && slices.ContainsFunc(specs, policed) {
-			d.Notices = append(d.Notices, "agent "+agent.Name+": "+agent.Unpoliced)
+		var notice string
+		for _, spec := range specs {
+			switch {
+			case spec.Agent != agent.Name || spec.Approval == settings.ApproveAll || agent.Unpoliced == "":
+			case boxed(spec) && agent.Kind == CustomAgent:
+				notice = cmp.Or(notice, "It runs on a terminal, so its calls cannot be policed: only the sandbox holds it.")
+			// In a sandbox, smart would let through what a preset does not ask about.
+			case !boxed(spec) || spec.Approval == settings.AskAll:
+				notice = agent.Unpoliced
+			}
+		}
+		if notice != "" {
+			d.Notices = append(d.Notices, "agent "+agent.Name+": "+notice)
 		}
 	}
 }

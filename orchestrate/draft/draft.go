@@ -2,7 +2,6 @@
 package draft
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +23,8 @@ type Draft struct {
 	Run *refs.Run
 	// Notices are what the user should know as it starts.
 	Notices []string
+	// Backend is set if it has a task that is to be confined on this machine.
+	Backend *Backend
 	// Prepare, if set, makes what the run needs besides its records.
 	Prepare func() error
 }
@@ -33,8 +34,8 @@ type Plan struct {
 	project.AnyFolder
 	Plan  *plan.Plan
 	Flags settings.Layer
-	// KeepApprovals refuses a run that would ask the user less than their own settings do.
-	KeepApprovals bool
+	// KeepApprovals refuses a run that would ask the user less than their own settings do, and KeepSandbox one that is confined less.
+	KeepApprovals, KeepSandbox bool
 }
 
 // Do validates the plan. Git may be slow to catch up with, so that is done only for a plan that names an earlier task.
@@ -42,40 +43,13 @@ func (r Plan) Do(_ context.Context, p *project.Project) (*Draft, error) {
 	open, _ := p.OpenTasks()
 	p.CatchUp(project.Scope{WorkersOnly: !r.Plan.NamesOthers(open)})
 	d, err := fromPlan(p, r.Plan, r.Flags)
+	if err == nil && r.KeepSandbox {
+		err = d.KeepSandbox(p, r.Plan.Settings, r.Flags)
+	}
 	if err == nil && r.KeepApprovals {
 		err = keepApprovals(p, d, r.Flags.Over(r.Plan.Settings.Over(settings.Settings{})))
 	}
 	return d, err
-}
-
-// keepApprovals is given the settings that the request itself brought.
-func keepApprovals(p *project.Project, d *Draft, asked settings.Settings) error {
-	refuse := func(what string) error {
-		return fmt.Errorf("%s would loosen approvals, which only the user can do: in their settings, or by starting this server with --allow-approve", what)
-	}
-	if len(asked.Allow) > 0 {
-		return refuse("allow")
-	}
-	if len(asked.Agents) > 0 {
-		return refuse("defining an agent")
-	}
-	// Each gem has settings of its own.
-	own := map[string]settings.Settings{}
-	var err error
-	if own[""], err = p.Settings(); err != nil {
-		return err
-	}
-	for name, gem := range d.Run.Gems {
-		if own[name], err = settings.Load(gem.Home.Root); err != nil {
-			return err
-		}
-	}
-	for _, task := range d.Run.Tasks {
-		if task.Approval.Looser(cmp.Or(own[task.Gem].Approval, own[""].Approval)) {
-			return refuse(fmt.Sprintf("approval = %q", task.Approval))
-		}
-	}
-	return nil
 }
 
 // site is a gem that a plan's tasks work in, with its own settings.
@@ -211,8 +185,10 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 		d.Run.Settings = where.settings
 		d.noteFolder(p.Repo.Dir)
 	}
-	d.NoteUnpoliced(specs...)
-	return d, errors.Join(checkHosts(d), linkEarlier(p, d.Run))
+	if err := errors.Join(checkHosts(d), linkEarlier(p, d.Run)); err != nil {
+		return d, err
+	}
+	return d, d.Oversee(p, d.Run.Specs()...)
 }
 
 // addGem records another gem in the run, under a name of its own.
@@ -252,9 +228,8 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 		return d.workInPlace(where, tasks, explicit)
 	}
 	for _, task := range tasks {
-		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0 ||
-			where.settings.Sandbox == settings.SandboxOn
-		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch {
+		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
+		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch && where.settings.Sandbox != settings.SandboxOn {
 			task.Isolation = settings.Shared
 		}
 		if task.InPlace() && task.Review && !task.ReadOnly {

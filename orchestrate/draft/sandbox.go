@@ -2,9 +2,12 @@ package draft
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"fanout/agents/preset"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/refs"
 )
 
@@ -37,4 +40,32 @@ func confine(where *site, tasks []*refs.Task) error {
 		}
 	}
 	return nil
+}
+
+// whyUnconfined says what keeps a task of a preset's out of the sandbox that the settings ask for, if anything does.
+func whyUnconfined(chosen *settings.Settings, spec refs.Spec) string {
+	_, isPreset := preset.Find(spec.Agent)
+	_, redefined := chosen.Agents[spec.Agent]
+	switch {
+	case !isPreset || spec.Sandbox != "" || chosen.Sandbox == settings.SandboxOff:
+		return ""
+	case redefined:
+		return fmt.Sprintf(`[agents.%s] replaces the preset, and a custom agent is confined only under sandbox = "on"`, spec.Agent)
+	case spec.InPlace():
+		return "a task whose isolation is shared works in your own files"
+	}
+	return ""
+}
+
+// noteUnconfined names the tasks that the user would take to be confined. A project's file can bring about either cause.
+func (d *Draft) noteUnconfined(specs []refs.Spec) {
+	tasks := map[string][]string{}
+	for _, spec := range specs {
+		if why := whyUnconfined(d.Run.SettingsOf(&refs.Task{Spec: spec}), spec); why != "" {
+			tasks[why] = append(tasks[why], spec.ID)
+		}
+	}
+	for _, why := range slices.Sorted(maps.Keys(tasks)) {
+		d.Notices = append(d.Notices, fmt.Sprintf("not confined: %s, since %s", text.List(tasks[why]), why))
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/layout"
 	"fanout/internal/text"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/project"
 	"fanout/refs"
 )
@@ -171,7 +172,11 @@ func (r Resume) Do(ctx context.Context, p *project.Project) (id string, err erro
 		return run.ID, err
 	}
 	run.Settings, run.Pipeline.Driven = r.Flags.Over(run.Settings), true
+	run.Settings.Anchor(p.Repo.Dir)
 	if err := errors.Join(checkDestinations(p, run, r.Force), fault.Input(chooseWorker(p, run))); err != nil {
+		return "", err
+	}
+	if err := oversee(p, &draft.Draft{Run: run}); err != nil {
 		return "", err
 	}
 	return run.ID, p.Ask(run.ID, Drive{Run: run.ID, Settings: run.Settings, Worker: run.Pipeline.Worker, Force: r.Force})

@@ -63,8 +63,19 @@ func (r Draft) Do(_ context.Context, p *project.Project) (*draft.Draft, error) {
 	}
 	run.Put(NewFlow(p.Home, run).NewTask(string(refs.Deliver), All))
 	d := &draft.Draft{Run: run, Prepare: func() error { return Workspace{Home: p.Home, Run: run.ID}.Store(chunks) }}
-	d.NoteUnpoliced(run.Pipeline.Worker)
-	return d, checkDestinations(p, run, r.DryRun)
+	return d, cmp.Or(checkDestinations(p, run, r.DryRun), oversee(p, d))
+}
+
+// oversee has a draft say what holds the steps of each stage, which goes by the stage's name.
+func oversee(p *project.Project, d *draft.Draft) error {
+	flow := NewFlow(p.Home, d.Run)
+	var specs []refs.Spec
+	for _, stage := range d.Run.Pipeline.Stages {
+		spec := flow.Spec(stage.ID, All)
+		spec.ID = stage.ID
+		specs = append(specs, spec)
+	}
+	return d.Oversee(p, specs...)
 }
 
 // Validate asks what a pipeline's file would run.

@@ -201,5 +201,5 @@ func (asked *Planning) check(ctx context.Context, p *project.Project, file strin
 	if len(set.Allow)+len(set.Agents) > 0 || set.Approval != "" || slices.ContainsFunc(d.Run.Tasks, func(task *refs.Task) bool { return task.Approval.Looser(own.Approval) }) {
 		return errors.New("approval, allow and agents are for the user to set")
 	}
-	return err
+	return cmp.Or(err, d.KeepSandbox(p, layer))
 }

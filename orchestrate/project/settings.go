@@ -57,13 +57,18 @@ func (p *Project) inherited() (*settings.Settings, error) {
 
 // Settings layers the user's and the repository's settings under the given ones.
 func (p *Project) Settings(above ...settings.Layer) (settings.Settings, error) {
-	if base, err := p.inherited(); base != nil || err != nil {
+	base, err := p.inherited()
+	if err != nil {
+		return settings.Settings{}, fault.Input(err)
+	}
+	if base != nil {
 		for _, layer := range above {
 			*base = layer.Over(*base)
 		}
-		return *base, err
+		base.Anchor(p.Repo.Dir)
+		return *base, nil
 	}
-	chosen, err := settings.Load(p.Repo.Dir, above...)
+	chosen, err := settings.LoadLinked(p.Repo.Dir, p.Home.Root, above...)
 	if err == nil {
 		err = includeWorktreeFiles(&chosen, p.Home.Root)
 	}

@@ -13,6 +13,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/settings"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/project"
 	"fanout/refs"
 	"fanout/worktree"
@@ -22,11 +23,14 @@ import (
 type Preview struct {
 	Tasks    []Details         `json:"tasks"`
 	Settings settings.Settings `json:"settings"`
+	// Sandbox is set if a task is to be confined on this machine.
+	Sandbox *draft.Backend `json:"sandbox,omitempty"`
 }
 
 // PreviewOf describes the tasks of a run that has not been started.
-func PreviewOf(run *refs.Run) Preview {
-	preview := Preview{Settings: run.Settings}
+func PreviewOf(d *draft.Draft) Preview {
+	run := d.Run
+	preview := Preview{Settings: run.Settings, Sandbox: d.Backend}
 	for _, task := range run.Tasks {
 		details := detail(task, Describe(task), run)
 		details.Run = ""
@@ -51,6 +55,7 @@ type Details struct {
 	ReadOnly   bool               `json:"read_only,omitempty"`
 	Isolation  settings.Isolation `json:"isolation"`
 	Approval   settings.Approval  `json:"approval"`
+	Sandbox    settings.Sandbox   `json:"sandbox,omitempty"`
 	Paths      []string           `json:"paths,omitempty"`
 	Acceptance []string           `json:"acceptance,omitempty"`
 	// Required are the checks that it must pass.
@@ -67,7 +72,7 @@ type Details struct {
 func detail(task *refs.Task, report TaskReport, run *refs.Run) Details {
 	return Details{
 		TaskReport: report, Prompt: task.Prompt, Command: task.Command, Model: task.Model, Effort: task.Effort, Paths: task.Paths,
-		Acceptance: task.Acceptance, Required: task.Checks, ReadOnly: task.ReadOnly, Isolation: task.Isolation, Approval: task.Approval,
+		Acceptance: task.Acceptance, Required: task.Checks, ReadOnly: task.ReadOnly, Isolation: task.Isolation, Approval: task.Approval, Sandbox: task.Sandbox,
 		Target: run.SettingsOf(task).Target, Gate: run.SettingsOf(task).Gate, Base: task.Base, Tip: task.Tip, Attempts: task.Attempts,
 	}
 }

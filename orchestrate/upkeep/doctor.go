@@ -39,6 +39,8 @@ type Finding struct {
 	Level  Level  `json:"level"`
 	Detail string `json:"detail"`
 	Remedy string `json:"remedy,omitempty"`
+	// Backend is set by the check of the sandbox.
+	Backend *draft.Backend `json:"sandbox,omitempty"`
 }
 
 // Diagnosis is all that the doctor found.
@@ -112,6 +114,7 @@ func examine(ctx context.Context, dir string) (findings []Finding) {
 		{"identity", inRepository, p.examineIdentity},
 		{"settings", true, p.examineSettings},
 		{"agents", hasSettings, p.examineAgents},
+		{"sandbox", hasSettings, p.examineSandbox},
 		{"hosts", hasSettings && len(p.chosen.Machines) > 0, func() Finding { return p.examineHosts(ctx) }},
 		{"hooks", inRepository, p.examineHooks},
 		{"records", inRepository, p.examineRecords},
@@ -157,8 +160,8 @@ func (p checkup) examineRepository() Finding {
 	if p.unread != nil || p.Repo.CheckIdentity() != nil {
 		return fine("%s", p.Home.Root)
 	}
-	// A draft creates nothing, and meets all that a run would. The hosts have a check of their own.
-	p.chosen.Hosts = nil
+	// A draft creates nothing, and meets all that a run would. The hosts and the sandbox have checks of their own.
+	p.chosen.Hosts, p.chosen.Sandbox = nil, settings.SandboxOff
 	d, err := draft.FromSpecs(p.Project, p.chosen, []refs.Spec{{ID: "doctor", Command: "true", Agent: settings.Shell, Isolation: settings.Isolated}})
 	if err != nil {
 		// A detached HEAD passes, but a target in the settings spoils every run.
@@ -211,6 +214,29 @@ func (p checkup) examineAgents() Finding {
 		}
 	}
 	return fine("installed: %s", strings.Join(installed, ", "))
+}
+
+func (p checkup) examineSandbox() Finding {
+	if p.chosen.Sandbox == settings.SandboxOff {
+		return Finding{Level: Warning, Detail: `sandbox = "off", so nothing is confined`, Remedy: "remove that from your config.toml"}
+	}
+	var gitDir string
+	if p.unopened == nil {
+		gitDir = p.Home.GitDir
+	}
+	backend := draft.FindBackend(p.chosen.Sandbox)
+	finding := Finding{Level: Warning, Detail: backend.String(), Remedy: draft.BackendRemedy(), Backend: backend}
+	switch {
+	case backend.Works:
+		finding.Level, finding.Remedy = Fine, ""
+		finding.Detail = strings.Join(append([]string{finding.Detail}, draft.Additions(&p.chosen, gitDir)...), ". Also ")
+	case p.chosen.Sandbox != settings.SandboxOn:
+		finding.Detail += ", so you are asked about anything that might leave a worktree"
+	case len(p.chosen.Hosts) == 0 || slices.Contains(p.chosen.Hosts, settings.Local):
+		finding.Level = Fault
+		finding.Detail += `, so under sandbox = "on" every run is refused`
+	}
+	return finding
 }
 
 // examineHosts finds a fault only if runs are spread over hosts of which none answers. One may well be asleep.

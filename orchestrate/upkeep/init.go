@@ -49,7 +49,7 @@ func (Init) Do(_ context.Context, p *project.Project) (Proposal, error) {
 
 func (p Proposal) toml() string {
 	var file strings.Builder
-	file.WriteString("# Settings for git fanout. Any flag of git fanout run can be set here.\n")
+	file.WriteString("# Settings for git fanout. Any flag of git fanout run can be set here, but for\n# --approval all, --sandbox off, --writable and --expose.\n")
 	// What nothing suggests is shown as an example, commented out.
 	setting := func(meaning, name, value, example string) {
 		if value == `""` || value == "[]" {
