@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -19,6 +20,7 @@ import (
 	"fanout/agents/preset"
 	"fanout/fixtures/agentcli"
 	"fanout/fixtures/mockmodel"
+	"fanout/internal/sandbox"
 )
 
 const (
@@ -26,10 +28,19 @@ const (
 	serveTools = "serve-tools"
 )
 
+var backends = map[string]sandbox.Backend{}
+
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == serveTools {
 		serve()
 		return
+	}
+	if len(os.Args) > 1 && os.Args[1] == sandbox.Command {
+		log.Fatal(sandbox.Confine(os.Args[2:]))
+	}
+	for _, choice := range []string{"bubblewrap", "landlock"} {
+		_ = os.Setenv(sandbox.BackendVar, choice)
+		backends[choice] = sandbox.Detect(false)
 	}
 	m.Run()
 }

@@ -27,6 +27,10 @@ type Preset struct {
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
 
+	// unpolicedConfined is what the sandbox leaves of Unpoliced.
+	unpolicedConfined string
+
+	access func(*grant)
 	start  func(driver.Launch) (driver.Driver, error)
 	native func(driver.Launch) []string
 }
@@ -35,24 +39,26 @@ type Preset struct {
 func All() []Preset {
 	return []Preset{{
 		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true, Reasons: true,
-		start: claude.Start, native: claude.Native,
+		access: claudeAccess, start: claude.Start, native: claude.Native,
 	}, {
 		Name: "codex", Program: "codex", Effort: true, Attach: true, Reasons: true,
 		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
 			"or commands inside the sandbox of a read-only task.",
-		start: codex.Start, native: codex.Native,
+		unpolicedConfined: "Codex does not ask before commands that your own Codex rules allow, or web searches.",
+		access:            codexAccess, start: codex.Start, native: codex.Native,
 	}, {
 		Name: "gemini", Program: "gemini", Attach: true, Forgets: true,
-		start: acp.StartGemini, native: acp.NativeGemini,
+		access: geminiAccess, start: acp.StartGemini, native: acp.NativeGemini,
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
 		Unpoliced: "opencode does not ask before a shell line that runs no command, such as a bare `> file`.",
-		start:     acp.StartOpencode, native: acp.NativeOpencode,
+		access:    opencodeAccess, start: acp.StartOpencode, native: acp.NativeOpencode,
 	}, {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
 			"or before calls that your own Copilot settings allow.",
-		start: acp.StartCopilot, native: acp.NativeCopilot,
+		unpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow.",
+		access:            copilotAccess, start: acp.StartCopilot, native: acp.NativeCopilot,
 	}}
 }
 
@@ -71,6 +77,14 @@ func (p Preset) Start(l driver.Launch) (driver.Driver, error) {
 		return nil, fmt.Errorf("%s has no effort setting, so effort %q cannot be used", p.Name, l.Effort)
 	}
 	return p.start(l)
+}
+
+// UnpolicedWhen is Unpoliced, less what the sandbox makes harmless if the agent is confined.
+func (p Preset) UnpolicedWhen(confined bool) string {
+	if confined {
+		return p.unpolicedConfined
+	}
+	return p.Unpoliced
 }
 
 // Native returns the argument list that opens l.Session in the agent's own terminal interface.

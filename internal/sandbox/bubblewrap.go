@@ -51,6 +51,11 @@ func (p Policy) bubblewrapArgs(env []string) ([]string, error) {
 			args = append(args, "--bind-try", r.path, r.path)
 		}
 	}
+	for _, dir := range perProcess.Entries(env) {
+		if slices.Contains(p.Write, dir) && isDir(dir) && settled.at(disk.Physical(dir)) == writable {
+			args = append(args, "--tmpfs", disk.Physical(dir))
+		}
+	}
 	return slices.Concat(args, p.maskedLinks(env, settled), seal, []string{"--"}), nil
 }
 

@@ -78,7 +78,7 @@ func (p Policy) secretPaths(env []string) (paths []string) {
 	return paths
 }
 
-// expand returns the paths that an entry of secrets.paths stands for.
+// expand returns the paths that an entry of Secrets.paths stands for.
 func expand(template string, env []string) (paths []string) {
 	uid := strconv.Itoa(os.Getuid())
 	template = strings.ReplaceAll(strings.ReplaceAll(template, "?", " "), "$UID", uid)

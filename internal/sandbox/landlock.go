@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -23,6 +24,12 @@ const (
 
 // landlockArgs are the words from Command up to the confined command.
 func (p Policy) landlockArgs(version int, env []string) []string {
+	// Hiding an entry of a writable folder would keep new files out of it, as an agent's state cannot bear.
+	for _, path := range p.Protect {
+		if slices.Contains(p.Write, filepath.Dir(path)) {
+			p.Expose = append(slices.Clip(p.Expose), path)
+		}
+	}
 	// Landlock cannot take back beneath a folder what it allows on it.
 	p.Protect = slices.DeleteFunc(slices.Clone(p.Protect), func(path string) bool { return !slices.Contains(p.Write, path) })
 	args := []string{Command, strconv.Itoa(version)}

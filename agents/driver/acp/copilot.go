@@ -11,15 +11,23 @@ import (
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/proc"
 )
 
 // StartCopilot starts GitHub Copilot CLI and returns at once.
 func StartCopilot(l driver.Launch) (driver.Driver, error) {
-	logs, err := os.MkdirTemp(l.Scratch, "copilot-log-")
+	parent := l.Scratch
+	if l.Confined {
+		parent = proc.Getenv(l.Env, "TMPDIR")
+	}
+	logs, err := os.MkdirTemp(parent, "copilot-log-")
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for copilot's log: %w", err)
 	}
 	command := append(copilotCommand(l), "--acp", "--log-dir="+logs, "--log-level=warning")
+	if l.Confined {
+		command = append(command, "--no-sandbox")
+	}
 	if len(l.Tools) > 0 {
 		server := stdio.Object{"command": l.Tools[0], "args": l.Tools[1:], "tools": []string{"*"}}
 		config, err := json.Marshal(stdio.Object{"mcpServers": stdio.Object{stdio.Server: server}})
@@ -78,8 +86,11 @@ func (l *copilotLog) retry(u update) (string, time.Duration) {
 	files, _ := os.ReadDir(l.dir)
 	count := 0
 	for _, file := range files {
-		log, _ := os.ReadFile(filepath.Join(l.dir, file.Name()))
-		count += bytes.Count(log, []byte(`"http_status":429`))
+		// The worker can write here, and a pipe would never end.
+		if file.Type().IsRegular() {
+			log, _ := os.ReadFile(filepath.Join(l.dir, file.Name()))
+			count += bytes.Count(log, []byte(`"http_status":429`))
+		}
 	}
 	if count <= l.seen {
 		return "", 0

@@ -2,13 +2,13 @@ package acp
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/disk"
 )
 
 // geminiPolicy is loaded as an administrator's, which outranks the user's and the project's.
@@ -60,7 +60,7 @@ func StartGemini(l driver.Launch) (driver.Driver, error) {
 	if !filepath.IsAbs(file) || strings.Contains(file, ",") {
 		return nil, fmt.Errorf("gemini cannot load a policy from %q: the path must be absolute and hold no comma", file)
 	}
-	if err := os.WriteFile(file, []byte(policy), 0o600); err != nil {
+	if err := disk.WriteTransient(file, []byte(policy)); err != nil {
 		return nil, fmt.Errorf("write gemini's policy: %w", err)
 	}
 	d := dialect{
@@ -68,7 +68,11 @@ func StartGemini(l driver.Launch) (driver.Driver, error) {
 		retry:    geminiRetry,
 	}
 	// Otherwise it runs under a second copy of itself, which does not pass signals on.
-	return start(l, d, append(geminiCommand(l), "--acp", "--admin-policy="+file), "GEMINI_CLI_NO_RELAUNCH=true")
+	env := []string{"GEMINI_CLI_NO_RELAUNCH=true"}
+	if l.Confined {
+		env = append(env, "GEMINI_SANDBOX=false")
+	}
+	return start(l, d, append(geminiCommand(l), "--acp", "--admin-policy="+file), env...)
 }
 
 // NativeGemini returns the command that opens l.Session in Gemini CLI's own interface.

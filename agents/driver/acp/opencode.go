@@ -4,10 +4,12 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/disk"
 	"fanout/internal/proc"
 )
 
@@ -27,8 +29,13 @@ func StartOpencode(l driver.Launch) (driver.Driver, error) {
 		describe:  func(t *toolCall, call driver.Call) driver.Call { return describeOpencode(t, call, l.Dir) },
 		logged:    opencodeFailure,
 	}
+	env := []string{opencodeConfigVariable + "=" + config}
+	if project := filepath.Join(l.Dir, ".opencode"); l.Confined && l.ReadOnly && disk.Exists(project) && !disk.Exists(project+"/.gitignore") {
+		// It would try to write that file, and give up.
+		env = append(env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
+	}
 	// Only its log shows that it is retrying a request.
-	return start(l, d, []string{"opencode", "acp", "--print-logs", "--log-level=ERROR"}, opencodeConfigVariable+"="+config)
+	return start(l, d, []string{"opencode", "acp", "--print-logs", "--log-level=ERROR"}, env...)
 }
 
 // NativeOpencode returns the command that opens l.Session in opencode's own interface.

@@ -121,7 +121,7 @@ func (p *protocol) describe(tool string, input json.RawMessage) driver.Call {
 		Unsandboxed            bool   `json:"dangerouslyDisableSandbox"`
 	}](input)
 	switch {
-	case tool == "Bash" && !in.Unsandboxed:
+	case tool == "Bash" && (!in.Unsandboxed || p.launch.Confined): // It cannot leave our sandbox.
 		return stdio.Execute(tool, in.Command, p.cwd, p.launch.Dir)
 	case tool == "Write", tool == "Edit", tool == "NotebookEdit":
 		return stdio.Touch(driver.Edit, tool, p.cwd, in.File, in.Notebook)

@@ -11,7 +11,10 @@ import (
 )
 
 // Ask rules outrank every allow rule in the user's or the project's settings.
-const askForEverything = `{"permissions":{"ask":["*"]},"sandbox":{"autoAllowBashIfSandboxed":false}}`
+const (
+	askForEverything = `{"permissions":{"ask":["*"]},"sandbox":{"autoAllowBashIfSandboxed":false}}`
+	askUnsandboxed   = `{"permissions":{"ask":["*"]},"sandbox":{"autoAllowBashIfSandboxed":false,"enabled":false}}`
+)
 
 const (
 	greeting = "initialize"
@@ -36,9 +39,13 @@ type protocol struct {
 // Start starts Claude Code and returns at once.
 func Start(l driver.Launch) (driver.Driver, error) {
 	p := &protocol{Conversation: stdio.New(l), launch: l, session: l.Session, cwd: l.Dir, allowed: map[string]bool{}}
+	settings := askForEverything
+	if l.Confined {
+		settings = askUnsandboxed
+	}
 	command := []string{
 		"claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
-		"--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--settings", askForEverything,
+		"--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--settings", settings,
 	}
 	if l.Session == "" {
 		p.session = newUUID()

@@ -9,6 +9,7 @@ import (
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/disk"
 )
 
 type protocol struct {
@@ -25,7 +26,7 @@ type protocol struct {
 
 // Start starts Codex and returns at once.
 func Start(l driver.Launch) (driver.Driver, error) {
-	l.Attach = append(instructions(l.Dir), l.Attach...)
+	l.Attach = append(instructions(l), l.Attach...)
 	p := &protocol{RPC: stdio.NewRPC(stdio.New(l)), launch: l, edits: map[string][]string{}, tokens: map[string]int64{}}
 	return p.Start(p, []string{"codex", "app-server"})
 }
@@ -47,9 +48,13 @@ func sandbox(l driver.Launch) string {
 }
 
 // instructions finds the project's AGENTS.md, which Codex does not read in an untrusted project.
-func instructions(dir string) []string {
+func instructions(l driver.Launch) []string {
 	for _, name := range []string{"AGENTS.override.md", "AGENTS.md"} {
-		path := filepath.Join(dir, name)
+		path := filepath.Join(l.Dir, name)
+		// We read it from outside the sandbox, where a link could lead to what is hidden.
+		if l.Confined && !disk.Within(disk.Physical(path), disk.Physical(l.Dir)) {
+			continue
+		}
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			return []string{path}
 		}
@@ -102,7 +107,12 @@ func threadSettings(l driver.Launch) stdio.Object {
 	settings := stdio.Object{
 		"cwd": l.Dir, "sandbox": sandbox(l), "approvalPolicy": "untrusted", "approvalsReviewer": "user", "config": config,
 	}
-	if l.ReadOnly {
+	if l.Confined {
+		// Its sandbox cannot start inside ours, which also keeps a read-only task from writing.
+		settings["sandbox"] = "danger-full-access"
+		// A login shell would undo the PATH and the caches that we gave it.
+		config["allow_login_shell"] = false
+	} else if l.ReadOnly {
 		// An approved call may leave the sandbox, so there must be none to approve.
 		settings["approvalPolicy"] = "never"
 	}

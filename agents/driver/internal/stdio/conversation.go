@@ -40,6 +40,7 @@ type Conversation struct {
 	mu             sync.Mutex
 	protocol       Protocol
 	cmd            *exec.Cmd
+	name           string
 	opened, exited bool
 	failure        error
 	lastStderr     string

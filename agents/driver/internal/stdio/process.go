@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
+	"syscall"
 	"time"
 
 	"fanout/agents/driver"
@@ -50,7 +50,7 @@ func (c *Conversation) Start(protocol Protocol, command []string, env ...string)
 	// Nothing is received before the greeting is on its way.
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.protocol, c.cmd = protocol, cmd
+	c.protocol, c.cmd, c.name = protocol, cmd, command[0]
 	if err := l.Start(cmd); err != nil {
 		return nil, fmt.Errorf("start %s: %w", command[0], err)
 	}
@@ -79,13 +79,18 @@ func (c *Conversation) Write(message any) {
 // Fail gives up on an agent that cannot get as far as a conversation.
 func (c *Conversation) Fail(err error) {
 	c.failure = cmp.Or(c.failure, err)
-	c.shutDown(os.Kill)
+	c.shutDown(syscall.SIGKILL)
 }
 
 // shutDown ends the agent's input, which is the sign to leave. Gemini CLI overlooks it, so a signal follows.
-func (c *Conversation) shutDown(signal os.Signal) {
+func (c *Conversation) shutDown(signal syscall.Signal) {
 	c.input.close()
-	c.After(grace, func() { _ = c.cmd.Process.Signal(signal) }) // It fails only if the process has left.
+	c.After(grace, func() {
+		// It fails only if the process has left. Bubblewrap passes no signal on, but shares its group with the agent.
+		if c.cmd.Process.Signal(signal) == nil && c.launch.Confined {
+			_ = syscall.Kill(-c.cmd.Process.Pid, signal)
+		}
+	})
 }
 
 // feed drops write errors: they mean that the agent is gone, which Exited reports.
@@ -115,7 +120,7 @@ func (c *Conversation) exit() {
 	exited := driver.Exited{Code: c.cmd.ProcessState.ExitCode()}
 	if !c.opened {
 		why := cmp.Or(c.lastStderr, c.cmd.ProcessState.String())
-		exited.Err = cmp.Or(c.failure, fmt.Errorf("%s ended before a conversation began: %s", c.cmd.Args[0], why))
+		exited.Err = cmp.Or(c.failure, fmt.Errorf("%s ended before a conversation began: %s", c.name, why))
 	}
 	c.Emit(exited)
 	c.exited = true
