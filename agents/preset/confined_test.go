@@ -134,3 +134,12 @@ func TestConfinedReadOnlyAgentCanRead(t *testing.T) {
 		}
 	})
 }
+
+func TestConfinedClaudeHasNoSandboxToLeave(t *testing.T) {
+	b := newBench(t, find(t, "claude"))
+	b.launch.Confined = true
+	b.model.Then(mockmodel.Native("Bash", map[string]any{"command": "ls", "dangerouslyDisableSandbox": true}))
+	w := b.start()
+	w.Tell(marker)
+	b.held(w, driver.Execute, "ls")
+}

@@ -59,10 +59,11 @@ func (b Backend) LeavesOpen() []string {
 	case bubblewrap:
 		open = append(open, "abstract sockets", "a credentials file that is made or replaced while a command runs")
 	case seatbelt:
-		open = append(open, "the names of hidden files", "the keychain's service", "whatever else testing would find: it is untested")
+		open = append(open, "the names of hidden files", "the keychain's service", "an agent's shell snapshots",
+			"whatever else testing would find: it is untested")
 	case landlock:
 		open = append(open, "the names of hidden files", "the modes and times of your files", "your other terminals and /dev/shm",
-			"an agent's settings that lie beside its state")
+			"an agent's settings that lie beside its state, and its shell snapshots")
 		if b.version < landlockSockets {
 			open = append(open, "sockets with a path, such as ssh-agent's and Docker's")
 		}

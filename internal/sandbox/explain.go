@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,7 +18,7 @@ var (
 	refused = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted|\b(EROFS|EACCES|EPERM)\b`)
 	absent  = regexp.MustCompile(`(?i)no such file|not found|does not exist|cannot find|connection refused|invalid format|\b(ENOENT|ECONNREFUSED)\b`)
 	// running is a refusal that is about a file's mode, or about reading it, and so not about a write.
-	running = regexp.MustCompile(`(?i)fork/exec|\bspawn|\bexec\b|cannot execute|\bconnect\b`)
+	running = regexp.MustCompile(`(?i)fork/exec|\bspawn|\bexec\b|cannot execute|\bconnect\b|sh: \d+: /`)
 
 	quotedPath = regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]")
 	barePath   = regexp.MustCompile("(?:^|[\\s(=\\[]|unix://)(~?/[^\\s:'\"`’,;()\\[\\]]+)")
@@ -103,7 +102,7 @@ func (e explainer) path(text string) string {
 			}
 		}
 		// What comes before the last path is the script that complains, or the source of a copy.
-		if len(paths) > 0 && isRefusal && !running.MatchString(line) {
+		if len(paths) > 0 && isRefusal && !running.MatchString(line) && filepath.Ext(paths[len(paths)-1]) != ".sh" {
 			if sentence := e.write(paths[len(paths)-1]); sentence != "" {
 				return sentence
 			}
@@ -157,7 +156,7 @@ func (e explainer) pathsOn(line string) (paths []string) {
 		if rest, ok := strings.CutPrefix(path, "~"); ok {
 			path = getenv(e.env, "HOME") + rest
 		}
-		paths[i] = filepath.Join(string(os.PathSeparator), path)
+		paths[i] = filepath.Clean(path)
 	}
 	return paths
 }

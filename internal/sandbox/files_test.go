@@ -1,7 +1,9 @@
 package sandbox
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -69,4 +71,29 @@ func TestLinks(t *testing.T) {
 		s.can(`echo x > ~/.cache/cache/new`, `grep dummy $ROOT/dotfiles/vimrc`, `grep dummy ~/.ssh/known_hosts`, `echo x > /dev/null`)
 		s.cannot(`grep dummy ~/.netrc`, `grep dummy $ROOT/dotfiles/netrc`, `grep dummy $ROOT/dotfiles/id`, `grep dummy planted/credentials`)
 	})
+}
+
+func TestToolsStartWithTheirFilesHidden(t *testing.T) {
+	for _, choice := range []string{"bubblewrap", "landlock"} {
+		for tool, script := range map[string]string{
+			"npm":    `echo '{"scripts": {"test": "true"}}' > package.json; npm test`,
+			"pip":    `pip list --disable-pip-version-check`,
+			"cargo":  `cargo init --name probe --vcs none; cargo metadata --offline`,
+			"docker": `docker --version`,
+			"git":    `git init; git add .; git -c user.name=a -c user.email=a@example.com -c credential.helper=store commit -m start`,
+		} {
+			t.Run(choice+"/"+tool, func(t *testing.T) {
+				s := newScene(t).under(choice)
+				s.write("home/.netrc", "home/.config/pip/pip.conf", "home/.cargo/credentials.toml", "home/.docker/config.json", "home/.git-credentials")
+				s.must(errors.Join(os.Remove(s.path("home/.gitconfig")), os.Remove(s.path("home/.config/git/config"))))
+				s.env = append(s.env, "PATH="+os.Getenv("PATH"))
+				check := exec.Command("/bin/sh", "-c", tool+" --version")
+				check.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+				if err := check.Run(); err != nil {
+					t.Skipf("no %s: %v", tool, err)
+				}
+				s.can(script)
+			})
+		}
+	}
 }

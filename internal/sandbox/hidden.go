@@ -13,19 +13,9 @@ import (
 // Environ returns env without the hidden variables that are not exposed, and with TMPDIR set to the private folder.
 func (p Policy) Environ(env []string) []string {
 	dropped := p.hiddenVariables(env)
-	var added []string
+	added := p.standIns(env)
 	if p.Temp != "" {
 		added = append(added, "TMPDIR="+p.Temp)
-	}
-	// Landlock refuses a hidden file, which some tools take worse than an empty one.
-	for _, config := range [][2]string{{"NETRC", ".netrc"}, {"NPM_CONFIG_USERCONFIG", ".npmrc"}} {
-		path := getenv(env, config[0])
-		if path == "" {
-			path = filepath.Join(getenv(env, "HOME"), config[1])
-		}
-		if !p.Registries && exists(path) && p.Hides(env, path) {
-			added = append(added, config[0]+"="+os.DevNull)
-		}
 	}
 	for _, entry := range added {
 		dropped = append(dropped, nameOf(entry))

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/creack/pty"
 )
 
-// asRoot is set where the tests are to keep root's identity.
-const asRoot = "SANDBOX_TEST_AS_ROOT"
-
+// TestMain also serves as the programs that the tests confine.
 func TestMain(m *testing.M) {
 	var err error
 	switch {
@@ -22,17 +22,15 @@ func TestMain(m *testing.M) {
 		err = Confine(os.Args[2:])
 	case len(os.Args) > 2 && os.Args[1] == "dial":
 		_, err = net.Dial("unix", os.Args[2])
-	case os.Getuid() == 0 && os.Getenv(asRoot) == "":
-		err = rerunAsNobody()
-		os.Setenv(asRoot, "1") //nolint:errcheck // The name is valid.
-		if err == nil && !strings.Contains(strings.Join(os.Args, " "), "-test.bench") {
-			os.Args = append(os.Args, "-test.run=^TestRoot")
+	case len(os.Args) > 1 && os.Args[1] == "pty":
+		_, _, err = pty.Open()
+	case os.Getuid() == 0:
+		if err = rerunAsNobody(); err == nil {
+			os.Args = append(os.Args, "-test.run=^TestRoot", "-test.bench=")
 			m.Run()
-			return
 		}
 	default:
 		m.Run()
-		return
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -42,7 +42,7 @@ var (
 		variables: `OPENCODE_API_KEY OPENCODE_AUTH_CONTENT`,
 	}
 	Copilot = Secrets{
-		paths:     `~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets $XDG_CONFIG_HOME/github-copilot
+		paths: `~/.copilot/config.json ~/.copilot/mcp-oauth-config ~/.copilot/mcp-secrets $XDG_CONFIG_HOME/github-copilot
 			$COPILOT_HOME/config.json $COPILOT_HOME/mcp-oauth-config $COPILOT_HOME/mcp-secrets`,
 		variables: `COPILOT_GITHUB_TOKEN COPILOT_PROVIDER_API_KEY COPILOT_PROVIDER_BEARER_TOKEN`,
 	}
