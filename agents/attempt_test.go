@@ -36,12 +36,16 @@ func TestTellFallsBackToTheLogAndRingsTheEngine(t *testing.T) {
 			defer sockets.Close()
 			engine := gittest.Must(wire.Listen(agents.EngineSocket(r.Home)))
 			defer engine.Close()
+			bells := make(chan agents.Bell)
+			go wire.Serve(engine, func(conn *wire.Conn) {
+				var bell agents.Bell
+				gittest.Check(conn.Receive(&bell))
+				bells <- bell
+			})
 
 			gittest.Check(agents.Tell(agents.Identity{Key: task, Home: r.Home, Quest: r.Home.Quest()}, quest.Ask(task.ID, "which?")))
 			r.Want("grep -c which .crystl/quest/messages.jsonl", "1")
-			var bell agents.Bell
-			gittest.Check(wire.Over(gittest.Must(engine.Accept())).Receive(&bell))
-			if *bell.Task != task {
+			if bell := <-bells; *bell.Task != task {
 				t.Errorf("the engine was rung for %v", bell.Task)
 			}
 		})

@@ -89,7 +89,7 @@ func (s *Sockets) Ensure(current Attempt) error {
 		s.listeners[current] = nil
 	}
 	for attempt, old := range s.listeners {
-		if old != nil && disk.Exists(attempt.Socket()) {
+		if old != nil && wire.Intact(attempt.Socket()) {
 			continue
 		}
 		if old != nil {
@@ -112,7 +112,7 @@ func (s *Sockets) Ensure(current Attempt) error {
 func (s *Sockets) Close() {
 	for _, listener := range s.listeners {
 		if listener != nil {
-			_ = listener.Close()
+			wire.Close(listener)
 		}
 	}
 }

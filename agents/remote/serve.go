@@ -49,7 +49,7 @@ func Hold(job string) error {
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
+	defer wire.Close(listener)
 	finished, unlinked := make(chan struct{}, 1), make(chan struct{}, 1)
 	signal := func(event chan struct{}) {
 		select {

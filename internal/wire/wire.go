@@ -3,6 +3,8 @@ package wire
 
 import (
 	"bufio"
+	"crypto/rand"
+	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"net"
@@ -19,11 +21,17 @@ type Conn struct {
 // Over makes any connection carry messages.
 func Over(conn net.Conn) *Conn { return &Conn{conn, bufio.NewReader(conn)} }
 
+// A sandbox can hide a file where it cannot hide a socket. So each socket has a key beside it, which a caller sends first.
+func keyFile(socket string) string { return socket + ".key" }
+
 // Dial connects to the socket at path.
 func Dial(path string) (*Conn, error) {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: path})
 	if err != nil {
 		return nil, err
+	}
+	if key, err := os.ReadFile(keyFile(path)); err == nil {
+		_, _ = conn.Write(key)
 	}
 	return Over(conn), nil
 }
@@ -31,11 +39,30 @@ func Dial(path string) (*Conn, error) {
 // Listen makes a socket at path. The caller holds the lock that makes any socket already there a dead one.
 func Listen(path string) (*net.UnixListener, error) {
 	_ = os.Remove(path)
+	if key, _ := os.ReadFile(keyFile(path)); len(key) == 0 {
+		if err := os.WriteFile(keyFile(path), []byte(rand.Text()+"\n"), 0o600); err != nil {
+			return nil, err
+		}
+	}
 	return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
 }
 
-// Serve handles each connection in a goroutine of its own, until the listener is closed.
+// Intact reports whether a socket and its key are still there, since a cleaner of /tmp may remove either.
+func Intact(path string) bool {
+	_, socketErr := os.Stat(path)
+	_, keyErr := os.Stat(keyFile(path))
+	return socketErr == nil && keyErr == nil
+}
+
+// Close closes a listener that will not be opened again, and removes its key.
+func Close(listener net.Listener) {
+	_ = listener.Close()
+	_ = os.Remove(keyFile(listener.Addr().String()))
+}
+
+// Serve handles each connection that has the key in a goroutine of its own, until the listener is closed.
 func Serve(listener net.Listener, handle func(*Conn)) {
+	key, _ := os.ReadFile(keyFile(listener.Addr().String()))
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -48,7 +75,10 @@ func Serve(listener net.Listener, handle func(*Conn)) {
 		}
 		go func() {
 			defer conn.Close()
-			handle(Over(conn))
+			caller := Over(conn)
+			if sent, err := caller.reader.ReadSlice('\n'); err == nil && subtle.ConstantTimeCompare(sent, key) == 1 {
+				handle(caller)
+			}
 		}()
 	}
 }

@@ -74,7 +74,7 @@ func (e *Engine) listen(listener net.Listener, work *jobs.Jobs) {
 	go wire.Serve(listener, e.Serve)
 	work.Watch(e.ctx, func() {
 		// The runtime folder may have been cleaned.
-		if socket := agents.EngineSocket(e.Home); !work.Gone() && !disk.Exists(socket) && e.Home.MakeRuntime() == nil {
+		if socket := agents.EngineSocket(e.Home); !work.Gone() && !wire.Intact(socket) && e.Home.MakeRuntime() == nil {
 			if next, err := wire.Listen(socket); err == nil {
 				_ = listener.Close()
 				next.SetUnlinkOnClose(false)
