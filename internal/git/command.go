@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"fanout/internal/proc"
+	"fanout/internal/sandbox"
 )
 
 var program = sync.OnceValues(func() (string, error) { return exec.LookPath("git") })
@@ -48,6 +49,7 @@ func Killed(err error) bool { return exitCode(err) == -1 }
 type command struct {
 	lifetime
 	dir    string
+	prefix []string
 	config []string
 	args   []string
 	env    []string
@@ -63,7 +65,7 @@ type command struct {
 // command prepares git to run in the repository. It takes no optional lock, so a read
 // never makes someone else's commit fail.
 func (r *Repo) command(args ...string) *command {
-	c := &command{lifetime: r.lifetime, dir: r.Dir, config: durable, args: args, env: r.env}
+	c := &command{lifetime: r.lifetime, dir: r.Dir, prefix: r.prefix, config: durable, args: args, env: r.env}
 	c.ctx = r.context()
 	if r.GitDir != "" {
 		c.setenv("GIT_DIR=" + r.GitDir)
@@ -110,7 +112,9 @@ func (c *command) stdin(input []byte) *command {
 
 func (c *command) prepare() *exec.Cmd {
 	path, err := program()
-	return &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: withConfig(c.env, c.config...), ExtraFiles: c.files}
+	cmd := &exec.Cmd{Path: path, Err: err, Args: append([]string{"git"}, c.args...), Dir: c.dir, Env: withConfig(c.env, c.config...), ExtraFiles: c.files}
+	sandbox.Box{Prefix: c.prefix}.Wrap(cmd)
+	return cmd
 }
 
 // output runs git, and again if something kills it or holds its locks: what we ask of git can safely be repeated.
@@ -132,7 +136,7 @@ func (c *command) output() ([]byte, error) {
 		if err := c.retryAfter(20*time.Millisecond, begun); err != nil {
 			return nil, err
 		}
-		if c.writer != nil {
+		if c.writer != nil && c.prefix == nil {
 			c.writer.ClearDeadLocks()
 		}
 	}
@@ -153,7 +157,8 @@ func (c *command) once() ([]byte, error) {
 
 // withIntent runs a command that takes locks so that they can be cleared if it is killed.
 func (c *command) withIntent(run func() error) error {
-	if c.writer == nil {
+	// Confined git takes no lock of the repository's.
+	if c.writer == nil || c.prefix != nil {
 		return run()
 	}
 	intent, err := c.writer.recordIntent(c.locks)

@@ -56,7 +56,13 @@ func (r *Repo) ShareKeys(gitDir string) error {
 }
 
 // Reconnect mends the pointers between this linked worktree and its git directory.
-func (r *Repo) Reconnect() error { return r.point(r.GitDir) }
+func (r *Repo) Reconnect() error {
+	private := r.PrivateDir()
+	if err := r.point(r.GitDir); err != nil || !private.InUse() {
+		return err
+	}
+	return errors.Join(private.visiting(func(root *os.Root, _ *visit) error { return private.writeAlternates(root) }), private.Show())
+}
 
 func (r *Repo) point(entry string) error {
 	pointer := filepath.Join(r.Dir, ".git")
@@ -111,8 +117,10 @@ func (r *Repo) ResetConfig() error {
 }
 
 // Configure gives this linked worktree a setting of its own, which holds for any git that runs under ConfigEnv.
-func (r *Repo) Configure(key, value string) error {
-	return r.command("config", "--file", r.ownConfig(), "--replace-all", "--", key, value).run()
+func (r *Repo) Configure(key, value string) error { return r.configure(r.ownConfig(), key, value) }
+
+func (r *Repo) configure(file, key, value string) error {
+	return r.command("config", "--file", file, "--replace-all", "--", key, value).run()
 }
 
 // ConfigEnv returns env with the settings of Configure. They do not reach another repository, such as one that a test makes.

@@ -39,6 +39,7 @@ type objectReader struct {
 	format Format
 	// scratch, if set, is the folder that takes new objects in place of the repository's own.
 	scratch string
+	prefix  []string
 
 	mu  sync.Mutex
 	cmd *exec.Cmd
@@ -169,7 +170,7 @@ func watch(ctx context.Context, reader *os.Process) (answered func()) {
 }
 
 func (o *objectReader) start() error {
-	repo := Repo{Dir: o.common, GitDir: o.common, Common: o.common, env: Environ(), objects: o}
+	repo := Repo{Dir: o.common, GitDir: o.common, Common: o.common, env: Environ(), objects: o, prefix: o.prefix}
 	cmd := repo.command("-c", "core.warnAmbiguousRefs=false", "cat-file", "--batch-command", "--buffer").prepare()
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()

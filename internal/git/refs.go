@@ -88,6 +88,12 @@ func (r *Repo) Head() (OID, error) { return r.command("rev-parse", "--verify", "
 // Tip is a branch's commit, or the empty OID if there is no such branch.
 func (r *Repo) Tip(branch string) (OID, error) { return r.Resolve(Heads + branch) }
 
+// Stamp is a text that changes whenever HEAD or a branch does. It runs no git.
+func (r *Repo) Stamp(branch string) string {
+	return disk.Stamp(filepath.Join(r.GitDir, "HEAD"), filepath.Join(r.Common, Heads, branch),
+		filepath.Join(r.Common, "packed-refs"), filepath.Join(r.Common, "reftable", "tables.list"))
+}
+
 // Alias makes name a symbolic ref to target.
 func (r *Repo) Alias(name, target string) error {
 	if disk.Exists(filepath.Join(r.Common, "reftable")) {

@@ -35,6 +35,9 @@ type Repo struct {
 	lifetime
 	// draft is the index in use, where that is not the working tree's own.
 	draft string
+	// prefix confines git, and guard the git of the repositories within this one.
+	prefix []string
+	guard  *guard
 }
 
 // Open finds the repository around dir, as git would for the user who called us.
@@ -57,6 +60,9 @@ func open(dir string, env []string) (*Repo, error) {
 			return nil, tooOld
 		}
 		return nil, fmt.Errorf("find the repository: %w", err)
+	}
+	if own, private := behindPrivate(lines[1]); private {
+		lines[1], lines[2] = own, filepath.Dir(filepath.Dir(own))
 	}
 	lines[2] = behindShield(lines[2])
 	return Reopen(lines[2], lines[2], Format(lines[0])).In(lines[len(lines)-1], lines[1]), nil
@@ -120,7 +126,7 @@ func (r *Repo) WithGrace(ctx context.Context) *Repo {
 
 // discovering prepares git to find the repository by itself, as any command in the working tree would.
 func (r *Repo) discovering(args ...string) *command {
-	return (&Repo{env: r.env, lifetime: r.lifetime}).command(append([]string{"-C", r.Dir}, args...)...)
+	return (&Repo{env: r.env, lifetime: r.lifetime, prefix: r.prefix}).command(append([]string{"-C", r.Dir}, args...)...)
 }
 
 // Env is the environment in which git runs.

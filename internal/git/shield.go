@@ -79,14 +79,20 @@ func copyHooks(from, to string) error {
 
 // SetSince lists the settings that were made behind the shield.
 func (r *Repo) SetSince(original []byte) (map[string]string, error) {
-	file := r.shield("config")
-	if now, _ := os.ReadFile(file); bytes.Equal(now, original) {
+	now, _ := os.ReadFile(r.shield("config"))
+	return r.changedSettings(r.shield("config"), original, now)
+}
+
+// changedSettings compares two versions of a config, by way of drafts whose names start with a path.
+func (r *Repo) changedSettings(draft string, original, now []byte) (map[string]string, error) {
+	if bytes.Equal(now, original) {
 		return nil, nil
 	}
-	defer os.Remove(file + ".before")
-	err := disk.WriteTransient(file+".before", original)
-	before, beforeErr := r.ConfigOf(file+".before", ".")
-	after, afterErr := r.ConfigOf(file, ".")
+	defer os.Remove(draft + ".before")
+	defer os.Remove(draft + ".after")
+	err := errors.Join(disk.WriteTransient(draft+".before", original), disk.WriteTransient(draft+".after", now))
+	before, beforeErr := r.ConfigOf(draft+".before", ".")
+	after, afterErr := r.ConfigOf(draft+".after", ".")
 	maps.DeleteFunc(after, func(key, value string) bool { return before[key] == value })
 	return after, errors.Join(err, beforeErr, afterErr)
 }

@@ -162,9 +162,12 @@ func (r *Repo) AwaitRebaseEnd() {
 	}
 }
 
+// returnFiles name the branch that a rebase or a bisect goes back to.
+var returnFiles = []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"}
+
 // returnsTo is the branch that a rebase or bisect here has left for the moment.
 func (r *Repo) returnsTo() string {
-	for _, name := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"} {
+	for _, name := range returnFiles {
 		if ref, err := os.ReadFile(filepath.Join(r.GitDir, name)); err == nil {
 			return strings.TrimPrefix(strings.TrimSpace(string(ref)), Heads)
 		}

@@ -69,12 +69,16 @@ func (r *Repo) Inner(path string) *Repo {
 	if !disk.Exists(filepath.Join(gitDir, "HEAD")) {
 		return nil
 	}
-	return r.nested(dir, gitDir)
+	inner := r.nested(dir, gitDir)
+	if r.guard != nil && !r.guard.apply(inner) {
+		return nil
+	}
+	return inner
 }
 
 // Borrowed is the repository that Borrow makes, whether or not it has.
 func (r *Repo) Borrowed(module Submodule) *Repo {
-	return r.nested(filepath.Join(r.Dir, module.Path), filepath.Join(r.GitDir, "modules", module.Name))
+	return r.nested(filepath.Join(r.Dir, module.Path), filepath.Join(r.modules(), module.Name))
 }
 
 func (r *Repo) nested(dir, gitDir string) *Repo {
@@ -99,7 +103,7 @@ func (r *Repo) Borrow(module Submodule, source *Repo) (*Repo, error) {
 		}
 	}
 	files := map[string]string{"HEAD": string(module.Commit) + "\n", "packed-refs": string(packed)}
-	for _, name := range []string{"shallow", "info/exclude", "info/attributes"} {
+	for _, name := range []string{"shallow", "info/exclude", "info/attributes", "refs/remotes/origin/HEAD"} {
 		if content, err := os.ReadFile(filepath.Join(source.GitDir, name)); err == nil {
 			files[name] = string(content)
 		}
@@ -112,9 +116,8 @@ func (r *Repo) Borrow(module Submodule, source *Repo) (*Repo, error) {
 
 // Tie writes the paths that join a borrowed repository to its source and to its files.
 func (r *Repo) Tie(source *Repo) error {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	config := fmt.Sprintf("[include]\n\tpath = \"%s\"\n[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tworktree = \"%s\"\n[extensions]\n\tobjectformat = %s\n",
-		quote(filepath.Join(source.GitDir, "config")), quote(r.Dir), r.Format())
+	config := fmt.Sprintf("[include]\n\tpath = %s\n[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tworktree = %s\n[extensions]\n\tobjectformat = %s\n",
+		configValue(filepath.Join(source.GitDir, "config")), configValue(r.Dir), r.Format())
 	return errors.Join(
 		ensure(filepath.Join(r.GitDir, "config"), config),
 		ensure(filepath.Join(r.GitDir, "objects", "info", "alternates"), filepath.Join(source.GitDir, "objects")+"\n"),

@@ -34,8 +34,9 @@ func (r *Repo) SendPack(w io.Writer, wanted, theyHave []OID) error {
 }
 
 // ReceivePack stores a pack that SendPack wrote. It reads to the end of its input.
-func (r *Repo) ReceivePack(input io.Reader) error {
-	pack := bufio.NewReader(input)
+func (r *Repo) ReceivePack(input io.Reader) error { return r.receivePack(bufio.NewReader(input)) }
+
+func (r *Repo) receivePack(pack *bufio.Reader, flags ...string) error {
 	header, err := pack.Peek(12)
 	if err != nil {
 		return fmt.Errorf("read a pack: %w", err)
@@ -44,7 +45,7 @@ func (r *Repo) ReceivePack(input io.Reader) error {
 	if binary.BigEndian.Uint32(header[8:]) >= unpackLimit {
 		args = []string{"index-pack", "--stdin", "--fix-thin"}
 	}
-	return r.command(args...).stream(pack, io.Discard, nil)
+	return r.command(append(args, flags...)...).stream(pack, io.Discard, nil)
 }
 
 // Shallow lists the commits whose parents this repository lacks, as git keeps them.

@@ -64,7 +64,8 @@ func AdminDirOf(dir string) string {
 	if !ok {
 		return ""
 	}
-	return absolute(dir, gitDir)
+	own, _ := behindPrivate(absolute(dir, gitDir))
+	return own
 }
 
 // Reset makes the index and the tracked files those of HEAD.
@@ -89,19 +90,30 @@ func (r *Repo) SetIndex(entries map[string]Entry) error {
 
 // Switch checks out a branch, or else a commit, keeps any edits, and runs the project's post-checkout hook.
 func (r *Repo) Switch(branch string, commit OID) error {
-	return r.switchTo(branch, commit, "switch", "--no-overwrite-ignore")
+	return r.switchTo(branch, commit, destination(branch, commit), "switch", "--no-overwrite-ignore")
+}
+
+// Advance is Switch that first moves the branch, if there is one, to the commit.
+func (r *Repo) Advance(branch string, commit OID) error {
+	if branch == "" {
+		return r.Switch("", commit)
+	}
+	return r.switchTo(branch, commit, []string{"--no-track", "--force-create", branch, string(commit)}, "switch", "--no-overwrite-ignore")
 }
 
 // ForceSwitch is Switch that writes anew each tracked file that is edited or missing, and runs no hook.
 func (r *Repo) ForceSwitch(branch string, commit OID) error {
-	return r.switchTo(branch, commit, "-c", "core.hooksPath="+os.DevNull, "-c", "checkout.workers=0", "switch", "--discard-changes")
+	return r.switchTo(branch, commit, destination(branch, commit), "-c", "core.hooksPath="+os.DevNull, "-c", "checkout.workers=0", "switch", "--discard-changes")
 }
 
-func (r *Repo) switchTo(branch string, commit OID, command ...string) error {
-	where := []string{"--no-guess", "--", branch}
+func destination(branch string, commit OID) []string {
 	if branch == "" {
-		where = []string{"--detach", string(commit)}
+		return []string{"--detach", string(commit)}
 	}
+	return []string{"--no-guess", "--", branch}
+}
+
+func (r *Repo) switchTo(branch string, commit OID, where []string, command ...string) error {
 	// Departures needs the reflog, which git keeps up once there is one.
 	config := []string{"-c", "core.fsmonitor=false", "-c", "core.logAllRefUpdates=true"}
 	c := r.writing(slices.Concat(config, command, []string{"--quiet", "--no-recurse-submodules"}, where)...)
