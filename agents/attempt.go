@@ -201,6 +201,8 @@ type State struct {
 	From git.OID `json:"from,omitempty"`
 	// Read is how far the supervisor has read the quest log.
 	Read int64 `json:"read"`
+	// Relayed is how far it has read the lines of a confined worker, which go to the quest log through it.
+	Relayed int64 `json:"relayed,omitempty"`
 	// Session, SessionUSD and Usage carry on from the task's.
 	Session    string     `json:"session,omitempty"`
 	SessionUSD float64    `json:"session_usd,omitempty"`

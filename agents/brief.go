@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"fanout/agents/quest"
@@ -15,8 +16,11 @@ const Nudge = "Status? If the task is finished, report it as done now. If you ca
 // CarryOn is what a worker is told after a pause that was none of its doing.
 const CarryOn = "You were interrupted. Your files are as you left them. Carry on with the task, and report when you finish."
 
+const sandboxRule = "You are in a sandbox: you cannot write outside this folder and $TMPDIR, and the user's credentials are hidden. " +
+	"Do not work around that. If the task needs more, report that you are blocked, and quote the error."
+
 // Brief is all that a worker needs to know. With tools, it is told to report through our MCP server.
-func (o Order) Brief(tools bool) string {
+func (o Order) Brief(tools, confined bool) string {
 	task := &o.Task
 	var b strings.Builder
 	section := func(title string, items []string) {
@@ -27,9 +31,16 @@ func (o Order) Brief(tools bool) string {
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
 	if task.Resident() {
 		b.WriteString(residentRules(task, tools))
+		if confined {
+			b.WriteString(sandboxRule + "\n")
+		}
 		return b.String()
 	}
-	section("Scope", o.scope())
+	scope := o.scope(confined)
+	if confined {
+		scope = append(slices.Clip(scope), sandboxRule)
+	}
+	section("Scope", scope)
 	section("Acceptance", task.Acceptance)
 	section("Checks, which are run on your work before it is believed", task.Checks)
 	section("Attached files", task.Attach)
@@ -54,7 +65,7 @@ func (h Handoff) String() string {
 	return line
 }
 
-func (o Order) scope() []string {
+func (o Order) scope(confined bool) []string {
 	task := &o.Task
 	scope := []string{"Do this task and no more. Leave unrelated changes alone."}
 	switch {
@@ -65,9 +76,13 @@ func (o Order) scope() []string {
 	case task.InPlace():
 		scope = append(scope, "You work in the user's own checkout. Do not commit, stash, reset or switch branch.")
 	default:
+		forbidden := "Do not push, and never use git stash, which all worktrees share."
+		if confined {
+			forbidden = "Do not push, and leave nothing in the stash."
+		}
 		scope = append(scope,
 			fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Stay in it, and on it.", task.Branch),
-			"You may commit; whatever you leave uncommitted is committed for you. Do not push, and never use git stash, which all worktrees share.")
+			"You may commit; whatever you leave uncommitted is committed for you. "+forbidden)
 	}
 	if o.Slice != "" {
 		scope = append(scope, "Your slice of the work: "+o.Slice)

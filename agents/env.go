@@ -8,6 +8,7 @@ import (
 	"fanout/internal/disk"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/settings/document"
 	"fanout/refs"
 )
 
@@ -44,7 +45,7 @@ func Self() (Identity, bool) {
 
 // Anonymous returns env without the identity of whichever worker it came from.
 func Anonymous(env []string) []string {
-	return proc.Unsetenv(env, TaskVar, RunVar, QuestVar, HomeVar, PromptVar, "FANOUT_SLOT", "FANOUT_PORT", "FANOUT_ROOT")
+	return proc.Unsetenv(env, TaskVar, RunVar, QuestVar, HomeVar, PromptVar, "FANOUT_SLOT", "FANOUT_PORT", "FANOUT_ROOT", document.WithinVar)
 }
 
 // Identity is that of the order's worker.

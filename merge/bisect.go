@@ -46,23 +46,45 @@ func (q *Queue) landStack(ctx context.Context, head git.OID, stack []layer) ([]R
 	if green < len(stack) {
 		culprit := stack[green].Result
 		culprit.refuse(refs.Failure, refs.GateFailed, fmt.Sprintf("the gate failed with this task merged into %s: %v", q.Branch, red.Failure))
-		culprit.Detail = strings.Join(append([]string{culprit.Detail}, red.Notes...), "; ")
+		culprit.Detail = red.annotate(culprit.Detail)
 		culprit.Output = red.Output
 		results = append(results, culprit)
 	}
 	return results, nil
 }
 
-// Lacking starts the part of a detail that lists what the gate's worktree lacks.
-const Lacking = "its worktree lacks what your checkout has: "
+// The parts of a detail by which the next step is chosen.
+const (
+	// Lacking starts the list of what the gate's worktree lacks.
+	Lacking = "its worktree lacks what your checkout has: "
+	// Refused starts the detail if the sandbox is seen to be why the gate is red, and InSandbox if it only may be.
+	Refused   = "the gate cannot pass in the sandbox"
+	InSandbox = "in the sandbox"
+)
 
 // explainRed says first what may be the worktree's fault and not the target's.
 func (q *Queue) explainRed(verdict Verdict) string {
 	detail := fmt.Sprintf("the gate is already red on the target %s, without this task: %v", q.Branch, verdict.Failure)
+	switch {
+	case verdict.Refusal != "":
+		return verdict.annotate(fmt.Sprintf("%s, even on %s alone: %v", Refused, q.Branch, verdict.Failure))
+	case verdict.Confined:
+		detail = fmt.Sprintf("%s, the gate is already red on the target %s, without this task: %v", InSandbox, q.Branch, verdict.Failure)
+	}
 	if len(verdict.Lacks) > 0 {
 		detail += "; " + Lacking + text.List(verdict.Lacks)
 	}
-	return strings.Join(append([]string{detail}, verdict.Notes...), "; ")
+	return verdict.annotate(detail)
+}
+
+// annotate adds what a detail does not yet say of the refusal and the notes.
+func (v Verdict) annotate(detail string) string {
+	for _, part := range append([]string{v.Refusal}, v.Notes...) {
+		if !strings.Contains(detail, part) {
+			detail += "; " + part
+		}
+	}
+	return detail
 }
 
 // bisect returns how many layers pass together, the verdict on them, and that on the next. It takes

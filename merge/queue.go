@@ -53,6 +53,9 @@ type Verdict struct {
 	Output  []byte
 	// Lacks names what the user's checkout has and the gate's worktree did not, and Notes what went wrong in making that.
 	Lacks, Notes []string
+	// Confined says that it failed in the sandbox, and Refusal what that was seen to refuse.
+	Confined bool
+	Refusal  string
 }
 
 // Queue lands entries on one branch.

@@ -99,13 +99,13 @@ func (r *Run) CopyTo(other *Run, tasks []*Task) (copies []*Task) {
 	return copies
 }
 
-// Retarget changes the branch that the tasks of a gem land on.
-func (r *Run) Retarget(name, branch string) {
+// Amend changes the settings of a gem's tasks.
+func (r *Run) Amend(name string, change func(*settings.Settings)) {
 	if gem, ok := r.Gems[name]; ok {
-		gem.Settings.Target = branch
+		change(&gem.Settings)
 		r.Gems[name] = gem
 	} else {
-		r.Settings.Target = branch
+		change(&r.Settings)
 	}
 }
 

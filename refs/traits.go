@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -79,4 +80,14 @@ func (r *Run) Needs() (runs []string) {
 		runs = append(runs, r.Pipeline.Reuse)
 	}
 	return runs
+}
+
+// Strictest is the sandbox of whatever runs the code of some tasks, which is none if none of them is confined.
+func Strictest(tasks []Task) (mode settings.Sandbox) {
+	for i := range tasks {
+		if mode != settings.SandboxOn {
+			mode = cmp.Or(tasks[i].Sandbox, mode)
+		}
+	}
+	return mode
 }

@@ -80,7 +80,7 @@ func (s *Slot) Collect() (Work, error) {
 // Survey takes stock of a slot in which nobody is at work.
 func (s *Slot) Survey() (Work, error) {
 	// A kill may have left it shielded.
-	if err := s.Tree().Unshield(); err != nil {
+	if err := s.Unshield(); err != nil {
 		return Work{}, err
 	}
 	// This comes first, since git passes over a folder that it cannot read.

@@ -21,12 +21,18 @@ var errNotReusable = errors.New("the worktree cannot be reused")
 
 // checkout makes the slot's files those of a new worktree, byte for byte, but for its kept caches.
 func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
-	config, err := s.pool.Repo.Config(`^(core\.(hookspath|autocrlf|eol|symlinks|attributesfile)$|filter\.|hook\.)`)
+	config, err := s.pool.Repo.Config(`^(core\.(hookspath|autocrlf|eol|symlinks|attributesfile)$|filter\.|hook\.|commit\.gpgsign$)`)
 	if err != nil {
 		return err
 	}
 	hooksPath := config["core.hookspath"]
+	s.Signs = false
+	if _, set := config["commit.gpgsign"]; set && tenant.Sandbox != nil {
+		s.Signs, _ = s.pool.Repo.Signs()
+	}
 	delete(config, "core.hookspath")
+	delete(config, "commit.gpgsign")
+	s.Programs = git.Programs(config)
 	err = errNotReusable
 	if s.Intact() && s.reusable() && s.Shape == s.settingsDigest(config) {
 		err = s.reuse(tenant, recipe.Keep)
@@ -58,6 +64,10 @@ func (s *Slot) checkout(tenant Tenant, recipe *settings.Settings) error {
 // reuse points the worktree elsewhere, having saved whatever is in it. Git would keep a file that it takes
 // for unchanged although its bytes or mode differ, so all that has been touched since the last checkout goes first.
 func (s *Slot) reuse(tenant Tenant, keep []string) error {
+	// What confined code has left in a cache must not run outside the sandbox.
+	if s.Sandbox != nil && tenant.Sandbox == nil {
+		keep = nil
+	}
 	since := s.Written
 	if s.attributesDiffer(tenant.Tip) {
 		since = 0
@@ -115,7 +125,7 @@ func (s *Slot) rebuild(tenant Tenant) error {
 // fill writes the tenant's commit, with its submodules.
 func (s *Slot) fill(tenant Tenant) error {
 	modules, err := s.pool.Repo.Submodules(tenant.Tip)
-	if err := errors.Join(err, s.Tree().Unshield(), s.Tree().ResetConfig(), s.dropSubmodules(modules)); err != nil {
+	if err := errors.Join(err, s.Tree().Unshield(), s.dropSubmodules(modules), s.confine(tenant.Sandbox), s.Tree().ResetConfig()); err != nil {
 		return err
 	}
 	if err := s.Tree().ForceSwitch(tenant.checkedOut(), tenant.Tip); err != nil {

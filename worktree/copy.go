@@ -60,8 +60,8 @@ func (s *Slot) copyIn(patterns []string, copies inventory, secret bool) (venvs [
 	}
 	var links []string
 	for _, name := range names {
-		// A file that is there already is tracked or kept.
-		if disk.Exists(s.in(name)) || within(name, venvs) {
+		// A file that is there already is tracked or kept. None is written through a link that the commit has.
+		if disk.Exists(s.in(name)) || within(name, venvs) || !s.holds(name) {
 			continue
 		}
 		if readLink(filepath.Join(s.pool.Repo.Dir, name)) != "" {
@@ -180,7 +180,7 @@ func (s *Slot) restoreCopies() error {
 	}
 	given, restored := s.inventory(), inventory{}
 	for name, noted := range given {
-		if noted.Blob == "" || noted.Adapted || disk.Exists(s.in(name)) || !disk.Exists(filepath.Join(s.pool.Repo.Dir, name)) {
+		if noted.Blob == "" || noted.Adapted || disk.Exists(s.in(name)) || !s.holds(name) || !disk.Exists(filepath.Join(s.pool.Repo.Dir, name)) {
 			continue
 		}
 		if err := s.copyFile(name, restored, true); err != nil {

@@ -12,12 +12,8 @@ import (
 	"strings"
 
 	"fanout/internal/disk"
-	"fanout/internal/git"
 	"fanout/internal/settings"
 )
-
-// Hooked is Tree for a git that runs the project's hooks, which need the worktree's environment.
-func (s *Slot) Hooked() *git.Repo { return s.Tree().WithEnv(s.Env(s.pool.Repo.Env())) }
 
 func (s *Slot) sharedHooks() string { return filepath.Join(s.pool.Repo.Common, "hooks") }
 
@@ -87,6 +83,9 @@ func (s *Slot) shielded(commands func() error, mayChooseHooks bool) error {
 	if !disk.Exists(tree.GitDir) {
 		return commands()
 	}
+	if s.Sandbox != nil {
+		return s.inPrivate(commands, mayChooseHooks)
+	}
 	config, err := tree.Shield()
 	if err != nil {
 		return fmt.Errorf("give the worktree hooks of its own: %w", err)
@@ -103,9 +102,33 @@ func (s *Slot) shielded(commands func() error, mayChooseHooks bool) error {
 	set, _ := tree.SetSince(config)
 	err = errors.Join(err, tree.Unshield())
 	for key, value := range set {
-		if key != "core.bare" && key != "core.worktree" && (key != "core.hookspath" || mayChooseHooks) {
+		if holdsOn(key, mayChooseHooks) {
 			err, s.HookedByConfig = errors.Join(err, tree.Configure(key, value)), true
 		}
 	}
 	return err
+}
+
+// holdsOn reports whether a setting that commands have made holds for the later ones in the worktree.
+func holdsOn(key string, mayChooseHooks bool) bool {
+	return key != "core.bare" && key != "core.worktree" && (key != "core.hookspath" || mayChooseHooks)
+}
+
+// Unshield makes the worktree an ordinary one, if Shielded is in force or was cut short.
+func (s *Slot) Unshield() error { return errors.Join(s.Tree().Unshield(), s.leavePrivate(false)) }
+
+// ShowRepository lets an agent that starts under Shielded see the real git directory, until HideRepository.
+func (s *Slot) ShowRepository() error {
+	if s.Sandbox == nil {
+		return s.Tree().LowerShield()
+	}
+	return errors.Join(s.private().Enter(s.Branch), s.private().Hide())
+}
+
+// HideRepository ends ShowRepository.
+func (s *Slot) HideRepository() error {
+	if s.Sandbox == nil {
+		return s.Tree().RaiseShield()
+	}
+	return s.private().Show()
 }

@@ -94,6 +94,9 @@ func (p Pool) Tidy(removed []Record) {
 		return
 	}
 	p.removeLinks()
+	if data, err := p.dataDir(); err == nil {
+		_ = disk.Remove(p.caches(data))
+	}
 	for _, record := range removed {
 		folder := filepath.Dir(p.Path(record))
 		entries, _ := os.ReadDir(folder)

@@ -66,6 +66,14 @@ type Record struct {
 	Sealed git.OID `json:"sealed,omitempty"`
 	// Teardown holds the commands that must run once setup has begun.
 	Teardown []string `json:"teardown,omitempty"`
+
+	// Sandbox is set if the last owner's code is confined. Programs are then the hooks and filters of git's config, and Signs says that commits are signed.
+	Sandbox  *Sandbox          `json:"sandbox,omitempty"`
+	Programs map[string]string `json:"programs,omitempty"`
+	Signs    bool              `json:"signs,omitempty"`
+	// Strays are the commits that confined code made off its branch, and Stashed says that it has a stash. All are under rescue refs.
+	Strays  []git.OID `json:"strays,omitempty"`
+	Stashed bool      `json:"stashed,omitempty"`
 }
 
 // Stage says whose the files in a slot are.
@@ -95,8 +103,16 @@ func (p Pool) Path(record Record) string {
 	return filepath.Join(p.Home.Root, record.Place)
 }
 
-// Tree runs git in a slot's worktree.
+// Tree runs git in a slot's worktree. It runs nothing of a confined owner's outside the sandbox.
 func (p Pool) Tree(record Record) *git.Repo {
+	tree := p.plainTree(record)
+	if record.Sandbox == nil {
+		return tree
+	}
+	return tree.Guarded(record.Programs, func() []string { return p.cellOf(record).prefix(tree.Env()) })
+}
+
+func (p Pool) plainTree(record Record) *git.Repo {
 	tree := p.Repo.In(p.Path(record), filepath.Join(p.Repo.Common, "worktrees", record.Admin))
 	return tree.WithEnv(tree.ConfigEnv(tree.Env()))
 }

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"fanout/internal/disk"
+	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/sandbox"
 	"fanout/internal/settings"
 	"fanout/worktree/toolchain"
 )
@@ -29,15 +31,28 @@ const (
 // services owns what setup starts, which runs on until teardown.
 func (s *Slot) services() proc.Owner { return proc.Owner("slot-" + layout.Digest(s.Path())) }
 
-func (s *Slot) run(ctx context.Context, shell proc.Shell, command string) error {
+// run runs a command of setup, or if it installs nothing, of teardown.
+func (s *Slot) run(ctx context.Context, shell proc.Shell, command string, installs bool) error {
 	shell.Owner = s.services()
-	shell.Dir = s.Path()
-	shell.Env = s.Env(shell.Env)
 	_, _ = fmt.Fprintf(shell.Output, "$ %s\n", command)
-	if err := shell.RunLeavingServices(ctx, command); err != nil {
-		return fmt.Errorf("`%s`: %w", command, err)
+	var mark disk.Mark
+	log, isLog := shell.Output.(*disk.Log)
+	if isLog {
+		mark = log.Mark()
 	}
-	return nil
+	inside, err := s.Shell(shell, Rights{Policy: sandbox.Policy{Registries: installs}})
+	if err == nil {
+		err = inside.RunLeavingServices(ctx, command)
+	}
+	if err == nil {
+		return nil
+	}
+	if isLog {
+		if why := s.Explain(shell.Env, log.Since(mark)); why != "" {
+			err = fmt.Errorf("%w; %s", err, why)
+		}
+	}
+	return fmt.Errorf("`%s`: %w", command, err)
 }
 
 // provision gives a slot that has just been checked out all that its commit lacks, and notes what that is.
@@ -65,7 +80,10 @@ func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell p
 		// Only the user's own setup may choose other hooks than the checkout has.
 		err = s.shielded(func() error {
 			if hooked {
-				s.Hooked().RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+				_ = s.WithHooks(func(tree *git.Repo) error {
+					tree.RunHook(shell.Output, "post-checkout", string(s.pool.Repo.OrZero("")), string(s.Start), "1")
+					return nil
+				})
 			}
 			// A hook that was cut short has not prepared the worktree.
 			if ctx.Err() != nil {
@@ -100,7 +118,7 @@ func (s *Slot) copyFromCheckout(patterns []string, copies inventory, env []strin
 
 func (s *Slot) setUp(ctx context.Context, shell proc.Shell, commands []string) error {
 	for _, command := range commands {
-		if err := s.run(ctx, shell, command); err != nil {
+		if err := s.run(ctx, shell, command, true); err != nil {
 			return fmt.Errorf("%w %w", ErrSetup, err)
 		}
 	}
@@ -114,7 +132,7 @@ func (s *Slot) install(ctx context.Context, shell proc.Shell, commands []string)
 	shell.Env = proc.Setenv(shell.Env, "npm_config_audit=false", "npm_config_fund=false", "npm_config_update_notifier=false")
 	try := func() (failures []error) {
 		for _, command := range commands {
-			if err := s.run(ctx, shell, command); err != nil {
+			if err := s.run(ctx, shell, command, true); err != nil {
 				failures = append(failures, err)
 			}
 		}
@@ -156,7 +174,7 @@ func (s *Slot) TearDown(shell proc.Shell) (err error) {
 		err = errors.Join(s.restoreCopies(), s.Shielded(func() (err error) {
 			ctx := proc.Linger(s.pool.Repo.Context(), teardownGrace)
 			for _, command := range s.Teardown {
-				if failure := s.run(ctx, shell, command); failure != nil {
+				if failure := s.run(ctx, shell, command, false); failure != nil {
 					err = errors.Join(err, fmt.Errorf("teardown %w", failure))
 				}
 			}
@@ -167,5 +185,8 @@ func (s *Slot) TearDown(shell proc.Shell) (err error) {
 		s.services().End()
 	}
 	s.Teardown = nil
-	return errors.Join(err, s.Tree().Unshield())
+	if s.Sandbox != nil {
+		_ = disk.Remove(s.Cell().temp())
+	}
+	return errors.Join(err, s.Unshield())
 }

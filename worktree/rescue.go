@@ -47,6 +47,7 @@ func (s *Slot) Evacuate() error {
 
 // salvage saves a worktree that git cannot read: its last commit, and its files as they are.
 func (s *Slot) salvage() error {
+	_ = s.leavePrivate(false)
 	w := s.newCommitFilter(Work{inventory: s.inventory()})
 	_, err := w.withholdFromBranch()
 	head, headErr := s.pool.Head(s.Record)

@@ -19,11 +19,15 @@ type Slot struct {
 	Record
 	// Saved lists what has been rescued or set aside through this handle.
 	Saved Saved
+	// Channel holds the variables by which confined code reaches its supervisor, if this process is that.
+	Channel []string
 
 	pool Pool
 	lock *os.File
 	// knownSecrets are those of the owner's inventory, once they have been looked for.
 	knownSecrets *secrets
+	// synced and targetSeen are the stamps of the private git directory and of the target at the last Sync.
+	synced, targetSeen string
 }
 
 // Close lets go of the slot, which keeps its owner.
@@ -187,6 +191,9 @@ func (s *Slot) deleteWorktree(unsaved bool) error {
 func (s *Slot) Remove() error {
 	if err := s.saveAndDelete(); err != nil {
 		return err
+	}
+	if s.Sandbox != nil {
+		_ = s.Cell().Remove()
 	}
 	for _, kind := range []string{"given", "visited", "json"} {
 		if err := disk.Remove(s.pool.file(s.Number, kind)); err != nil {

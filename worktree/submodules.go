@@ -57,7 +57,9 @@ func (s *Slot) follow(tree *git.Repo, prefix string) error {
 // dropSubmodules removes the filled submodules that the next commit lacks, which git would leave.
 func (s *Slot) dropSubmodules(next []git.Submodule) (err error) {
 	for path := range s.Submodules {
-		if !slices.ContainsFunc(next, func(module git.Submodule) bool { return disk.Within(path, module.Path) }) || s.pool.Repo.Inner(path) == nil {
+		stays := slices.ContainsFunc(next, func(module git.Submodule) bool { return disk.Within(path, module.Path) }) && s.pool.Repo.Inner(path) != nil
+		// A confined owner may have written anything in their git directories, so those go too.
+		if (!stays || s.Sandbox != nil) && s.holds(path) {
 			err = errors.Join(err, disk.Remove(s.in(path)))
 		}
 	}
@@ -79,7 +81,7 @@ func (s *Slot) fillSubmodules(tree, users *git.Repo, prefix string, modules []gi
 		case source != nil:
 			err = s.borrow(tree, source, prefix, module)
 		case !known && prefix == "":
-			if failure := s.Shielded(func() error { return tree.CloneSubmodule(module.Path) }); failure != nil {
+			if failure := s.cloneSubmodule(module.Path); failure != nil {
 				s.note("submodule %s is empty: your checkout does not have it, and it could not be cloned", module.Path)
 			}
 			s.pin(module.Path, module.Commit)
@@ -89,6 +91,10 @@ func (s *Slot) fillSubmodules(tree, users *git.Repo, prefix string, modules []gi
 		}
 	}
 	return nil
+}
+
+func (s *Slot) cloneSubmodule(path string) error {
+	return s.Shielded(func() error { return s.WithHooks(func(tree *git.Repo) error { return tree.CloneSubmodule(path) }) })
 }
 
 // sourceOf is the user's copy of a submodule, if they have filled it, and says whether they know of it at all.
@@ -133,7 +139,7 @@ func (s *Slot) relinkSubmodules() error { return retie(s.Tree(), s.pool.Repo) }
 func retie(tree, users *git.Repo) (err error) {
 	for path, name := range tree.Declared() {
 		own, source := tree.Borrowed(git.Submodule{Name: name, Path: path}), users.Inner(path)
-		if source != nil && disk.Exists(own.Index()) && git.AdminDirOf(own.Dir) != "" {
+		if source != nil && disk.Physical(own.GitDir) == own.GitDir && disk.Exists(own.Index()) && git.AdminDirOf(own.Dir) != "" {
 			err = errors.Join(err, own.Tie(source), retie(own, source))
 		}
 	}

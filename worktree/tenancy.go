@@ -20,6 +20,8 @@ type Tenant struct {
 	Detached bool
 	// ReadOnly spares it the install that we would guess.
 	ReadOnly bool
+	// Sandbox, if set, confines all that runs its code.
+	Sandbox *Sandbox
 }
 
 func (t Tenant) checkedOut() string {
@@ -55,7 +57,11 @@ func (s *Slot) Prepare(ctx context.Context, tenant Tenant, recipe *settings.Sett
 }
 
 func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {
-	if err := errors.Join(s.makeFolder(), s.Tree().Unshield(), s.RepairAfterCrash(), s.restoreCopies()); err != nil {
+	// What was once confined stays so, but the user may have given it more since.
+	if tenant.Sandbox != nil {
+		s.Sandbox = tenant.Sandbox
+	}
+	if err := errors.Join(s.makeFolder(), s.Unshield(), s.RepairAfterCrash(), s.restoreCopies()); err != nil {
 		return err
 	}
 	if !python.IsVenv(s.venv()) {
@@ -91,7 +97,12 @@ func (s *Slot) reattachBranch(branch string, tip git.OID) error {
 	if behind, err := tree.Contains(tip, head); !behind {
 		return err
 	}
-	return errors.Join(s.Hooked().Switch(branch, tip), s.FollowSubmodules())
+	return errors.Join(s.Switch(branch, tip), s.FollowSubmodules())
+}
+
+// Switch checks out a branch, or else a commit, and runs the project's post-checkout hook.
+func (s *Slot) Switch(branch string, commit git.OID) error {
+	return s.WithHooks(func(tree *git.Repo) error { return tree.Switch(branch, commit) })
 }
 
 // Vacate ends a tenancy whose work, as surveyed, is committed or rescued: it runs teardown, sets

@@ -13,7 +13,9 @@ import (
 )
 
 // venv is the slot's own virtualenv. It lies beside the worktree, which leaves .venv free for the project's tools to make.
-func (s *Slot) venv() string { return s.Path() + ".venv" }
+func (s *Slot) venv() string { return s.Path() + venvSuffix }
+
+const venvSuffix = ".venv"
 
 // makeVenv lays a virtualenv over the Python on the user's PATH, if this worktree's commands may use it.
 func (s *Slot) makeVenv(env []string) {
@@ -73,7 +75,12 @@ func (s *Slot) makeInnerVenvs(names []string, env []string) {
 		if active := filepath.Dir(filepath.Dir(python.Find(env))); disk.Physical(active) == disk.Physical(over) && python.IsVenv(s.venv()) {
 			over = s.venv()
 		}
-		if !disk.Exists(s.in(name)) && disk.Exists(filepath.Dir(s.in(name))) {
+		switch {
+		case disk.Exists(s.in(name)) || !disk.Exists(filepath.Dir(s.in(name))) || !s.holds(name):
+		case over == s.venv() && s.Sandbox != nil:
+			// Making an overlay would run what confined code has put there.
+			_ = os.Symlink(over, s.in(name))
+		default:
 			s.overlay(s.in(name), filepath.Join(over, "bin", "python"), env)
 		}
 	}

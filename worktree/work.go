@@ -75,7 +75,15 @@ func (s *Slot) Commit(work Work, message string) (Work, error) {
 	if err := s.Tree().Stage(work.unstaged()); err != nil {
 		return work, err
 	}
-	if err := s.Hooked().CommitStaged(message); err != nil {
+	commit := func(tree *git.Repo) error { return tree.CommitStaged(message) }
+	var err error
+	// With no hook, nothing of a confined worker's runs.
+	if s.Sandbox != nil && !s.hasHooks() {
+		err = commit(s.Tree())
+	} else {
+		err = s.WithHooks(commit)
+	}
+	if err != nil {
 		return work, err
 	}
 	return s.accountAfterCommit(work, begun)

@@ -78,6 +78,14 @@ func (l Line) In(run string) Line {
 	return l
 }
 
+// Own is In for a line that may name its run already.
+func (l Line) Own(run string) Line {
+	if id, _ := l.ID.(string); strings.Contains(id, runMark) {
+		return l
+	}
+	return l.In(run)
+}
+
 // Claim is what the line reports, or nil if it is neither DONE nor BLOCKED.
 func (l Line) Claim() *refs.Claim {
 	var claim refs.Claim

@@ -75,6 +75,7 @@ func (a *waits) ask(question string) {
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
 		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.readOnlyAgent(),
+		Confined: h.confined(), Expose: h.Settings.Expose,
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
 		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"fanout/agents"
+	"fanout/internal/proc"
 	"fanout/refs"
 	"fanout/worktree"
 )
@@ -45,6 +46,9 @@ func (s *supervisor) close(outcome *agents.Outcome, interrupted bool) (err error
 		return err
 	}
 	inUse := s.slot != nil && s.slot.Stage == worktree.InUse
+	if err := s.connectSlot(inUse && s.confined()); err != nil {
+		return err
+	}
 	// A record that had to be worked out again, or that an earlier release wrote, lacks these.
 	if inUse && s.slot.Start == "" {
 		s.slot.Start, s.slot.Branch, s.slot.Target = s.Task.Base, s.Task.Branch, s.Settings.Target
@@ -116,9 +120,12 @@ func (s *supervisor) verify(outcome *agents.Outcome) (ran bool) {
 		return false
 	}
 	if err := s.shielded(func() error {
-		checked := s.check(outcome)
-		ran = s.score(outcome) || checked
-		return nil
+		shell, err := s.shell(worktree.Rights{})
+		if err == nil {
+			checked := s.check(shell, outcome)
+			ran = s.score(shell, outcome) || checked
+		}
+		return err
 	}); err != nil {
 		overrule(outcome, refs.Failed, refs.SetupFailed, err.Error())
 	}
@@ -126,12 +133,11 @@ func (s *supervisor) verify(outcome *agents.Outcome) (ran bool) {
 }
 
 // check runs the checks of work that is claimed to be done, and reports whether it ran any.
-func (s *supervisor) check(outcome *agents.Outcome) bool {
+func (s *supervisor) check(shell proc.Shell, outcome *agents.Outcome) bool {
 	if outcome.Status != agents.Verified || s.Task.NextAttempt.Action == refs.Accept || len(s.Task.Checks) == 0 {
 		return false
 	}
 	defer s.Owner().End()
-	shell := s.shell()
 	outcome.Checks = nil
 	for _, command := range s.Task.Checks {
 		mark := s.transcript.Mark()

@@ -62,12 +62,17 @@ func (s *supervisor) collectWork(outcome *agents.Outcome) (work worktree.Work, e
 
 // lookForHiddenWork finds work in the stash, and on a branch that changes nothing, in commits that later ones undo.
 func (s *supervisor) lookForHiddenWork(outcome *agents.Outcome, target git.OID) error {
-	stashed, err := s.repo.Stashed(s.Task.Branch, s.Task.Base)
+	stashed, where := s.slot.Stashed, "a rescue ref holds it"
+	var err error
+	if !s.confined() {
+		where = "git stash list shows it"
+		stashed, err = s.repo.Stashed(s.Task.Branch, s.Task.Base)
+	}
 	switch {
 	case stashed && outcome.Changed.Count == 0:
-		overrule(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; git stash list shows it")
+		overrule(outcome, refs.Blocked, refs.Uncommitted, "the worker left its work in the stash; "+where)
 	case stashed:
-		s.slot.Saved.Notes = append(s.slot.Saved.Notes, "the worker left some of its work in the stash; git stash list shows it")
+		s.slot.Saved.Notes = append(s.slot.Saved.Notes, "the worker left some of its work in the stash; "+where)
 	}
 	if err != nil || outcome.Changed.Count > 0 || outcome.Status != agents.Verified || outcome.Tip == s.Task.Base {
 		return err
@@ -154,7 +159,7 @@ func (s *supervisor) syncBranch(outcome *agents.Outcome, work *worktree.Work) er
 			overrule(outcome, refs.Blocked, refs.Uncommitted, "the worker left its branch, and the two have gone different ways")
 			return err
 		}
-		if err := s.slot.Hooked().Switch("", tip); err != nil {
+		if err := s.slot.Switch("", tip); err != nil {
 			return err
 		}
 		work.Head = tip
@@ -168,7 +173,7 @@ func (s *supervisor) syncBranch(outcome *agents.Outcome, work *worktree.Work) er
 
 // rescueOffBranch saves commits that the worker made off its branch and then walked away from.
 func (s *supervisor) rescueOffBranch(outcome *agents.Outcome, target git.OID) error {
-	departures, err := s.slot.Tree().Departures()
+	departures, err := s.slot.Departures()
 	for _, commit := range departures {
 		left, err := s.repo.Commits(commit, outcome.Tip, s.Task.Base, target)
 		if err == nil && len(left) > 0 {

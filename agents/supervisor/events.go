@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"fanout/agents"
@@ -44,6 +45,13 @@ func (h *session) handle(event driver.Event) {
 			h.feed.line("  " + text.Line(event.Text, 200))
 		}
 	case driver.Approval:
+		// The call may be judged by the worker's commits, or be about another's.
+		if h.bringHome() {
+			h.refresh()
+		}
+		if h.slot != nil && strings.Contains(event.Call.Command, "git") {
+			h.noteError(h.slot.RefreshRefs())
+		}
 		h.judge(event)
 	case driver.Question:
 		h.ask(event.Text)

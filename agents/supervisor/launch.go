@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,11 +11,13 @@ import (
 	"strings"
 
 	"fanout/agents"
+	"fanout/agents/channel"
 	"fanout/agents/driver"
 	"fanout/agents/driver/terminal"
 	"fanout/agents/preset"
 	"fanout/internal/disk"
 	"fanout/internal/proc"
+	"fanout/internal/sandbox"
 	"fanout/internal/settings"
 	"fanout/internal/text"
 )
@@ -23,10 +26,7 @@ import (
 const maxArgument = 120 << 10
 
 // speaksProtocol reports whether the task's agent speaks a protocol, and so has turns and a conversation.
-func (s *supervisor) speaksProtocol() bool {
-	_, isPreset := s.preset()
-	return isPreset || s.Settings.Agents[s.Task.Agent].Protocol == settings.ACP
-}
+func (s *supervisor) speaksProtocol() bool { return preset.Converses(s.Task.Agent, &s.Settings) }
 
 // preset is what we know of the task's agent, which is nothing if the user has defined it.
 func (s *supervisor) preset() (preset.Preset, bool) {
@@ -41,22 +41,38 @@ func (s *supervisor) readOnlyAgent() bool { return s.Task.ReadOnly && !s.Task.Re
 
 func (s *supervisor) promptFile() string { return filepath.Join(s.Scratch(), "prompt.md") }
 
+// launchSpec says how to start the worker, in its sandbox if it has one.
 func (s *supervisor) launchSpec(stderr io.Writer) (driver.Launch, error) {
-	program, err := os.Executable()
+	own, err := s.AgentEnv(s.tables)
 	if err != nil {
 		return driver.Launch{}, err
 	}
-	own, err := s.AgentEnv(s.tables)
+	shell, err := s.shell(s.workerRights(own))
+	if err != nil {
+		return driver.Launch{}, err
+	}
+	return s.launchIn(shell, own, stderr)
+}
+
+// launchIn says how to start the worker as a shell would start a command, with its agent's own variables.
+func (s *supervisor) launchIn(shell proc.Shell, own []string, stderr io.Writer) (driver.Launch, error) {
+	program, err := os.Executable()
 	// With nobody at the terminal, a pager or an editor would wait for ever.
-	env := proc.Setenv(preset.Scrub(s.shell().Env), "PWD="+s.dir(), agents.PromptVar+"="+s.promptFile(),
+	env := proc.Setenv(preset.Scrub(shell.Env), "PWD="+s.dir(), agents.PromptVar+"="+s.promptFile(),
 		"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true")
 	env = s.withAgentOnPath(env)
+	tools := append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...)
+	if shell.Prefix != nil {
+		tools = append(tools, channel.Var+"="+s.channel)
+	}
 	return driver.Launch{
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
-		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.readOnlyAgent(), Session: s.state.Session,
-		Tools:   append([]string{program, agents.ToolsCommand}, s.Identity().Vars()...),
-		Scratch: s.Scratch(), Stderr: stderr,
-		Start: func(cmd *exec.Cmd) error { return proc.Start(cmd) },
+		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.readOnlyAgent(), Confined: shell.Prefix != nil, Session: s.state.Session,
+		Tools: tools, Scratch: s.Scratch(), Stderr: stderr,
+		Start: func(cmd *exec.Cmd) error {
+			sandbox.Box{Prefix: shell.Prefix}.Wrap(cmd)
+			return proc.Start(cmd)
+		},
 	}, err
 }
 
@@ -95,17 +111,23 @@ func (s *supervisor) startAgent() (driver.Driver, error) {
 	return preset.StartACP(launch)
 }
 
-// startNative opens the task's conversation in its agent's own interface.
+// startNative opens the task's conversation in its agent's own interface. That is the person's own, and is not confined.
 func (s *supervisor) startNative(output io.Writer) (*terminal.Terminal, error) {
 	agent, _ := s.preset()
-	launch, err := s.launchSpec(output)
-	if err != nil {
+	shell := s.userShell()
+	if s.slot != nil {
+		shell.Env = s.slot.Env(shell.Env)
+	}
+	launch, err := s.launchIn(shell, nil, output)
+	if err := errors.Join(err, s.showRepository()); err != nil {
 		return nil, err
+	}
+	if s.slot != nil && s.confined() {
+		if err := s.slot.Unshield(); err != nil {
+			return nil, err
+		}
 	}
 	launch.Command = agent.Native(launch)
-	if err := s.showRepository(); err != nil {
-		return nil, err
-	}
 	return terminal.Start(launch, output)
 }
 
@@ -115,7 +137,7 @@ func (s *supervisor) showRepository() error {
 	if s.slot == nil {
 		return nil
 	}
-	return s.slot.Tree().LowerShield()
+	return s.slot.ShowRepository()
 }
 
 // hideRepository raises the shield again once a conversation has opened, which a terminal does not tell.
@@ -123,7 +145,7 @@ func (s *supervisor) hideRepository() error {
 	if s.slot == nil {
 		return nil
 	}
-	return s.slot.Tree().RaiseShield()
+	return s.slot.HideRepository()
 }
 
 // startCommand starts the task's own command, or a custom agent's, on a terminal.
@@ -146,7 +168,7 @@ func (s *supervisor) startCommand(prompt string, output io.Writer) (*terminal.Te
 		for _, argument := range s.Settings.Agents[s.Task.Agent].Command {
 			launch.Command = append(launch.Command, fill.Replace(argument))
 		}
-		if _, known := preset.Find(filepath.Base(launch.Command[0])); known {
+		if _, known := preset.Find(filepath.Base(launch.Command[0])); known && !s.confined() {
 			err = s.showRepository()
 		}
 	}

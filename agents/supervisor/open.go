@@ -17,10 +17,11 @@ func (s *supervisor) pool() worktree.Pool { return worktree.Pool{Repo: s.repo, H
 // open gives the task its branch and a provisioned worktree, and returns the set-aside files that it put back.
 func (s *supervisor) open() (restored []string, err error) {
 	if s.Task.InPlace() {
-		return nil, nil
+		return nil, s.confineDesk()
 	}
+	box, boxErr := worktree.NewSandbox(s.Task.Sandbox, &s.Settings)
 	tip, err := s.branchTip()
-	if err != nil {
+	if err := cmp.Or(boxErr, err); err != nil {
 		return nil, err
 	}
 	if s.slot == nil {
@@ -30,13 +31,17 @@ func (s *supervisor) open() (restored []string, err error) {
 	}
 	// Only a worker needs the branch itself, which a person may have checked out to fix it.
 	detached := s.Task.NextAttempt.Action != refs.Work || s.state.Phase != agents.Opening
-	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly}
+	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly, Sandbox: box}
+	if err := s.connectSlot(box != nil); err != nil {
+		return nil, err
+	}
 	mark := s.transcript.Mark()
 	restored, err = s.slot.Open(s.ctx, tenant, &s.Settings, s.userShell())
 	if errors.Is(err, worktree.ErrSetup) {
 		s.keepEvidence(s.transcript.Since(mark))
 	}
-	return restored, err
+	// The slot of a repository that was copied has just been given a new place.
+	return restored, cmp.Or(err, s.connectSlot(s.confined()))
 }
 
 // branchTip is the task's newest commit. Its branch is made if it is not there, or was deleted by hand.
@@ -55,13 +60,17 @@ func (s *supervisor) branchTip() (git.OID, error) {
 	return last, nil
 }
 
-// mergeTarget merges the target into the worktree of a worker that must fix a conflict or a red gate,
-// since its sandbox may forbid the merge. It returns the files in conflict.
+// mergeTarget merges the target into the worktree of a worker that must fix a conflict or a red gate.
+// It returns the files in conflict.
 func (s *supervisor) mergeTarget() []string {
 	if mend := s.Task.NextAttempt.Fix; s.slot == nil || mend != refs.Conflicted && mend != refs.GateFailed {
 		return nil
 	}
-	conflicts, err := s.slot.Hooked().Merge(s.Settings.Target)
+	var conflicts []string
+	err := s.slot.WithHooks(func(tree *git.Repo) (err error) {
+		conflicts, err = tree.Merge(s.Settings.Target)
+		return err
+	})
 	s.noteError(errors.Join(err, s.slot.FollowSubmodules()))
 	return conflicts
 }
@@ -69,5 +78,6 @@ func (s *supervisor) mergeTarget() []string {
 // keepEvidence keeps the end of a failure's output.
 func (s *supervisor) keepEvidence(output []byte) {
 	s.followMove()
+	s.explain(output)
 	s.noteError(disk.Write(s.Home.Evidence(s.Key.Run, s.Key.ID), agents.Evidence(output)))
 }

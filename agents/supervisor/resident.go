@@ -14,21 +14,18 @@ func (h *session) fastForwardIdle() {
 	if !h.Task.Resident() || h.busy || h.slot == nil {
 		return
 	}
+	h.bringHome()
+	h.noteError(h.slot.RefreshRefs())
 	target, _ := h.repo.Tip(h.Settings.Target)
 	head, _ := h.pool().Head(h.slot.Record)
 	if behind, _ := h.repo.Contains(target, head); head == target || !behind {
 		return
 	}
-	tree := h.slot.Tree()
 	_, work, err := h.pool().Peek(h.slot.Record)
-	if err != nil || len(work.Loose) > 0 || work.Branch != h.Task.Branch || tree.Operation() != "" {
+	if err != nil || len(work.Loose) > 0 || work.Branch != h.Task.Branch || h.slot.Tree().Operation() != "" {
 		return
 	}
-	tree = h.slot.Hooked()
-	if err = tree.Switch("", target); err == nil && h.Task.Branch != "" {
-		if err = h.repo.UpdateRefs("fanout: catch up", git.Update{Ref: git.Heads + h.Task.Branch, Old: head, New: target}); err == nil {
-			err = tree.Switch(h.Task.Branch, target)
-		}
-	}
+	err = h.slot.WithHooks(func(tree *git.Repo) error { return tree.Advance(h.Task.Branch, target) })
+	h.bringHome()
 	h.noteError(errors.Join(err, h.slot.FollowSubmodules()))
 }

@@ -10,11 +10,12 @@ import (
 
 	"fanout/agents"
 	"fanout/internal/disk"
+	"fanout/internal/proc"
 )
 
 // score runs a swarm's score command on work that has passed its checks, and reports whether it did.
 // The score is the number that ends its standard output.
-func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
+func (s *supervisor) score(shell proc.Shell, outcome *agents.Outcome) (ran bool) {
 	if s.Task.Score == "" || outcome.Status != agents.Verified {
 		return false
 	}
@@ -23,7 +24,7 @@ func (s *supervisor) score(outcome *agents.Outcome) (ran bool) {
 		defer turn.Close()
 	}
 	defer s.Owner().End()
-	printed, shell := &disk.Tail{Limit: 4 << 10}, s.shell()
+	printed := &disk.Tail{Limit: 4 << 10}
 	shell.Output, shell.Errors = io.MultiWriter(s.transcript, printed), s.transcript
 	_, _ = fmt.Fprintf(s.transcript, "$ %s\n", s.Task.Score)
 	if err := shell.Run(s.ctx, s.Task.Score); s.ctx.Err() != nil {

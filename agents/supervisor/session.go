@@ -86,13 +86,13 @@ func (s *supervisor) work() (agents.Outcome, error) {
 func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	host := &session{
 		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), ended: make(chan struct{}),
-		brief: s.Brief(s.speaksProtocol()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
+		brief: s.Brief(s.speaksProtocol(), s.confined()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
 		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
 	}
 	host.sockets.Handle = host.serve
 	defer host.sockets.Close()
 	defer os.RemoveAll(s.Scratch())
-	if err := host.sockets.Ensure(s.Attempt); err != nil {
+	if err := errors.Join(host.sockets.Ensure(s.Attempt), s.emptyOutbox()); err != nil {
 		return agents.Outcome{}, err
 	}
 	// From here on the worker may have written, and is never started again unasked.
@@ -125,6 +125,8 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	}
 	if outcome := host.outcome; outcome.Status == refs.Failed || outcome.Cause == refs.Unreported {
 		host.keepFinalOutput(mark)
+	} else if outcome.Cause == refs.SaidBlocked {
+		s.explain(append(unquoted(s.transcript.Since(mark)), outcome.Claim.Reason+"\n"+outcome.Claim.Needs...))
 	}
 	return host.outcome, nil
 }
@@ -164,6 +166,10 @@ func (h *session) start(followup string) {
 }
 
 func (h *session) run() {
+	var poll <-chan time.Time
+	if h.confined() {
+		poll = time.Tick(confinedPoll)
+	}
 	for h.refresh(); h.outcome.Status == ""; {
 		if h.publish(); h.outcome.Status != "" {
 			break
@@ -180,6 +186,10 @@ func (h *session) run() {
 		case <-h.woken:
 			h.refresh()
 			h.restoreRuntime()
+		case <-poll:
+			if h.followMove(); h.bringHome() {
+				h.refresh()
+			}
 		case <-h.quiet.C:
 			h.onOutputPause()
 		case <-h.silent.C:
@@ -278,6 +288,7 @@ func (h *session) refresh() {
 	if h.followMove(); h.Gone() {
 		return
 	}
+	h.bringHome()
 	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
 		if !line.From(h.Key) {
 			return

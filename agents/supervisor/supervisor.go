@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"fanout/agents"
@@ -33,6 +34,14 @@ type supervisor struct {
 	env        []string
 	tables     agents.EnvTables
 	transcript *disk.Log
+
+	// desk is the cell of a confined task that has no worktree, and refusal what the sandbox was last seen to refuse.
+	desk    *worktree.Cell
+	refusal string
+	// channel is the socket of a confined worker's, which hangUp closes. Other goroutines serve it, and know only outside.
+	channel string
+	hangUp  func()
+	outside atomic.Pointer[outside]
 }
 
 // Main sees an order through. It holds the attempt's lock as its first inherited file.
@@ -56,6 +65,11 @@ func Main(order agents.Order, tables agents.EnvTables) error {
 		return agents.ErrGone
 	}
 	s.followMove()
+	s.closeChannel()
+	s.blameSandbox(&s.state.Outcome)
+	if s.desk != nil {
+		s.noteError(s.desk.Remove())
+	}
 	if s.slot != nil {
 		s.slot.Park()
 		saved := s.slot.Saved
@@ -82,6 +96,7 @@ func (s *supervisor) supervise(interrupted bool) (err error) {
 	defer func() { s.repo.Close() }()
 	if interrupted {
 		s.Owner().End()
+		s.recoverConfined()
 	}
 	outcome := &s.state.Outcome
 	switch s.state.Phase {
@@ -121,6 +136,7 @@ func (s *supervisor) connect() (err error) {
 	// Git's maintenance goes on in the background, and ended with the worker it would leave its lock behind.
 	s.env = proc.Setenv(s.env, "GIT_CONFIG_PARAMETERS='maintenance.auto=false'")
 	s.repo = git.Reopen(s.Gem.Root, s.Gem.GitDir, s.Format).WithEnv(s.Owner().Mark(s.env)).WithGrace(s.ctx)
+	s.outside.Store(&outside{gem: s.Gem, home: s.Home, repo: s.repo, env: s.repo.Env()})
 	return nil
 }
 
@@ -233,15 +249,6 @@ func (s *supervisor) shielded(run func() error) error {
 // userShell runs commands under the user's own environment, which a slot makes its own.
 func (s *supervisor) userShell() proc.Shell {
 	return proc.Shell{Owner: s.Owner(), Dir: s.dir(), Env: s.env, Output: s.transcript, Timeout: time.Duration(s.Task.Timeout)}
-}
-
-// shell runs commands for the task, as its worker's.
-func (s *supervisor) shell() proc.Shell {
-	shell := s.userShell()
-	if s.slot != nil {
-		shell.Env = s.slot.Env(s.env)
-	}
-	return shell
 }
 
 func stopped(next refs.Intent) agents.Outcome {

@@ -38,6 +38,10 @@ func exitWith(health report.Health) error {
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {
+	adoptIdentity(args[1:])
+	if confined(args[1:]) {
+		return forward(args)
+	}
 	if filepath.Base(args[0]) == agents.SayProgram {
 		args = append([]string{args[0], "say"}, args[1:]...)
 	}

@@ -46,11 +46,6 @@ func internal(args []string) (bool, error) {
 	case len(args) == 3 && args[0] == agents.WakeCommand:
 		return true, request.Wake(layout.Home{GitDir: args[1], Root: args[2]})
 	case len(args) > 0 && args[0] == agents.ToolsCommand:
-		// Agents pass their MCP servers little of their environment, so the identity comes as arguments.
-		for _, entry := range args[1:] {
-			name, value, _ := strings.Cut(entry, "=")
-			_ = os.Setenv(name, value)
-		}
 		return true, mcp.ServeWorker(version())
 	case len(args) > 1 && args[0] == "hook" && hooks.Known(args[1]):
 		return true, hook()

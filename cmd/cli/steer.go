@@ -18,8 +18,8 @@ func steerCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "merge", Usage: "land held tasks, or the named ones with all that they need", ArgsUsage: "[TASK...]",
 		Description: "With no task, it takes those held for a review or by a dirty checkout. Any other must be named, and still faces the gate.\n" +
-			"Where the gate was red, --copy and --setup give its worktree what it lacked.",
-		Flags: append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("copy", "setup")...),
+			"Where the gate was red, --copy, --setup, --writable and --expose give its worktree what it lacked.",
+		Flags: append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("copy", "setup", "writable", "expose")...),
 		Action: takesSettings(0, -1, func(c *cli.Context, flags settings.Layer) error {
 			return move(c, steer.Merge{Names: c.Args().Slice(), Flags: flags})
 		}),
@@ -35,9 +35,10 @@ func steerCommands() []*cli.Command {
 		}),
 	}, {
 		Name: "retry", Usage: "hand a stuck task back to its worker, with what went wrong", ArgsUsage: "TASK [TEXT]",
-		Flags: []cli.Flag{boolFlag("fresh", "start again from the target, and keep the old attempt under a ref"), detachFlag(), jsonFlag()},
-		Action: takes(1, -1, func(c *cli.Context) error {
-			return move(c, steer.Retry{Name: c.Args().First(), Text: words(c, 1), Fresh: c.Bool("fresh")})
+		Flags: append([]cli.Flag{boolFlag("fresh", "start again from the target, and keep the old attempt under a ref"), detachFlag(), jsonFlag()},
+			settingFlags("writable", "expose")...),
+		Action: takesSettings(1, -1, func(c *cli.Context, flags settings.Layer) error {
+			return move(c, steer.Retry{Name: c.Args().First(), Text: words(c, 1), Fresh: c.Bool("fresh"), Flags: flags})
 		}),
 	}, {
 		Name: "drop", Usage: "give tasks up, keeping their work under a ref", ArgsUsage: "TASK...",

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -18,9 +19,11 @@ const Sh = "/bin/sh"
 
 // Shell runs the user's commands, away from any terminal.
 type Shell struct {
-	Owner  Owner
-	Dir    string
-	Env    []string
+	Owner Owner
+	Dir   string
+	Env   []string
+	// Prefix, if set, is the first words of a command that confines each.
+	Prefix []string
 	Output io.Writer
 	// Errors, if set, takes the standard error in place of Output.
 	Errors io.Writer
@@ -35,7 +38,8 @@ func (s Shell) Run(ctx context.Context, command string) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("timed out after %s", s.Timeout))
 		defer cancel()
 	}
-	cmd := exec.CommandContext(ctx, Sh, "-c", command)
+	words := slices.Concat(s.Prefix, []string{Sh, "-c", command})
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Env = s.Dir, s.Owner.Mark(Setenv(s.Env, "PWD="+s.Dir))
 	cmd.Stdout, cmd.Stderr = s.Output, cmp.Or(s.Errors, s.Output)
 	cmd.Cancel = func() error { s.Owner.End(); return nil }

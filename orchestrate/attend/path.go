@@ -93,7 +93,11 @@ func reopen(p *project.Project, task *refs.Task) (string, error) {
 	defer slot.Close()
 	env := proc.Setenv(request.CallerEnv(), agents.TaskVar+"="+task.ID, agents.RunVar+"="+task.Run)
 	shell := proc.Shell{Env: env, Output: os.Stderr}
-	if _, err := slot.Open(context.Background(), worktree.Tenant{Branch: task.Branch, Tip: tip}, recipe, shell); err != nil {
+	box, err := worktree.NewSandbox(task.Sandbox, recipe)
+	if err != nil {
+		return "", err
+	}
+	if _, err := slot.Open(context.Background(), worktree.Tenant{Branch: task.Branch, Tip: tip, Sandbox: box}, recipe, shell); err != nil {
 		return "", err
 	}
 	return slot.Path(), pool.Visit(slot.Number)

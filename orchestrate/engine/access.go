@@ -36,6 +36,11 @@ func (e *Engine) Permit(call *Call, asked any, tasks []*refs.Task) error {
 			return err
 		}
 	}
+	if call.Confined {
+		if err := e.permitConfined(call, asked, tasks); err != nil {
+			return fault.Input(err)
+		}
+	}
 	switch asked := asked.(type) {
 	case request.Submit:
 		return fault.Input(e.permitRun(call, asked.Run))
@@ -87,7 +92,10 @@ func (e *Engine) permitRun(call *Call, run *refs.Run) error {
 	for _, task := range run.Tasks {
 		task.Review = task.Review || !residents && parent.Review
 	}
-	return e.keepApprovals(run, parent)
+	if err := keepSandbox(&above.Settings, run, call.Confined); err != nil {
+		return err
+	}
+	return e.keepApprovals(run, parent, call.Confined)
 }
 
 // checkSpawned refuses a run if the first worker of its line has started enough.
@@ -106,7 +114,7 @@ func (e *Engine) checkSpawned(run *refs.Run) error {
 	return nil
 }
 
-func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task) error {
+func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task, confined bool) error {
 	own, theirs := &e.board[parent.Run].Settings, &run.Settings
 	var commands []string
 	for _, spec := range run.Specs() {
@@ -132,6 +140,7 @@ func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task) error {
 	}
 	trusted := slices.Concat(parent.Checks, own.Setup, own.Teardown, []string{own.Gate, own.Notify})
 	rules := policy.StandIn(e.Home, parent.Approval, trusted, own.Allow)
+	rules.Confined = confined
 	for _, command := range slices.Concat(commands, theirs.Setup, theirs.Teardown, []string{theirs.Gate, theirs.Notify}) {
 		if verdict := rules.Judge(driver.Call{Kind: driver.Execute, Command: command}); command != "" && !verdict.Allow && !slices.Contains(trusted, command) {
 			return fmt.Errorf("the command `%s` would need the user's approval (%s); leave it out, or make it a prompt, whose worker can ask", command, verdict.Reason)

@@ -31,6 +31,7 @@ func (e *Engine) merge(call *Call, asked request.Merge) {
 			for _, task := range tasks {
 				if (task.Status.Stuck() || branches[task] != "") && e.isFree(task) && call.Stamp(task) {
 					e.provide(call, task, asked)
+					e.grant(call, task, asked.Grant)
 					e.Move(task, lifecycle.Approve{Branch: branches[task]})
 					if branches[task] != "" {
 						e.SetEnv(task.Run, call.Env)
@@ -75,15 +76,21 @@ func (e *Engine) provide(call *Call, task *refs.Task, more request.Merge) {
 		return
 	}
 	chosen := &e.board[task.Run].Settings
-	for _, pattern := range more.Copy {
-		if !slices.Contains(chosen.Copy, pattern) {
-			chosen.Copy = append(slices.Clip(chosen.Copy), pattern)
-		}
-	}
+	chosen.Copy = union(chosen.Copy, more.Copy)
 	if more.Replaces || len(chosen.Setup) == 0 && len(more.Setup) > 0 {
 		chosen.Setup, chosen.NoSetup = more.Setup, len(more.Setup) == 0
 	}
 	e.SetEnv(task.Run, call.Env)
+}
+
+// union is a new list if there is anything to add, since jobs may be reading the old one.
+func union(list, more []string) []string {
+	for _, entry := range more {
+		if !slices.Contains(list, entry) {
+			list = append(slices.Clip(list), entry)
+		}
+	}
+	return list
 }
 
 // undo takes landed tasks back by new commits, newest first: on each target, all of them or none.

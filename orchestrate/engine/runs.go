@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fanout/internal/fault"
+	"fanout/internal/settings"
 	"fanout/merge"
 	"fanout/orchestrate/jobs"
 	"fanout/refs"
@@ -128,7 +129,7 @@ func (e *Engine) SetEnv(id string, env []string) {
 func (e *Engine) retarget(task *refs.Task, err error) bool {
 	name, renamed := errors.AsType[merge.Renamed](err)
 	if renamed {
-		e.board[task.Run].Retarget(task.Gem, string(name))
+		e.board[task.Run].Amend(task.Gem, func(chosen *settings.Settings) { chosen.Target = string(name) })
 		e.Touch(task)
 	}
 	return renamed

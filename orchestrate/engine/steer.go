@@ -149,6 +149,7 @@ func (e *Engine) retry(call *Call, asked request.Retry) {
 				for _, task := range tasks {
 					call.Stamp(task)
 					e.SetEnv(task.Run, call.Env)
+					e.grant(call, task, asked.Grant)
 					switch {
 					case task.Status.Finished():
 						e.Move(task, lifecycle.Revive{Branch: branches[task], Message: asked.Text})

@@ -22,13 +22,13 @@ import (
 // defaultGateTimeout keeps a gate that hangs from holding the queue all night.
 const defaultGateTimeout = settings.Duration(time.Hour)
 
-// queue returns a site's merge queue.
-func (j *Jobs) queue(ctx context.Context, site Site) *merge.Queue {
+// queue returns a site's merge queue, whose gate is confined if any of the tasks is.
+func (j *Jobs) queue(ctx context.Context, site Site, tasks []refs.Task) *merge.Queue {
 	green, _ := j.green.LoadOrStore(site.Run, &sync.Map{})
 	queue := &merge.Queue{Target: j.target(ctx, site), Strategy: site.Settings.Strategy, Green: green.(*sync.Map)}
 	if site.Settings.Gate != "" {
 		site.Env.Env = proc.Setenv(site.Env.OrOurs(), agents.RunVar+"="+site.Run)
-		queue.Gate = gate{gateKey(queue.Target), j.tidyingPool(ctx, site), &site.Settings, site.Env.Env, j.home.Run(site.Run, "gate.log")}.test
+		queue.Gate = gate{gateKey(queue.Target), j.tidyingPool(ctx, site), &site.Settings, refs.Strictest(tasks), site.Env.Env, j.home.Run(site.Run, "gate.log")}.test
 	}
 	return queue
 }
@@ -42,6 +42,7 @@ type gate struct {
 	key    refs.Key
 	pool   worktree.Pool
 	recipe *settings.Settings
+	mode   settings.Sandbox
 	env    []string
 	log    string
 }
@@ -49,6 +50,10 @@ type gate struct {
 // test runs the gate on a commit, in a slot provisioned for just that, so that nothing but kept caches carries over.
 func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, err error) {
 	owner := proc.Owner("gate-" + g.key.ID)
+	box, err := worktree.NewSandbox(g.mode, g.recipe)
+	if err != nil {
+		return verdict, err
+	}
 	slot, err := g.pool.Claim(g.key, g.recipe.WorktreeDir)
 	if err != nil {
 		return verdict, err
@@ -69,24 +74,26 @@ func (g gate) test(ctx context.Context, commit git.OID) (verdict merge.Verdict, 
 	}
 	defer func() { logged(slot.Abandon(shell)) }()
 	mark := log.Mark()
-	if err = slot.Prepare(ctx, worktree.Tenant{Tip: commit}, g.recipe, shell); err == nil {
-		inside := shell
-		inside.Dir, inside.Env = slot.Path(), slot.Env(g.env)
+	if err = slot.Prepare(ctx, worktree.Tenant{Tip: commit, Sandbox: box}, g.recipe, shell); err == nil {
 		err = slot.Shielded(func() error {
 			defer owner.End()
-			verdict.Failure = inside.Run(ctx, g.recipe.Gate)
-			return nil
+			inside, err := slot.Shell(shell, worktree.Rights{})
+			if err == nil {
+				verdict.Failure = inside.Run(ctx, g.recipe.Gate)
+			}
+			return err
 		})
 	} else if errors.Is(err, worktree.ErrSetup) {
 		verdict.Failure, err = err, nil
 	} else {
 		err = fmt.Errorf("prepare the gate: %w", err)
 	}
-	if verdict.Failure != nil {
-		verdict.Lacks = slot.Lacks()
-	}
 	verdict.Notes = slot.Saved.Notes
 	verdict.Output = log.Since(mark)
+	if verdict.Failure != nil {
+		verdict.Lacks, verdict.Confined = slot.Lacks(), box != nil
+		verdict.Refusal = slot.Explain(g.env, verdict.Output)
+	}
 	return verdict, err
 }
 

@@ -17,7 +17,7 @@ func (j *Jobs) Land(ctx context.Context, site Site, tasks []refs.Task) ([]merge.
 	for i, task := range tasks {
 		entries[i] = entry(&task)
 	}
-	results, err := j.queue(ctx, site).Land(ctx, entries)
+	results, err := j.queue(ctx, site, tasks).Land(ctx, entries)
 	for _, result := range results {
 		if result.Cause != "" {
 			j.keepEvidence(result.Key, result.Output)
@@ -40,7 +40,7 @@ func entry(task *refs.Task) merge.Entry {
 // Undo takes landed tasks back by new commits, in the order given: all of them or none.
 func (j *Jobs) Undo(ctx context.Context, site Site, tasks []refs.Task, request string) (results []merge.Result, err error) {
 	for err = git.ErrMoved; errors.Is(err, git.ErrMoved); {
-		results, err = j.queue(ctx, site).Undo(ctx, tasks, request)
+		results, err = j.queue(ctx, site, tasks).Undo(ctx, tasks, request)
 	}
 	return results, err
 }

@@ -21,6 +21,11 @@ func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held 
 			return lifecycle.NotStarted{Conflicts: conflicts}, err
 		}
 		task.Base = started.Base
+		// It would run their code before that has landed.
+		if task.Sandbox == "" && !task.ByPerson() {
+			started.Sandbox = refs.Strictest(held)
+			task.Sandbox = started.Sandbox
+		}
 	}
 	order.Task.Attempts++
 	order.Attempt = agents.Latest(j.home, &order.Task)

@@ -1,8 +1,11 @@
 package lifecycle
 
 import (
+	"cmp"
+
 	"fanout/agents"
 	"fanout/internal/git"
+	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/refs"
 	"fanout/worktree"
@@ -40,11 +43,16 @@ func (e NotStarted) apply(t *refs.Task) {
 }
 
 // Started opens an attempt. A task's first gives it its Base, chosen as the target stood at Target.
-type Started struct{ Base, Target git.OID }
+type Started struct {
+	Base, Target git.OID
+	// Sandbox is set if that holds the work of a confined task, which has yet to land.
+	Sandbox settings.Sandbox
+}
 
 func (e Started) apply(t *refs.Task) {
 	t.Starting, t.AttemptOpen = false, true
 	t.Attempts++
+	t.Sandbox = cmp.Or(t.Sandbox, e.Sandbox)
 	if e.Base != "" {
 		t.Base, t.SeenTarget = e.Base, e.Target
 	}

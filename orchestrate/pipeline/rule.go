@@ -131,7 +131,7 @@ func (r *rule) Equip(task *refs.Task, launch *engine.Launch) {
 	task.Step.Input = step.Key
 	f.begun[task] = f.begun[task] || task.Starting
 	// Only a person's word starts a command again that may have had effects.
-	run := &runner{ReadyStep: step, task: *task.Clone(), again: f.begun[task] && task.Attempts > 1}
+	run := &runner{ReadyStep: step, task: *task.Clone(), settings: f.run.Settings, again: f.begun[task] && task.Attempts > 1}
 	if step.Prompt != "" {
 		launch.Amend, launch.Review = run.order, run.review
 	} else {

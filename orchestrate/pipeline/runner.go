@@ -11,14 +11,17 @@ import (
 	"fanout/agents"
 	"fanout/internal/disk"
 	"fanout/internal/proc"
+	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/refs"
+	"fanout/worktree"
 )
 
 // runner makes one attempt at a step, on a job's goroutine.
 type runner struct {
 	*ReadyStep
-	task refs.Task
+	task     refs.Task
+	settings settings.Settings
 	// again says that the step is to be done even if an earlier attempt was cut short.
 	again  bool
 	result Outcome
@@ -35,7 +38,9 @@ func (r *runner) do(ctx context.Context, env []string) agents.Outcome {
 	stderr := &disk.Tail{Limit: agents.EvidenceSize}
 	env = slices.Concat(env, []string{agents.RunVar + "=" + key.Run, agents.TaskVar + "=" + key.ID})
 	var err error
-	r.result, err = r.Do(ctx, proc.Shell{Owner: owner, Env: env, Output: stderr, Timeout: time.Duration(r.task.Timeout)})
+	if r.sandbox, err = worktree.NewSandbox(r.task.Sandbox, &r.settings); err == nil {
+		r.result, err = r.Do(ctx, proc.Shell{Owner: owner, Env: env, Output: stderr, Timeout: time.Duration(r.task.Timeout)})
+	}
 	if output := stderr.Bytes(); len(output) > 0 {
 		_ = disk.Write(home.Transcript(key.Run, key.ID), output)
 	}

@@ -15,6 +15,7 @@ import (
 	"fanout/internal/settings"
 	"fanout/internal/text"
 	"fanout/refs"
+	"fanout/worktree"
 )
 
 const quickStep = 100 * time.Millisecond
@@ -30,6 +31,8 @@ type ReadyStep struct {
 	pipeline refs.Pipeline
 	inputs   []*result
 	origin   stored
+	// sandbox, if set, confines its command.
+	sandbox *worktree.Sandbox
 }
 
 // Output is the file of the step's result.
@@ -151,6 +154,13 @@ func (s *ReadyStep) run(ctx context.Context, shell proc.Shell) error {
 		return err
 	}
 	shell.Dir, shell.Env = s.pipeline.Dir, slices.Concat(shell.Env, s.Vars(s.flow.unquotable(s.Chunk(input))))
+	if s.sandbox != nil {
+		rights := worktree.Rights{ReadOnly: true}
+		rights.Write, rights.Read = []string{s.partial()}, []string{s.flow.unquotable(s.flow.path())}
+		if shell, err = (worktree.Pool{Home: s.flow.Home}).Cell(*s.sandbox, shell.Dir).Confine(shell, rights); err != nil {
+			return err
+		}
+	}
 	begun := time.Now()
 	err = shell.Run(ctx, fmt.Sprintf("exec <%s >>%s; %s", text.Quote(input), text.Quote(s.partial()), s.Command))
 	// Looking for what it left running costs as much as a quick step, and a child that holds its output makes it slow.

@@ -77,6 +77,11 @@ func NextCommand(task *refs.Task, target string) string {
 		return "land or mend its dependencies, then: git fanout retry " + id
 	case task.Cause == refs.DirtyTarget:
 		return "commit or move your changes, then: git fanout merge " + id
+	case task.Cause == refs.TargetRed && strings.HasPrefix(task.Detail, merge.Refused):
+		return "give the gate that, as in: git fanout merge " + id + " --writable PATH (or --expose NAME); to keep it, set it in your own config.toml"
+	case task.Cause == refs.TargetRed && strings.HasPrefix(task.Detail, merge.InSandbox):
+		return fmt.Sprintf("if the gate passes in your checkout, give it what it lacks: git fanout merge %s with --writable PATH, --expose NAME, --copy PATH or --setup COMMAND; "+
+			"if it fails there too, run that once %s is green", id, target)
 	case task.Cause == refs.TargetRed && strings.Contains(task.Detail, merge.Lacking):
 		return fmt.Sprintf("if the gate needs any of that, commit it, or: git fanout merge %s --copy PATH (or --setup COMMAND); if not, mend %s, then: git fanout merge %[1]s", id, target)
 	case task.Cause == refs.TargetRed:

@@ -7,12 +7,13 @@ import (
 	"fanout/internal/git"
 	"fanout/internal/layout"
 	"fanout/internal/proc"
+	"fanout/internal/settings/document"
 )
 
 // Identify says who this process is to a repository. Clearing the environment does not hide a worker.
 func Identify(home layout.Home) Caller {
 	self, inWorker := agents.Self()
-	caller := Caller{Agent: os.Getenv("FANOUT_EVENT") != "", Descendant: inWorker || proc.Owned()}
+	caller := Caller{Agent: os.Getenv("FANOUT_EVENT") != "", Descendant: inWorker || proc.Owned(), Confined: os.Getenv(document.WithinVar) != ""}
 	if inWorker && self.Quest == home.Quest() {
 		caller.Guest = self.Home.Root
 	}

@@ -31,6 +31,8 @@ func Kind(request any) string { return fmt.Sprintf("%T", request) }
 type Caller struct {
 	// Worker is the id of the task under whose worker the command runs, or "the gate".
 	Worker string `json:"worker,omitempty"`
+	// Confined says that the worker is in a sandbox, and that the command came through its channel.
+	Confined bool `json:"confined,omitempty"`
 	// Agent says that a program asks on its own account: an MCP client, or a notify command.
 	Agent bool `json:"agent,omitempty"`
 	// Guest is the repository that holds the run of a worker who works in this one.
@@ -79,9 +81,16 @@ type Resume struct {
 	Budget float64 `json:"budget,omitempty"`
 }
 
+// Grant is what a person adds to the sandbox of the tasks' run.
+type Grant struct {
+	Writable []string `json:"writable,omitempty"`
+	Expose   []string `json:"expose,omitempty"`
+}
+
 // Retry hands stuck tasks back to their workers, or with Fresh starts them again from the target.
 type Retry struct {
 	Selection
+	Grant
 	Text  string `json:"text,omitempty"`
 	Fresh bool   `json:"fresh,omitempty"`
 }
@@ -89,6 +98,7 @@ type Retry struct {
 // Merge sends tasks to the merge queue on a person's word, with the held tasks that they are after.
 type Merge struct {
 	Selection
+	Grant
 	// Copy and Setup are added to a run whose gate was red. Setup is for a run that has none, unless it Replaces that.
 	Copy     []string `json:"copy,omitempty"`
 	Setup    []string `json:"setup,omitempty"`

@@ -55,12 +55,21 @@ func (m Merge) Do(_ context.Context, p *project.Project) (Moving, error) {
 }
 
 func mergeRequest(p *project.Project, tasks request.Selection, flags settings.Layer) request.Merge {
+	chosen := current(p, flags)
+	return request.Merge{Selection: tasks, Grant: grant(chosen), Copy: chosen.Copy, Setup: chosen.Setup, Replaces: flags.Has("setup")}
+}
+
+// current is the settings as they are now. If their files cannot be read, that must not hold a task up.
+func current(p *project.Project, flags settings.Layer) settings.Settings {
 	chosen, err := p.Settings(flags)
 	if err != nil {
-		// Settings that cannot be read just now must not hold up a merge.
-		chosen = flags.Over(settings.Settings{})
+		return flags.Over(settings.Settings{})
 	}
-	return request.Merge{Selection: tasks, Copy: chosen.Copy, Setup: chosen.Setup, Replaces: flags.Has("setup")}
+	return chosen
+}
+
+func grant(chosen settings.Settings) request.Grant {
+	return request.Grant{Writable: chosen.Writable, Expose: chosen.Expose}
 }
 
 // adopt lands other clones' branches through a run of our own, under our own settings. It takes none of their commands.
@@ -111,6 +120,10 @@ func adopt(p *project.Project, tasks []*refs.Task) ([]refs.Key, error) {
 	for _, task := range d.Run.Tasks {
 		if err := takeOver(p, task, originals[task.ID], d.Run.Settings.Target); err != nil {
 			return nil, err
+		}
+		// An agent's code has not landed for having been fetched.
+		if chosen.Sandbox == settings.SandboxOn || chosen.Sandbox == settings.SandboxAuto && originals[task.ID].Sandbox != "" {
+			task.Sandbox = chosen.Sandbox
 		}
 		keys = append(keys, task.Key())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"fanout/internal/settings"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
@@ -90,6 +91,8 @@ func (r Resume) Do(_ context.Context, p *project.Project) (Moving, error) {
 type Retry struct {
 	Name, Text string
 	Fresh      bool
+	// Flags may widen the sandbox, as the user's settings now may.
+	Flags settings.Layer
 }
 
 // Do returns once the tasks are under way.
@@ -99,7 +102,7 @@ func (r Retry) Do(_ context.Context, p *project.Project) (Moving, error) {
 		if stuck := slices.DeleteFunc(slices.Clone(tasks.Keys), func(key refs.Key) bool { return !p.Board.Task(key).Status.Stuck() }); len(stuck) > 0 {
 			tasks.Keys = stuck
 		}
-		return request.Retry{Selection: tasks, Text: r.Text, Fresh: r.Fresh}
+		return request.Retry{Selection: tasks, Grant: grant(current(p, r.Flags)), Text: r.Text, Fresh: r.Fresh}
 	})
 	if err != nil {
 		return Moving{}, err

@@ -18,6 +18,11 @@ const MaxSize = 16 << 20
 
 // ReadText reads such a file's text, however it was saved.
 func ReadText(name string, r io.Reader) (string, error) {
+	if file, isFile := r.(*os.File); isFile {
+		if err := checkWithin(file); err != nil {
+			return "", At(Place{File: name}, err)
+		}
+	}
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err == nil && len(data) > MaxSize {
 		err = errors.New("larger than 16 MiB, the limit; split it")
