@@ -78,6 +78,8 @@ type Wishes struct {
 	Stays bool `json:"stays,omitempty"`
 	// OverBudget holds the worker between turns.
 	OverBudget bool `json:"over_budget,omitempty"`
+	// Allow is the run's allow list, to which a person may have added since the attempt began.
+	Allow []string `json:"allow,omitempty"`
 	// Inbox holds messages for the worker. Delivered counts those before them, as State.Delivered does.
 	Inbox     []string `json:"inbox,omitempty"`
 	Delivered int      `json:"delivered,omitempty"`
@@ -231,6 +233,10 @@ type Need struct {
 	// Why is the policy's reason for holding a call.
 	Why    string `json:"why,omitempty"`
 	Screen string `json:"screen,omitempty"`
+	// Signature is shared by the calls that are the same as a held one. It is empty if the agent has told too little of it.
+	Signature string `json:"signature,omitempty"`
+	// Prefix is the entry of allow that would let it through, with the commands that start as it does.
+	Prefix string `json:"prefix,omitempty"`
 }
 
 // Verified is the outcome of work that is done and checked.

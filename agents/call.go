@@ -46,6 +46,7 @@ type Request struct {
 	ID     string `json:"id,omitempty"`
 	Allow  bool   `json:"allow,omitempty"`
 	Always bool   `json:"always,omitempty"`
+	Prefix bool   `json:"prefix,omitempty"`
 
 	Width  int `json:"width,omitempty"`
 	Height int `json:"height,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,6 +108,25 @@ func (r *Run) Amend(name string, change func(*settings.Settings)) {
 	} else {
 		change(&r.Settings)
 	}
+}
+
+// Allow adds entries to the allow list of the run and of each of its gems, and reports whether any was new.
+func (r *Run) Allow(entries []string) (added bool) {
+	extend := func(list []string) []string {
+		for _, entry := range entries {
+			if !slices.Contains(list, entry) {
+				// Copies of the settings share the list.
+				list, added = append(slices.Clip(list), entry), true
+			}
+		}
+		return list
+	}
+	r.Settings.Allow = extend(r.Settings.Allow)
+	for name, gem := range r.Gems {
+		gem.Settings.Allow = extend(gem.Settings.Allow)
+		r.Gems[name] = gem
+	}
+	return added
 }
 
 // SettingsOf returns the settings of the gem that a task works in.

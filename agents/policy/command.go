@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,43 +10,57 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"fanout/agents/policy/scan"
 )
 
 // simple judges one command with its assignments and arguments.
 func (j *judge) simple(call *syntax.CallExpr) (outcome, error) {
 	here := anyway([]string{j.dir})
+	if len(call.Args) == 0 {
+		return here, j.assign(call.Assigns, false)
+	}
 	var env []string
 	for _, assign := range call.Assigns {
-		if len(call.Args) == 0 || assign.Append || assign.Index != nil || assign.Array != nil {
+		if assign.Append || assign.Index != nil || assign.Array != nil {
 			return here, j.unsure(assign)
 		}
-		var value []string
-		if assign.Value != nil {
-			var err error
-			if value, err = j.words(assign.Value); err != nil {
-				return here, err
-			}
+		value, err := j.value(assign.Value)
+		if err != nil {
+			return here, err
 		}
-		env = append(env, assign.Name.Value+"="+strings.Join(value, " "))
+		env = append(env, assign.Name.Value+"="+value)
 	}
 	args, err := j.words(call.Args...)
-	if err != nil {
-		return here, err
+	if err != nil || len(args) == 0 {
+		return here, cmp.Or(err, j.unsure(call))
+	}
+	if _, defined := j.functions[args[0]]; defined && len(env) == 0 {
+		return j.function(args)
 	}
 	if len(args) == 2 && args[0] == "cd" && len(env) == 0 && j.smart() {
 		dir, err := j.enter(args[1])
+		j.remember("OLDPWD", j.dir)
 		return outcome{ok: []string{dir}, failed: here.failed}, err
+	}
+	if args[0] == "rm" && j.dir == j.root && slices.ContainsFunc(call.Args, func(word *syntax.Word) bool { return scan.Among("* ./*", word.Lit()) }) {
+		return here, fmt.Errorf("%s removes the whole worktree", show(j.written(call)))
 	}
 	return here, j.command(env, args)
 }
 
 // enter returns the folder that a cd leads to.
 func (j *judge) enter(name string) (string, error) {
+	if name == "-" {
+		name = j.variable("OLDPWD")
+	}
 	if strings.HasPrefix(name, "-") || strings.HasPrefix(name, "+") {
 		return "", fmt.Errorf("%s goes to a folder that is not known", show("cd "+name))
 	}
 	places, err := j.locate(name)
-	if err != nil {
+	if err != nil && j.list(name) == nil {
+		return resolve(j.absolute(name))
+	} else if err != nil {
 		return "", err
 	}
 	// The shell resolves ".." by the logical path, which would then differ from the physical one.
@@ -64,18 +79,36 @@ func (j *judge) command(env, args []string) error {
 	if err := j.step(); err != nil {
 		return err
 	}
-	if len(env) > 0 && j.allows(slices.Concat(env, args)) {
-		return nil
+	held := j.held
+	err := each(env, func(assignment string) error {
+		name, value, _ := strings.Cut(assignment, "=")
+		return cmp.Or(j.unlessManual(), j.set(name, value, true))
+	})
+	if err == nil {
+		if err = j.program(args); err != nil {
+			err = j.allowed(args, err)
+		}
 	}
-	if err := each(env, harmlessAssignment); err != nil {
-		return err
+	if err != nil && len(env) > 0 {
+		err = j.allowed(slices.Concat(env, args), err)
 	}
+	if err == nil {
+		j.held = held
+		j.printed = j.prints(programName(args[0]), args[1:])
+	} else if j.held == nil {
+		j.held = args
+	}
+	return err
+}
+
+// program judges a command by the rule for its program.
+func (j *judge) program(args []string) error {
 	name := programName(args[0])
 	switch verb, rest := ourVerb(name, args[1:]); verb {
 	case "done", "blocked", "ask", "say":
 		return j.report(verb, rest)
 	case "approve", "deny":
-		return errors.New("a worker cannot approve or deny calls")
+		return errApproves
 	}
 	if script, ok := asShell(name, args[1:]); ok {
 		return j.script(script)
@@ -83,17 +116,25 @@ func (j *judge) command(env, args []string) error {
 	if !j.smart() {
 		return errManual
 	}
-	if _, err := j.locate("."); err != nil {
+	if j.list(".") != nil {
 		return fmt.Errorf("%s would run in %s, outside the worktree's own files", show(args[0]), show(j.dir))
 	}
-	if j.trustsWords(args) || j.allows(args) {
+	if j.trustsWords(args) {
 		return nil
 	}
-	rule, known := programs()[name]
-	if !known {
-		return fmt.Errorf("%s is not a command known to be harmless, nor a check, the gate or on the allow list", show(strings.Join(args, " ")))
+	if err := j.heldByUser(args); err != nil {
+		return err
 	}
-	return rule(j, name, args[1:])
+	if strings.Contains(name, "/") {
+		return j.byPath(name, args[1:])
+	}
+	if len(args) == 2 && scan.Among("--version --help", args[1]) && !strings.Contains(name, unknown) {
+		return anything(j, name, nil)
+	}
+	if rule := ruleFor(name); rule != nil {
+		return rule(j, name, args[1:])
+	}
+	return fmt.Errorf("%s is not a command known to be harmless, nor a check, the gate or on the allow list", show(strings.Join(args, " ")))
 }
 
 // programName takes off the folder of a program that the system installed, or of our own.
@@ -110,52 +151,11 @@ func programName(path string) string {
 
 // asShell unwraps `bash -lc SCRIPT`, in which some agents put every command.
 func asShell(name string, args []string) (script string, ok bool) {
-	if slices.Contains([]string{"sh", "bash", "zsh", "dash"}, name) && len(args) == 2 &&
-		(args[0] == "-c" || args[0] == "-lc") && !strings.HasPrefix(args[1], "-") && !strings.HasPrefix(args[1], "+") {
+	if scan.Among("sh bash zsh dash", name) && len(args) == 2 &&
+		scan.Among("-c -lc -ec -euc -xc", args[0]) && !strings.HasPrefix(args[1], "-") && !strings.HasPrefix(args[1], "+") {
 		return args[1], true
 	}
 	return "", false
-}
-
-func harmlessAssignment(assignment string) error {
-	name, value, _ := strings.Cut(assignment, "=")
-	switch name {
-	case "CI", "NO_COLOR", "FORCE_COLOR", "TERM", "COLUMNS", "LANG", "LC_ALL", "TZ",
-		"CGO_ENABLED", "GOOS", "GOARCH", "NODE_ENV", "RUST_BACKTRACE", "RUST_LOG", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE":
-		if !strings.ContainsAny(value, "/$"+unknown) {
-			return nil
-		}
-	case "PAGER", "GIT_PAGER":
-		if value == "cat" || value == "" {
-			return nil
-		}
-	}
-	return fmt.Errorf("setting %s may change what the command does", show(assignment))
-}
-
-// env judges `env NAME=VALUE... COMMAND`.
-func env(j *judge, name string, args []string) error {
-	start := slices.IndexFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") })
-	if start < 0 {
-		return fmt.Errorf("%s prints the environment, which may hold secrets", show(name))
-	}
-	return j.command(args[:start], args[start:])
-}
-
-// timeout judges `timeout DURATION COMMAND`.
-func timeout(j *judge, name string, args []string) error {
-	if len(args) < 2 || !isNumber(strings.TrimRight(args[0], "smh")) {
-		return unfamiliar(name, args)
-	}
-	return j.command(nil, args[1:])
-}
-
-// lookUp judges `command -v NAME`, which without its option would run NAME.
-func lookUp(j *judge, name string, args []string) error {
-	if len(args) == 0 || args[0] != "-v" {
-		return unfamiliar(name, args)
-	}
-	return anything(j, name, args)
 }
 
 func unfamiliar(name string, args []string) error {

@@ -1,11 +1,14 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
+	shellwords "mvdan.cc/sh/v3/shell"
+
+	"fanout/agents/policy/scan"
 )
 
 // ourVerb returns the subcommand of `git fanout` that a command calls, or "".
@@ -62,7 +65,7 @@ func (j *judge) trustsWords(args []string) bool {
 
 // split returns the words of a simple command, or nil if it is anything more.
 func split(command string) []string {
-	words, err := shell.Fields(command, func(name string) string {
+	words, err := shellwords.Fields(command, func(name string) string {
 		if name == "IFS" {
 			return ""
 		}
@@ -74,23 +77,55 @@ func split(command string) []string {
 	return words
 }
 
-// allows reports whether a command starts with an entry of the user's list.
-// The user has vouched for whatever arguments follow, as long as we can see them.
-func (j *judge) allows(args []string) bool {
-	command := strings.Join(args, " ")
-	if !j.smart() || strings.Contains(command, unknown) || mayApprove(command) {
-		return false
-	}
-	if _, err := j.locate("."); err != nil {
-		return false
-	}
-	for _, entry := range j.Allow {
-		if hasPrefix(args, entry) {
-			j.allow(granted, "%s is on the allow list", show(entry))
-			return true
+// entry is one that allows a command, with the list that it is on.
+type entry struct{ text, list string }
+
+const agentsList = "your agent's own allow list"
+
+// entriesFor returns the entries of the user's lists that a command starts with.
+func (j *judge) entriesFor(args []string) (entries []entry) {
+	for _, text := range j.Allow {
+		if hasPrefix(args, text) {
+			entries = append(entries, entry{text, "the allow list"})
 		}
 	}
-	return false
+	// A confined worker may be able to write its agent's settings.
+	if rule, ok := j.UserRules.ForCommand(args); ok && rule.Allow && !j.sandboxed() {
+		entries = append(entries, entry{rule.Pattern, agentsList})
+	}
+	return entries
+}
+
+// allowed judges a command that its own rule has refused, and returns that refusal unless the user allows the command.
+// They have vouched for the program, but not for every place that it may be pointed at.
+func (j *judge) allowed(args []string, refusal error) error {
+	command := strings.Join(args, " ")
+	entries := j.entriesFor(args)
+	if !j.smart() || len(entries) == 0 || strings.Contains(command, unknown) || mayApprove(command) || j.workplace(".") != nil {
+		return refusal
+	}
+	// What they allow an agent that they watch is no leave to touch their work while they are away.
+	e := entries[0]
+	if e.list == agentsList && errors.As(refusal, new(usersWork)) {
+		return refusal
+	}
+	// Our own commands take messages, and a forge's take the paths of its API.
+	if verb, _ := ourVerb(programName(args[0]), args[1:]); verb == "" && !scan.Among("gh glab tea", args[0]) {
+		named := split(strings.TrimRight(e.text, "*"))
+		if err := j.stayIn(slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return slices.Contains(named, arg) })); err != nil {
+			return fmt.Errorf("%s is on %s, but %w", show(e.text), e.list, err)
+		}
+	}
+	j.allow(granted, "%s is on %s", show(e.text), e.list)
+	return nil
+}
+
+// heldByUser refuses a command that the user has told their agent to deny, or to ask about.
+func (j *judge) heldByUser(args []string) error {
+	if rule, ok := j.UserRules.ForCommand(args); ok && !rule.Allow && rule.Pattern != "*" {
+		return fmt.Errorf("your agent's own settings deny %s, or ask about it", show(rule.Pattern))
+	}
+	return nil
 }
 
 func hasPrefix(args []string, entry string) bool {

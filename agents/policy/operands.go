@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -28,10 +26,6 @@ func every(items []string, ok func(string) bool) bool {
 
 func none(_ *judge, u usage) error { return provided(len(u.operands) == 0, u) }
 
-func numbers(_ *judge, u usage) error {
-	return provided(every(u.operands, func(s string) bool { return isNumber(strings.Replace(s, ".", "", 1)) }), u)
-}
-
 // dateFormat rules out the operand that sets the clock.
 func dateFormat(_ *judge, u usage) error {
 	return provided(every(u.operands, func(s string) bool { return strings.HasPrefix(s, "+") }), u)
@@ -44,6 +38,8 @@ func shellOptions(_ *judge, u usage) error {
 
 func reads(j *judge, u usage) error { return each(u.operands, j.read) }
 
+func listsNames(j *judge, u usage) error { return each(u.operands, j.list) }
+
 func readsTrees(j *judge, u usage) error { return each(u.operands, j.readTree) }
 
 func writes(j *judge, u usage) error { return each(u.operands, j.write) }
@@ -53,7 +49,7 @@ func outputs(j *judge, u usage) error { return each(u.operands, j.output) }
 func makesFolders(j *judge, u usage) error {
 	return each(u.operands, func(name string) error {
 		if isDir(j.absolute(name)) {
-			return j.read(name)
+			return j.list(name)
 		}
 		return j.write(name)
 	})
@@ -73,13 +69,13 @@ func searches(j *judge, u usage) error {
 	if len(files) > 0 && !u.has("-e", "--regexp", "-f", "--file", "--files") {
 		files = files[1:]
 	}
-	if !u.has("-R") {
-		return each(files, j.read)
+	if len(files) == 0 && (u.name == "rg" || u.has("-r", "-R", "--recursive")) {
+		files = []string{"."}
 	}
-	if len(files) == 0 {
-		return j.readTree(".")
+	if u.has("-R", "--dereference-recursive") {
+		return each(files, j.readTree)
 	}
-	return each(files, j.readTree)
+	return each(files, j.read)
 }
 
 func chmod(j *judge, u usage) error {
@@ -91,43 +87,4 @@ func chmod(j *judge, u usage) error {
 		return unfamiliar(u.name, u.operands)
 	}
 	return each(u.operands[1:], j.write)
-}
-
-func copies(j *judge, u usage) error { return j.transfer(u, j.read) }
-
-func moves(j *judge, u usage) error { return j.transfer(u, j.write) }
-
-// transfer judges every file that cp or mv takes, and where it ends up.
-func (j *judge) transfer(u usage, take func(string) error) error {
-	if len(u.operands) < 2 {
-		return unfamiliar(u.name, u.operands)
-	}
-	sources, destination := u.operands[:len(u.operands)-1], u.operands[len(u.operands)-1]
-	return each(sources, func(source string) error {
-		// The destination may be a folder by the time that this runs.
-		targets := []string{destination + "/" + filepath.Base(source)}
-		if !isDir(j.absolute(destination)) && filepath.Clean(j.absolute(destination)) != j.root {
-			targets = append(targets, destination)
-		}
-		file := func(path string, link bool) error {
-			if link {
-				return fmt.Errorf("%s is a link, which may lead elsewhere from its new place", show(filepath.Join(source, path)))
-			}
-			if err := take(below(source, path)); err != nil {
-				return err
-			}
-			return each(targets, func(target string) error { return j.write(below(target, path)) })
-		}
-		if err := file(".", false); err != nil {
-			return err
-		}
-		return j.walk(source, file)
-	})
-}
-
-func below(dir, path string) string {
-	if path == "." {
-		return dir
-	}
-	return dir + "/" + path
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -27,11 +28,13 @@ const (
 	takesInput    = '<'
 	takesOutput   = '>'
 	takesAttached = '?' // text that may be left out, and so must be in the same word
+	refused       = '!'
 )
 
 // accepting makes a rule from a program's harmless options and a judge of its operands.
 // In the list, "-ab" stands for -a and -b, "-n=" and "--file<" take a value as
 // the constants above say, and "-#" stands for a count such as -5.
+// With "*" in the list, every other option is harmless too, but for those marked "!".
 func accepting(list string, operands func(*judge, usage) error) rule {
 	return func(j *judge, name string, args []string) error {
 		u, err := j.sortArguments(name, parseOptions(list), args)
@@ -49,9 +52,9 @@ func accepting(list string, operands func(*judge, usage) error) rule {
 func parseOptions(list string) map[string]byte {
 	known := map[string]byte{}
 	for entry := range strings.FieldsSeq(list) {
-		names := strings.TrimRight(entry, "=<>?")
+		names := strings.TrimRight(entry, "=<>?!")
 		takes := (entry + string(takesNothing))[len(names)]
-		if strings.HasPrefix(names, "--") {
+		if names == "*" || strings.HasPrefix(names, "--") {
 			known[names] = takes
 			continue
 		}
@@ -75,7 +78,7 @@ func (j *judge) sortArguments(name string, known map[string]byte, args []string)
 		case arg == "--":
 			u.operands = append(u.operands, args...)
 			return u, nil
-		case strings.HasPrefix(arg, unknown):
+		case strings.HasPrefix(arg, unknown) && !allHarmless(known):
 			return u, notYetKnown(name)
 		case arg == "-", !strings.HasPrefix(arg, "-"):
 			u.operands = append(u.operands, arg)
@@ -86,12 +89,15 @@ func (j *judge) sortArguments(name string, known map[string]byte, args []string)
 		option, value, attached := strings.Cut(arg, "=")
 		if !strings.HasPrefix(arg, "--") {
 			// Each letter is an option, up to one that takes the rest as its value.
-			for option, value = arg[:2], arg[2:]; known[option] == takesNothing && value != ""; option, value = "-"+value[:1], value[1:] {
+			for option, value = arg[:2], arg[2:]; taken(known, option) == takesNothing && value != ""; option, value = "-"+value[:1], value[1:] {
 				u.options[option] = []string{""}
 			}
 			attached = value != ""
 		}
-		takes := known[option]
+		takes := taken(known, option)
+		if takes == takesNothing && known[option] == 0 && value != "" {
+			takes = takesInput // We do not know this option, so its value may be a file.
+		}
 		if !attached && len(args) > 0 && (takes == takesText || takes == takesInput || takes == takesOutput) {
 			value, args = args[0], args[1:]
 		}
@@ -103,9 +109,28 @@ func (j *judge) sortArguments(name string, known map[string]byte, args []string)
 	return u, nil
 }
 
+// taken says what an option takes. A long one may be cut short.
+func taken(known map[string]byte, option string) byte {
+	if known[option] != 0 || known["*"] == 0 {
+		return known[option]
+	}
+	for name, takes := range known {
+		if len(option) > len("--") && strings.HasPrefix(name, option) && (takes == refused || takes == takesOutput) {
+			return refused
+		}
+	}
+	return takesNothing
+}
+
+// allHarmless reports whether a word that is not known yet could do no harm as an option.
+func allHarmless(known map[string]byte) bool {
+	takes := slices.Collect(maps.Values(known))
+	return known["*"] != 0 && !slices.Contains(takes, refused) && !slices.Contains(takes, takesOutput)
+}
+
 func (j *judge) option(name, option string, takes byte, value string) error {
 	switch {
-	case takes == 0, takes == takesNothing && value != "":
+	case takes == 0, takes == refused, takes == takesNothing && value != "":
 		return fmt.Errorf("the option %s of %s is not known to be harmless", show(option), name)
 	case takes == takesInput && value != "-":
 		return j.read(value)

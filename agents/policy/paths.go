@@ -1,13 +1,13 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"fanout/internal/settings"
 )
 
 // guarded names files and folders, at any depth, that say what runs unasked:
@@ -30,6 +30,35 @@ func isDevice(name string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// within reports whether a clean path is a folder, or lies below it.
+func within(path, folder string) bool {
+	return folder != "" && strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+}
+
+// atHome expands a leading "~".
+func atHome(path string) string {
+	if expanded, err := settings.ExpandHome(path); err == nil {
+		return expanded
+	}
+	return path
+}
+
+// from is the folder that a name leads to from another. One that is not known leads to the root.
+func from(dir, name string) string {
+	switch name = atHome(strings.Replace(name, "$PWD", dir, 1)); {
+	case strings.Contains(name, "$"):
+		return "/"
+	case filepath.IsAbs(name):
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
 }
 
 // absolute does not clean the path, since ".." after a link is not the folder before it.
@@ -95,93 +124,4 @@ func (j *judge) locate(name string) ([]string, error) {
 		return nil, fmt.Errorf("%s is among git's own files", show(name))
 	}
 	return places, j.step()
-}
-
-func (j *judge) read(name string) error {
-	switch {
-	case isDevice(name):
-		return nil
-	case !j.smart():
-		return errManual
-	}
-	if _, err := j.locate(name); err == nil {
-		j.allow(reading, "it only reads inside the worktree")
-	} else if j.readable(name) {
-		j.allow(reading, "%s was given to the task to read", show(name))
-	} else {
-		return err
-	}
-	return nil
-}
-
-func (j *judge) readable(name string) bool {
-	resolved, err := resolve(j.absolute(name))
-	return err == nil && !strings.Contains(name, unknown) && slices.ContainsFunc(j.Readable, func(file string) bool {
-		given, err := resolve(file)
-		return err == nil && given == resolved
-	})
-}
-
-func (j *judge) write(name string) error {
-	if !j.smart() {
-		return errManual
-	}
-	places, err := j.locate(name)
-	if err != nil {
-		return err
-	}
-	if j.ReadOnly {
-		return fmt.Errorf("the task is read-only, and this changes %s", show(name))
-	}
-	for _, place := range places {
-		switch {
-		case place == ".":
-			return fmt.Errorf("%s is the whole worktree", show(name))
-		case strings.HasPrefix(filepath.Base(place), "-"):
-			return fmt.Errorf("a file named %s could later be taken for an option", show(name))
-		case slices.ContainsFunc(guarded, func(g string) bool { return through(place, g) }):
-			return fmt.Errorf("%s configures what may run unasked", show(name))
-		}
-	}
-	j.allow(editing, "it changes %s, which is inside the worktree", show(name))
-	return nil
-}
-
-// output is write for a stream, which may also go to a standard device.
-func (j *judge) output(name string) error {
-	if isDevice(name) {
-		return nil
-	}
-	return j.write(name)
-}
-
-// walk visits all that is at or under name, by paths from there. What does not exist holds nothing.
-func (j *judge) walk(name string, visit func(path string, link bool) error) error {
-	top := j.absolute(name)
-	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		below, relErr := filepath.Rel(top, path)
-		if err != nil || relErr != nil {
-			return fmt.Errorf("%s cannot be looked into", show(name))
-		}
-		if err := j.step(); err != nil {
-			return err
-		}
-		return visit(below, entry.Type()&fs.ModeSymlink != 0)
-	})
-}
-
-// readTree is read for a program that follows the links it finds in a folder.
-func (j *judge) readTree(name string) error {
-	if err := j.read(name); err != nil || !isDir(j.absolute(name)) {
-		return err
-	}
-	return j.walk(name+"/", func(path string, link bool) error {
-		if !link {
-			return nil
-		}
-		return j.readTree(name + "/" + path)
-	})
 }

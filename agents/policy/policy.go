@@ -1,15 +1,18 @@
 // Package policy decides which of a worker's calls go ahead and which wait for a person.
 //
-// It allows only what it knows to be harmless, and asks about the rest. It
-// guards against mistakes and is no sandbox: a check runs code that the worker wrote.
+// For a worker in a sandbox, it asks only about what acts on the world outside. For any other, it allows
+// only what it knows to stay in the worktree. That guards against mistakes and is no sandbox: a test runs the worker's code.
 package policy
 
 import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"fanout/agents/driver"
+	"fanout/agents/policy/scan"
+	"fanout/agents/policy/userrules"
 	"fanout/internal/layout"
 	"fanout/internal/settings"
 	"fanout/internal/text"
@@ -18,13 +21,20 @@ import (
 // Policy is the rule for one worker.
 type Policy struct {
 	Mode settings.Approval
-	// Worktree is an absolute path, which need not exist. Branch is the worker's own.
-	Worktree, Branch string
+	// Worktree is an absolute path, which need not exist. Checkout is the user's own, and the same for a task that works there.
+	Worktree, Checkout string
+	// Branch is the worker's own, and Target the one that it lands on.
+	Branch, Target string
+	// History is nil for a worker that does not exist, which is taken to have made one commit.
+	History History
 	// Trusted holds exact commands: the task's checks and the gate.
 	Trusted []string
 	// Allow holds the user's commands by their first words, the last of which may end in "*".
-	Allow    []string
-	ReadOnly bool
+	Allow []string
+	// UserRules are those that the user has given their agent. They count only for a worker that is not confined.
+	UserRules userrules.Rules
+	// Shared says that the task has no worktree, so the index and the branch are the user's.
+	ReadOnly, Shared bool
 	// Confined says that the system keeps the worker in its worktree, and Expose what hidden things it has been given.
 	Confined bool
 	Expose   []string
@@ -32,23 +42,43 @@ type Policy struct {
 	Readable []string
 }
 
+// StandIn is the policy of a worker that has no worktree yet.
+func StandIn(home layout.Home, mode settings.Approval, trusted, allow []string) Policy {
+	return Policy{Mode: mode, Worktree: home.Crystl("slots", "any"), Checkout: home.Root, Branch: "fanout/task", Trusted: trusted, Allow: allow}
+}
+
 // Verdict says whether a call goes ahead unasked.
 type Verdict struct {
 	Allow bool
-	// Reason is one sentence that names the part that decided.
+	// Deny says that there is nothing to ask a person: the worker is to be told the reason, and do it another way.
+	Deny bool
+	// Reason names the part that decided.
 	Reason string
+	// Prefix is an entry of Allow that would let the call through, with others like it, or "".
+	Prefix string
 }
 
 var errManual = errors.New(`approval is "manual", so everything but a report waits for a person`)
 
-// Judge decides on a call. It looks at the file system, and runs nothing.
+// Judge decides on a call. It looks at the file system and the history, and runs nothing of the worker's.
 func (p Policy) Judge(call driver.Call) Verdict {
+	verdict := p.decide(call)
+	if verdict.Prefix != "" {
+		p.Allow = append(slices.Clone(p.Allow), verdict.Prefix)
+		if !p.decide(call).Allow {
+			verdict.Prefix = ""
+		}
+	}
+	return verdict
+}
+
+func (p Policy) decide(call driver.Call) Verdict {
 	if p.Mode == settings.ApproveAll {
 		return Verdict{Allow: true, Reason: `approval is "all", so nothing waits for a person`}
 	}
 	j := &judge{Policy: p, reason: "it changes nothing"}
 	if err := j.call(call); err != nil {
-		return Verdict{Reason: err.Error()}
+		return Verdict{Deny: errors.As(err, new(denial)), Reason: err.Error(), Prefix: prefix(j.held)}
 	}
 	return Verdict{Allow: true, Reason: j.reason}
 }
@@ -56,12 +86,12 @@ func (p Policy) Judge(call driver.Call) Verdict {
 // judge is the state of one judgement. An error from its methods is a reason to ask.
 type judge struct {
 	Policy
-	// root is the worktree with its links resolved, and dir where the part being judged runs.
-	root, dir string
-	// source is the shell text being judged, and variables are those of the loops around this part of it.
-	source    string
-	variables map[string]string
-	steps     int
+	shell
+	// root is the worktree with its links resolved.
+	root  string
+	steps int
+	// held is the command that was not allowed.
+	held []string
 	// reason explains the most significant thing allowed so far.
 	reason string
 	weight weight
@@ -72,6 +102,7 @@ type weight int
 const (
 	reading weight = iota + 1
 	editing
+	building
 	granted
 )
 
@@ -94,6 +125,9 @@ func (j *judge) step() error {
 // smart fails closed: a mode that it does not know counts as manual.
 func (j *judge) smart() bool { return j.Mode == settings.Smart }
 
+// sandboxed reports whether all that stays on this machine is left to the sandbox.
+func (j *judge) sandboxed() bool { return j.smart() && j.Confined && !j.Shared }
+
 func (j *judge) call(call driver.Call) (err error) {
 	if !filepath.IsAbs(j.Worktree) {
 		return errors.New("the worker has no worktree to judge by")
@@ -102,20 +136,45 @@ func (j *judge) call(call driver.Call) (err error) {
 		return err
 	}
 	j.dir = j.root
+	j.Shared = j.Shared || !j.Confined && isDir(filepath.Join(j.root, ".git"))
 	if j.dir, err = resolve(j.absolute(call.Dir)); err != nil {
 		return err
 	}
 	switch {
 	case call.Kind == driver.Execute:
-		return j.script(call.Command)
+		return j.line(call.Command)
 	case !j.smart():
 		return errManual
+	case call.Kind != driver.Read && call.Kind != driver.Edit:
+		return j.agentTool(call)
+	case j.sandboxed():
+		j.allow(editing, "the sandbox decides which files it may read and change")
+		return nil
 	case call.Kind == driver.Read:
 		return j.files(call, j.read)
-	case call.Kind == driver.Edit:
-		return j.files(call, j.write)
 	}
-	return fmt.Errorf("the tool %s is not known to stay inside the worktree", show(call.Tool))
+	return j.files(call, j.write)
+}
+
+// line judges a whole shell line.
+func (j *judge) line(source string) error {
+	if !j.smart() {
+		return j.script(source)
+	} else if j.trusts(source) {
+		return nil
+	}
+	commands := scan.Commands(source)
+	if err := j.keepsHistory(commands); err != nil {
+		return err
+	}
+	if err := each(commands, j.staysHere); err != nil {
+		return err
+	}
+	if j.sandboxed() {
+		j.allow(building, "it runs in the sandbox, and does not act on the world outside")
+		return nil
+	}
+	return j.script(source)
 }
 
 func (j *judge) files(call driver.Call, use func(string) error) error {
@@ -142,8 +201,3 @@ func each[T any](items []T, check func(T) error) error {
 
 // show quotes a part of a call for a Reason.
 func show(part string) string { return "`" + text.Line(unknownShown(part), 80) + "`" }
-
-// StandIn is the policy of a worker that has no worktree yet.
-func StandIn(home layout.Home, mode settings.Approval, trusted, allow []string) Policy {
-	return Policy{Mode: mode, Worktree: home.Crystl("slots", "any"), Branch: "fanout/task", Trusted: trusted, Allow: allow}
-}

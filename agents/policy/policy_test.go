@@ -31,6 +31,7 @@ func imaginary(t testing.TB) policy.Policy {
 		Mode:     settings.Smart,
 		Worktree: filepath.Join(t.TempDir(), "work"),
 		Branch:   "fanout/a",
+		Target:   "main",
 		Trusted:  []string{"go test ./...", "make lint && make test", "cd tools && ./lint"},
 		Allow:    []string{"npm run build", "cargo check*", "DEBUG=1 pytest *"},
 	}
@@ -67,9 +68,9 @@ func expect(t *testing.T, p policy.Policy, allow bool, commands ...string) {
 func TestSmart(t *testing.T) {
 	for name, p := range map[string]policy.Policy{"existing": existing(t), "imaginary": imaginary(t)} {
 		t.Run(name, func(t *testing.T) {
-			expect(t, p, true, slices.Concat(everyday, reports)...)
+			expect(t, p, true, slices.Concat(everyday, projectWork, reports)...)
 			expect(t, p, true, "cd "+p.Worktree+" && cat "+p.Worktree+"/README.md", "git -C "+p.Worktree+" status")
-			expect(t, p, false, risky...)
+			expect(t, p, false, slices.Concat(risky, leaving, outward)...)
 			expect(t, p, false, "cat "+p.Worktree+"-other/x")
 		})
 	}
@@ -90,26 +91,21 @@ func TestLinksAreFollowed(t *testing.T) {
 
 func TestAGlobMayMatchAnOption(t *testing.T) {
 	p := existing(t)
-	write(t, filepath.Join(p.Worktree, "docs/-rf"), "")
-	expect(t, p, false, `cd docs && rm *`)
+	write(t, filepath.Join(p.Worktree, "docs/--pre=sh"), "")
+	expect(t, p, false, `cd docs && rg x *`)
 }
 
 func TestCommitsOnlyOnItsOwnBranch(t *testing.T) {
 	p := existing(t)
 	write(t, filepath.Join(p.Worktree, "../admin/HEAD"), "ref: refs/heads/main\n")
 	expect(t, p, false, `git commit -m x`)
-
-	shared := imaginary(t)
-	write(t, filepath.Join(shared.Worktree, ".git/HEAD"), "ref: refs/heads/fanout/a\n")
-	expect(t, shared, true, `git commit -m x`)
-	expect(t, shared, false, `git commit --amend -m x`)
 }
 
 func TestModes(t *testing.T) {
 	p := existing(t)
 	for _, p.Mode = range []settings.Approval{settings.AskAll, ""} {
 		expect(t, p, true, reports...)
-		expect(t, p, false, slices.Concat(everyday, risky)...)
+		expect(t, p, false, slices.Concat(everyday, projectWork, risky)...)
 		expect(t, p, false, `git fanout done "at $(pwd)"`, `git fanout done > note.txt`)
 	}
 	p.Mode = settings.ApproveAll
@@ -121,6 +117,9 @@ func TestAWorkerCannotApprove(t *testing.T) {
 	p.Allow = []string{"git", "git-fanout", "git fanout approve", "env", "sh", "xargs"}
 	p.Trusted = []string{"git fanout approve 1"}
 	expect(t, p, true, `git push`)
+	for _, p.Confined = range []bool{true, false} {
+		expect(t, p, false, `git fanout approve 1`, `ls | xargs -n1 git -C . fanout deny`, `sh -ec 'git-fanout --json approve 1'`)
+	}
 	expect(t, p, false, `git fanout approve 1`, `git fanout "app"rove 1`, `git -C . fanout deny 1`, `git-fanout --json approve 1`,
 		`env A=1 git fanout approve 1`, `sh -ec 'git fanout approve 1'`, `xargs git fanout approve`, `git fanout "$(echo approve)" 1`)
 }
@@ -128,7 +127,8 @@ func TestAWorkerCannotApprove(t *testing.T) {
 func TestReadOnly(t *testing.T) {
 	p := existing(t)
 	p.ReadOnly = true
-	expect(t, p, true, `cat README.md 2>/dev/null`, `git log`, `go test ./...`, `git fanout done`)
+	expect(t, p, true, `cat README.md 2>/dev/null`, `git log`, `go test ./...`, `go vet ./src`, `ls > /tmp/names`, `git fanout done`)
+	expect(t, p, false, `gofmt -w .`, `npm install`, `./fix.sh`, `python3 -c 'print(1)'`, `git stash`)
 	expect(t, p, false, `touch x`, `echo x > y`, `sed -i s/a/b/ README.md`, `sort -o x y`, `git add .`, `git commit -m x`, `git mv a b`)
 }
 
@@ -176,11 +176,12 @@ func TestReasonNamesThePartThatDecided(t *testing.T) {
 // FuzzJudge holds that any text gets a verdict with a one-line reason, that a
 // stricter policy never allows more, and that nothing excuses a risky first line.
 func FuzzJudge(f *testing.F) {
-	for _, command := range slices.Concat(everyday, reports, risky) {
+	for _, command := range slices.Concat(everyday, projectWork, reports, risky, leaving, outward, inward) {
 		f.Add(command)
 	}
 	p := existing(f)
-	manual, readOnly := p, p
+	manual, readOnly, confined := p, p, p
+	confined.Confined = true
 	manual.Mode, readOnly.ReadOnly = settings.AskAll, true
 	f.Fuzz(func(t *testing.T, command string) {
 		verdict := p.Judge(run(command))
@@ -189,6 +190,9 @@ func FuzzJudge(f *testing.F) {
 		}
 		if !verdict.Allow && (manual.Judge(run(command)).Allow || readOnly.Judge(run(command)).Allow) {
 			t.Error("a stricter policy allows it")
+		}
+		if confined.Judge(run("git push\n" + command)).Allow {
+			t.Error("it hides the push before it")
 		}
 		if p.Judge(run("cat ../secret\n" + command)).Allow {
 			t.Error("it hides the command before it")

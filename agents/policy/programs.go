@@ -1,73 +1,96 @@
 package policy
 
-// programs holds the everyday commands. An option is left out if it runs a
-// program, follows links, names files in a way that we cannot see, or never ends.
-func programs() map[string]rule {
-	const digest = "-bt --tag"
-	grep := accepting(`-EFGPivwxcLlnoqsHhbaIrRzZ -# -emABC= -f< --regexp= --file< --max-count= --context= --after-context=
-		--before-context= --include= --exclude= --exclude-dir= --binary-files= --color? --colour? --recursive --line-number
-		--ignore-case --invert-match --word-regexp --count --files-with-matches --files-without-match --only-matching
-		--quiet --extended-regexp --fixed-strings --perl-regexp --no-filename --with-filename --null --line-buffered`, searches)
-	return map[string]rule{
-		"echo": anything, "true": anything, "false": anything, ":": anything,
-		"env": env, "timeout": timeout, "command": lookUp, "git": git, "find": find, "sed": sed, "test": test, "[": test,
-		"grep": grep, "egrep": grep, "fgrep": grep,
+import (
+	"strings"
+	"sync"
 
-		"pwd":      accepting("-LP", none),
-		"whoami":   accepting("", none),
-		"uname":    accepting("-amnrsv", none),
-		"set":      accepting("-eux -o=", shellOptions),
-		"exit":     accepting("", numbers),
-		"sleep":    accepting("", numbers),
-		"seq":      accepting("-w -s=", numbers),
-		"date":     accepting("-uR -I?", dateFormat),
-		"printf":   accepting("", printf),
-		"basename": accepting("-a -s=", plainText),
-		"dirname":  accepting("", plainText),
-		"tr":       accepting("-cCds", plainText),
-		"which":    accepting("-a", plainText),
+	"fanout/agents/policy/scan"
+)
 
-		"ls":        accepting("-1aAbBcCdfFgGhiklmnopqrRsStuUvxX --all --almost-all --recursive --human-readable --color? --sort= --group-directories-first", reads),
-		"tree":      accepting("-adfFhipsC -LIP= --dirsfirst --gitignore --noreport --prune", reads),
-		"cat":       accepting("-AbeEnstTuv --number", reads),
-		"head":      accepting("-qv -# -nc= --lines= --bytes=", reads),
-		"tail":      accepting("-qvr -# -nc= --lines= --bytes=", reads),
-		"wc":        accepting("-clmwL --lines --words --bytes --chars", reads),
-		"nl":        accepting("-bnswv=", reads),
-		"tac":       accepting("", reads),
-		"cut":       accepting("-s -bcdf= --delimiter= --fields= --complement", reads),
-		"paste":     accepting("-s -d=", reads),
-		"column":    accepting("-t -s=", reads),
-		"comm":      accepting("-123", reads),
-		"cmp":       accepting("-ls", reads),
-		"od":        accepting("-bcx -AtN=", reads),
-		"file":      accepting("-bi --mime --mime-type", reads),
-		"stat":      accepting("-f -c= --format=", reads),
-		"du":        accepting("-achkms -d= --max-depth= --exclude=", reads),
-		"realpath":  accepting("-ems", reads),
-		"readlink":  accepting("-efmn", reads),
-		"md5sum":    accepting(digest, reads),
-		"sha1sum":   accepting(digest, reads),
-		"sha256sum": accepting(digest, reads),
-		"shasum":    accepting(digest+" -a=", reads),
-		"sort":      accepting("-bdfghnMrsuVcz -kt= -o> --output> --key= --reverse --unique --numeric-sort", reads),
-		"uniq":      accepting("-cdiu -fsw= --count", inputThenOutput),
-		"diff":      accepting("-abBciNpqrsuwy -Ux= --unified? --brief --recursive --exclude= --color?", readsTrees),
-		"awk":       accepting("-Fv=", awk),
-		"jq":        accepting("-cejnrsCMRS --raw-output --compact-output --exit-status --slurp --sort-keys --tab", jq),
-		"rg": accepting(`-FPSUHINabcilnopqsuvwx0 -egtTmABCMdjr= -f< --regexp= --file< --glob= --iglob= --type= --type-not= --max-count=
-			--context= --after-context= --before-context= --max-columns= --max-depth= --replace= --color= --sort= --files --hidden
-			--no-ignore --no-ignore-vcs --line-number --no-line-number --heading --no-heading --ignore-case --smart-case --count
-			--case-sensitive --fixed-strings --word-regexp --invert-match --only-matching --files-with-matches --multiline --pcre2
-			--files-without-match --count-matches --with-filename --no-filename --no-messages --column --vimgrep --json --stats`, searches),
-
-		"mkdir": accepting("-pv --parents", makesFolders),
-		"touch": accepting("-acm", writes),
-		"tee":   accepting("-a --append", outputs),
-		"rm":    accepting("-fv --force", writes),
-		"rmdir": accepting("-v", writes),
-		"chmod": accepting("-v", chmod),
-		"cp":    accepting("-afnprRv --recursive", copies),
-		"mv":    accepting("-fnv", moves),
+// ruleFor returns the rule for a program, or nil.
+func ruleFor(name string) rule {
+	rulesOnce.Do(func() { rules = programs() })
+	switch {
+	case rules[name] != nil:
+		return rules[name]
+	case scan.Language(name) != "" && name != "bun":
+		return interpreter
+	case isProjectTool(name):
+		return projectTool
 	}
+	return nil
+}
+
+var (
+	rulesOnce sync.Once
+	rules     map[string]rule
+)
+
+// programs holds the everyday commands. An option is refused if it runs a
+// program, follows links, or names files in a way that we cannot see.
+func programs() map[string]rule {
+	grep := accepting(`* -# -emABC= -f< --regexp= --file< --max-count= --context= --after-context= --before-context=
+		--include= --exclude= --exclude-dir= --binary-files= --color? --colour?`, searches)
+	all := map[string]rule{
+		"env": env, "git": git, "find": find, "xargs": xargs, "sed": sed, "jq": jq, "yq": jq, "test": test, "[": test,
+		"grep": grep, "egrep": grep, "fgrep": grep, "read": readLine, "unset": unset, "kill": kills, "trap": trap,
+		"sh": shellScript, "bash": shellScript, "zsh": shellScript, "dash": shellScript, "source": source, ".": source,
+		"pip": pip, "pip3": pip, "gh": looks(forgeReads), "glab": looks(forgeReads), "tea": looks(forgeReads),
+		"docker": looks("ps images logs version info image+ls compose+ps compose+logs compose+version"),
+
+		"hostname": accepting("-sfI", none),
+		"set":      accepting("-eux -o=", shellOptions),
+		"date":     accepting("-uR -I? -d= --utc --date= --iso-8601?", dateFormat),
+		"printf":   accepting("", printf),
+		"printenv": accepting("", printenv),
+		"curl":     accepting(curlOptions, fetchesLocally),
+		"ss":       accepting("-tulnpaxH46", plainText),
+
+		"ls":   accepting("* -I= --ignore= --color? --sort= --time-style=", listsNames),
+		"tree": accepting("* -LIP= -o> -lR! --fromfile!", listsNames),
+		"du":   accepting("* -d= -L! --exclude= --files0-from!", listsNames),
+		"df":   accepting("*", plainText),
+		"head": accepting("* -# -nc= --lines= --bytes=", reads),
+		"tail": accepting("* -# -nc= --lines= --bytes=", reads),
+		"wc":   accepting("* --files0-from!", reads),
+		"nl":   accepting("* -bnswv=", reads),
+		"cut":  accepting("* -bcdf= --delimiter= --fields=", reads),
+		"file": accepting("* -fC! --files-from! --compile!", reads),
+		"stat": accepting("* -c= --format= --printf=", reads),
+		"sort": accepting("* -kt= -oT> --output> --key= --field-separator= --compress-program! --files0-from!", reads),
+		"uniq": accepting("* -fsw=", inputThenOutput),
+		"xxd":  accepting("* -lscg=", inputThenOutput),
+		"diff": accepting("* -UxI= -X< --unified? --exclude= --label= --color?", readsTrees),
+		"awk":  accepting("-Fv=", awk),
+		"fd":   accepting("* -etdE= -xXL! --exec! --exec-batch! --follow!", searches),
+		"rg": accepting(`* -egtTmABCMdjr= -f< -Lz! --regexp= --file< --glob= --iglob= --type= --type-not= --max-count= --context=
+			--after-context= --before-context= --max-columns= --max-depth= --replace= --color= --sort= --pre! --hostname-bin! --follow! --search-zip!`, searches),
+
+		"mkdir":  accepting("-pv -m= --parents", makesFolders),
+		"mktemp": accepting("-dqt --directory --suffix=", mktemp),
+		"touch":  accepting("-acm -dt=", writes),
+		"tee":    accepting("-a --append", outputs),
+		"rm":     accepting("-fvrRd --force --recursive", removes),
+		"rmdir":  accepting("-v", removes),
+		"chmod":  accepting("-vR", chmod),
+		"cp":     accepting("-afnprRv --recursive", copies),
+		"mv":     accepting("-fnv", moves),
+		"ln":     accepting("-sfn", links),
+	}
+	for _, group := range []struct {
+		names string
+		rule  rule
+	}{
+		{`echo true false : pwd whoami id uname arch nproc uptime free locale getconf sleep seq expr bc yes basename dirname tr
+			which whereis type ps pgrep lsof netstat jobs wait disown exit return break continue deactivate sw_vers lsb_release`, anything},
+		{"command timeout nohup nice time stdbuf setsid exec", wraps},
+		{"cat tac rev comm cmp od hexdump strings realpath readlink md5sum md5 sha1sum sha256sum shasum cksum zcat nm ldd", accepting("*", reads)},
+		{"paste column fold expand join", accepting("* -dstw=", reads)},
+		{"base64", accepting("-dD -w= --decode", reads)},
+	} {
+		for name := range strings.FieldsSeq(group.names) {
+			all[name] = group.rule
+		}
+	}
+	return all
 }

@@ -1,13 +1,27 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// shell is what we know of the shell that runs the part being judged.
+type shell struct {
+	// source is its text, and dir its folder.
+	source, dir string
+	variables   map[string]string
+	functions   map[string]*syntax.Stmt
+	// doubtful names the variables that the current statement may or may not have set.
+	doubtful []string
+	// input is what the part reads, and printed what the last command wrote, as far as those are known.
+	input, printed string
+}
 
 // outcome holds the folders that the shell may be in after a statement, by
 // whether it succeeded: in `cd sub; rm ../x` the rm also runs if the cd failed.
@@ -39,15 +53,21 @@ func (j *judge) script(source string) error {
 	if len(file.Stmts) == 0 {
 		return errors.New("the command is empty")
 	}
-	defer func(source string, variables map[string]string) { j.source, j.variables = source, variables }(j.source, j.variables)
-	j.source, j.variables = source, map[string]string{}
-	return j.subshell(file.Stmts)
+	defer func(outer shell) { j.shell = outer }(j.shell)
+	j.source, j.functions = source, nil
+	j.input = unknown
+	_, err = j.subshell(file.Stmts)
+	return err
 }
 
-func (j *judge) subshell(stmts []*syntax.Stmt) error {
-	defer func(dir string) { j.dir = dir }(j.dir)
-	_, err := j.list(stmts, []string{j.dir})
-	return err
+// subshell judges statements that leave the shell as it is, and returns what they print.
+func (j *judge) subshell(stmts []*syntax.Stmt) (printed string, err error) {
+	defer func(outer shell) { j.shell = outer }(j.shell)
+	j.variables, j.functions = maps.Clone(j.variables), maps.Clone(j.functions)
+	if _, err = j.sequence(stmts, []string{j.dir}); len(stmts) != 1 {
+		return unknown, err
+	}
+	return j.printed, err
 }
 
 func (j *judge) written(node syntax.Node) string {
@@ -59,28 +79,32 @@ func (j *judge) unsure(node syntax.Node) error {
 	return fmt.Errorf("%s cannot be judged without running it", show(j.written(node)))
 }
 
-func (j *judge) list(stmts []*syntax.Stmt, dirs []string) (out outcome, err error) {
+func (j *judge) sequence(stmts []*syntax.Stmt, dirs []string) (out outcome, err error) {
 	out = anyway(dirs)
 	for _, stmt := range stmts {
+		before := len(j.doubtful)
 		if out, err = j.statement(stmt, out.either()); err != nil {
 			break
 		}
+		j.forget(j.doubtful[before:])
+		j.doubtful = j.doubtful[:before]
 	}
 	return out, err
 }
 
 // statement judges stmt in each folder where it may start.
 func (j *judge) statement(stmt *syntax.Stmt, dirs []string) (outcome, error) {
-	if stmt.Background || stmt.Coprocess {
-		return outcome{}, fmt.Errorf("%s leaves a process running", show(j.written(stmt)))
+	if stmt.Coprocess {
+		return outcome{}, j.unsure(stmt)
+	}
+	defer func(input string) { j.input = input }(j.input)
+	if stmt.Background {
+		defer j.doubt()()
 	}
 	var all outcome
 	for _, dir := range dirs {
 		j.dir = dir
-		if err := j.step(); err != nil {
-			return all, err
-		}
-		if err := each(stmt.Redirs, j.redirect); err != nil {
+		if err := cmp.Or(j.step(), each(stmt.Redirs, j.redirect)); err != nil {
 			return all, err
 		}
 		out, err := j.construct(stmt)
@@ -88,6 +112,9 @@ func (j *judge) statement(stmt *syntax.Stmt, dirs []string) (outcome, error) {
 			return all, err
 		}
 		all = outcome{union(all.ok, out.ok), union(all.failed, out.failed)}
+	}
+	if stmt.Background {
+		return anyway(dirs), nil
 	}
 	if stmt.Negated {
 		all.ok, all.failed = all.failed, all.ok
@@ -97,6 +124,7 @@ func (j *judge) statement(stmt *syntax.Stmt, dirs []string) (outcome, error) {
 
 func (j *judge) construct(stmt *syntax.Stmt) (outcome, error) {
 	here := []string{j.dir}
+	j.printed = unknown
 	if stmt.Cmd != nil && j.trusts(j.written(stmt.Cmd)) {
 		if slices.Contains(strings.Fields(j.written(stmt.Cmd)), "cd") {
 			return anyway([]string{"/"}), nil // We have lost track of the folder.
@@ -108,20 +136,9 @@ func (j *judge) construct(stmt *syntax.Stmt) (outcome, error) {
 		return j.simple(cmd)
 	case *syntax.BinaryCmd:
 		return j.binary(cmd, here)
-	case *syntax.Block:
-		return j.list(cmd.Stmts, here)
-	case *syntax.Subshell:
-		return anyway(here), j.subshell(cmd.Stmts)
-	case *syntax.IfClause:
-		return j.conditional(cmd, here)
-	case *syntax.ForClause:
-		return j.loop(cmd, here)
-	case *syntax.TimeClause:
-		if cmd.Stmt != nil {
-			return j.statement(cmd.Stmt, here)
-		}
 	}
-	return outcome{}, j.unsure(stmt)
+	defer func() { j.printed = unknown }()
+	return j.compound(stmt, here)
 }
 
 func (j *judge) binary(cmd *syntax.BinaryCmd, here []string) (outcome, error) {
@@ -129,86 +146,59 @@ func (j *judge) binary(cmd *syntax.BinaryCmd, here []string) (outcome, error) {
 	if err != nil {
 		return left, err
 	}
+	if cmd.Op != syntax.AndStmt || !prepares(cmd.X) {
+		defer j.doubt()()
+	}
 	switch cmd.Op {
 	case syntax.AndStmt:
 		right, err := j.statement(cmd.Y, left.ok)
+		if !prepares(cmd.X) {
+			j.printed = unknown
+		}
 		return outcome{right.ok, union(left.failed, right.failed)}, err
 	case syntax.OrStmt:
 		right, err := j.statement(cmd.Y, left.failed)
+		j.printed = unknown
 		return outcome{union(left.ok, right.ok), right.failed}, err
 	}
 	// Some shells run a pipeline's last command themselves, and keep its cd.
+	j.input = j.printed
 	right, err := j.statement(cmd.Y, here)
 	return anyway(union(here, right.either())), err
 }
 
-func (j *judge) conditional(clause *syntax.IfClause, dirs []string) (outcome, error) {
-	if clause == nil {
-		return anyway(dirs), nil
+// prepares reports whether a statement only sets variables or changes folder, which prints nothing and seldom fails.
+func prepares(stmt *syntax.Stmt) bool {
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return cmd.Op == syntax.AndStmt && prepares(cmd.X) && prepares(cmd.Y)
+	case *syntax.CallExpr:
+		return len(cmd.Args) == 0 || cmd.Args[0].Lit() == "cd"
+	case *syntax.DeclClause:
+		return true
 	}
-	condition, err := j.list(clause.Cond, dirs)
-	if err != nil {
-		return condition, err
-	}
-	then, err := j.list(clause.Then, condition.ok)
-	if err != nil {
-		return then, err
-	}
-	otherwise, err := j.conditional(clause.Else, condition.failed)
-	return anyway(union(then.either(), otherwise.either())), err
+	return false
 }
 
-// loop judges the body of a `for` once for each of its words.
-func (j *judge) loop(clause *syntax.ForClause, dirs []string) (outcome, error) {
-	iteration, ok := clause.Loop.(*syntax.WordIter)
-	if !ok || clause.Select || len(iteration.Items) == 0 || !ordinaryVariable(iteration.Name.Value) {
-		return outcome{}, j.unsure(clause)
-	}
-	name := iteration.Name.Value
-	values, err := j.words(iteration.Items...)
-	if _, nested := j.variables[name]; err == nil && (nested || len(values) == 0) {
-		err = j.unsure(clause)
-	}
-	if err != nil {
-		return outcome{}, err
-	}
-	defer delete(j.variables, name)
-	for _, value := range values {
-		j.variables[name] = value
-		out, err := j.list(clause.Do, dirs)
-		if err != nil {
-			return out, err
-		}
-		dirs = union(dirs, out.either())
-	}
-	return anyway(dirs), nil
-}
-
-// ordinaryVariable rules out the names that steer a shell or a program, such as PATH, zsh's path, or http_proxy.
-func ordinaryVariable(name string) bool {
-	return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" && !strings.HasSuffix(name, "path")
-}
-
-func (j *judge) redirect(r *syntax.Redirect) error {
+func (j *judge) redirect(r *syntax.Redirect) (err error) {
 	if r.N != nil && !isNumber(r.N.Value) {
 		return j.unsure(r)
 	}
 	use := j.output
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		if r.Hdoc == nil {
-			return nil
-		}
-		return j.parts(r.Hdoc.Parts)
+		j.input, err = j.document(r)
+		return err
 	case syntax.WordHdoc:
-		return j.parts(r.Word.Parts)
+		j.input, err = j.value(r.Word)
+		return err
 	case syntax.DplIn, syntax.DplOut:
 		if !slices.Contains([]string{"0", "1", "2", "-"}, r.Word.Lit()) {
 			return j.unsure(r)
 		}
 		return nil
 	case syntax.RdrIn:
-		use = j.read
+		use, j.input = j.read, unknown
 	}
 	names, err := j.words(r.Word)
 	if err != nil {

@@ -24,85 +24,120 @@ func unknownShown(s string) string {
 	return strings.NewReplacer(unknownWords, "…", unknown, "…").Replace(s)
 }
 
-// variable returns the value of a variable that is no secret.
-func (j *judge) variable(name string) (string, bool) {
-	switch name {
-	case "PWD":
-		return j.dir, true
-	case "HOME":
-		home, err := os.UserHomeDir()
-		return home, err == nil
-	case "?", "PATH", "SHELL", "USER", "FANOUT_TASK", "FANOUT_RUN", "FANOUT_SLOT", "FANOUT_PORT":
-		return unknown, true
-	}
-	value, ok := j.variables[name]
-	return value, ok
-}
-
-// parts judges what the shell itself does to make a word.
-func (j *judge) parts(parts []syntax.WordPart) error {
-	return each(parts, func(part syntax.WordPart) error {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			return nil
-		case *syntax.SglQuoted:
-			if !part.Dollar {
-				return nil
-			}
-		case *syntax.DblQuoted:
-			if !part.Dollar {
-				return j.parts(part.Parts)
-			}
-		case *syntax.ParamExp:
-			name := strings.Trim(j.written(part), "${}")
-			if _, known := j.variable(name); known && part.Param != nil && part.Param.Value == name {
-				return nil
-			}
-			return fmt.Errorf("the value of %s is not known, and may be a secret", show(j.written(part)))
-		case *syntax.CmdSubst:
-			if _, literal := quotedText(part); literal {
-				return nil
-			} else if !part.Backquotes && !part.TempFile && !part.ReplyVar {
-				return j.subshell(part.Stmts)
-			}
+// parts judges what the shell itself does to make a word, and returns what each substitution in it prints.
+func (j *judge) parts(node syntax.Node) (printed map[*syntax.CmdSubst]string, err error) {
+	printed = map[*syntax.CmdSubst]string{}
+	syntax.Walk(node, func(node syntax.Node) bool {
+		if err != nil {
+			return false
 		}
-		return j.unsure(part)
+		switch part := node.(type) {
+		case *syntax.ParamExp:
+			err = j.parameter(part)
+		case *syntax.CmdSubst:
+			if document := quotedText(part); document != nil {
+				printed[part], err = j.document(document)
+			} else if printed[part], err = j.subshell(part.Stmts); part.TempFile || part.ReplyVar {
+				err = j.unsure(part)
+			}
+			return false
+		case *syntax.ProcSubst:
+			_, err = j.subshell(part.Stmts)
+			return false
+		case *syntax.ExtGlob:
+			err = j.unsure(part)
+		}
+		return true
 	})
+	return printed, err
 }
 
-// quotedText sees through $(cat <<'EOF' ... EOF), which is how agents quote a long message.
-func quotedText(subst *syntax.CmdSubst) (string, bool) {
-	if subst.Backquotes || len(subst.Stmts) != 1 || len(subst.Stmts[0].Redirs) != 1 {
-		return "", false
+// quotedText sees through $(cat <<'EOF' ... EOF), which is how agents quote a long message, in a report too.
+func quotedText(subst *syntax.CmdSubst) *syntax.Redirect {
+	if len(subst.Stmts) != 1 || len(subst.Stmts[0].Redirs) != 1 {
+		return nil
 	}
 	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" {
-		return "", false
-	}
 	redirect := subst.Stmts[0].Redirs[0]
-	if redirect.Op != syntax.Hdoc || redirect.N != nil || redirect.Hdoc == nil || redirect.Hdoc.Lit() == "" {
-		return "", false
+	if !ok || len(call.Assigns) > 0 || len(call.Args) != 1 || call.Args[0].Lit() != "cat" || redirect.Op != syntax.Hdoc || redirect.N != nil {
+		return nil
 	}
-	// Under a bare delimiter, the shell would still act on backslashes.
-	body := redirect.Hdoc.Lit()
-	_, quoted := redirect.Word.Parts[0].(*syntax.SglQuoted)
-	return body, quoted || !strings.Contains(body, `\`)
+	return redirect
+}
+
+// expansion is how the shell would expand a word that has been judged.
+type expansion struct {
+	expand.Config
+	// unsure says that a value which is not known was used, though an operator may have cut it out of the result.
+	unsure bool
+}
+
+func (j *judge) expansion(word *syntax.Word) (*expansion, error) {
+	printed, err := j.parts(word)
+	e := &expansion{}
+	e.Env = expand.FuncEnviron(func(name string) string {
+		value := j.variable(name)
+		e.unsure = e.unsure || strings.Contains(value, unknown)
+		return value
+	})
+	e.CmdSubst = func(w io.Writer, subst *syntax.CmdSubst) error {
+		_, err := io.WriteString(w, printed[subst])
+		return err
+	}
+	e.ProcSubst = func(*syntax.ProcSubst) (string, error) { return os.DevNull, nil }
+	return e, err
+}
+
+func (e *expansion) mark(text string) string {
+	if e.unsure && !strings.Contains(text, unknown) {
+		return text + unknown
+	}
+	return text
+}
+
+// value judges and expands a word that is not split, such as an assignment's.
+func (j *judge) value(word *syntax.Word) (string, error) { return j.whole(word, expand.Literal) }
+
+// document judges and expands a here-document.
+func (j *judge) document(r *syntax.Redirect) (string, error) {
+	if quoted := r.Word.Lit() == "" || strings.Contains(r.Word.Lit(), `\`); quoted && r.Hdoc != nil {
+		return r.Hdoc.Lit(), nil
+	}
+	return j.whole(r.Hdoc, expand.Document)
+}
+
+func (j *judge) whole(word *syntax.Word, by func(*expand.Config, *syntax.Word) (string, error)) (string, error) {
+	const maxLength = 1 << 20
+	if word == nil {
+		return "", nil
+	}
+	e, err := j.expansion(word)
+	if err != nil {
+		return "", err
+	}
+	text, err := by(&e.Config, word)
+	if err != nil || len(text) > maxLength {
+		return "", j.unsure(word)
+	}
+	return e.mark(text), nil
 }
 
 // words judges words, and expands them as the shell will: quotes, braces, "~" and globs.
 func (j *judge) words(words ...*syntax.Word) ([]string, error) {
 	var all []string
 	for _, word := range words {
-		if err := j.parts(word.Parts); err != nil {
+		e, err := j.expansion(word)
+		if err != nil {
 			return nil, err
 		}
 		if first, ok := word.Parts[0].(*syntax.Lit); ok && first.Value[0] == '~' && !strings.HasPrefix(first.Value+"/", "~/") {
 			return nil, fmt.Errorf("%s is outside the worktree", show(j.written(word)))
 		}
-		fields, err := j.expand(word, nil)
+		fields, err := j.expand(word, e)
 		if err == nil && mayGlob(word) {
 			if err = each(fields, j.glob); err == nil {
-				fields, err = j.expand(word, j.readDir)
+				e.ReadDir2 = j.readDir
+				fields, err = j.expand(word, e)
 			}
 		}
 		if err != nil {
@@ -114,31 +149,22 @@ func (j *judge) words(words ...*syntax.Word) ([]string, error) {
 }
 
 // expand matches globs only if it is given a way to read folders.
-func (j *judge) expand(word *syntax.Word, readDir func(string) ([]fs.DirEntry, error)) ([]string, error) {
-	config := &expand.Config{
-		ReadDir2: readDir,
-		Env:      expand.FuncEnviron(func(name string) string { value, _ := j.variable(name); return value }),
-		CmdSubst: func(w io.Writer, subst *syntax.CmdSubst) error {
-			output, literal := quotedText(subst)
-			if !literal {
-				output = unknown
-			}
-			_, err := io.WriteString(w, output)
-			return err
-		},
-	}
+func (j *judge) expand(word *syntax.Word, e *expansion) ([]string, error) {
 	var fields []string
-	for field, err := range expand.FieldsSeq(config, word) {
+	for field, err := range expand.FieldsSeq(&e.Config, word) {
 		if err != nil {
 			return nil, j.unsure(word)
 		}
 		if err := j.step(); err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(word.Parts, splits) {
+		if field = e.mark(field); slices.ContainsFunc(word.Parts, splits) {
 			field = strings.ReplaceAll(field, unknown, unknownWords)
 		}
 		fields = append(fields, field)
+	}
+	if len(fields) == 0 && e.unsure {
+		fields = []string{unknownWords}
 	}
 	return fields, j.step()
 }
@@ -147,7 +173,7 @@ func (j *judge) readDir(dir string) ([]fs.DirEntry, error) {
 	if err := j.step(); err != nil {
 		return nil, err
 	}
-	if dir == j.dir && !isDir(dir) {
+	if !isDir(dir) && within(j.dir, dir) {
 		return nil, nil // It may be imaginary, or made by the same command.
 	}
 	return os.ReadDir(dir)
@@ -160,33 +186,4 @@ func splits(part syntax.WordPart) bool {
 		return true
 	}
 	return false
-}
-
-const wildcards = "*?["
-
-func mayGlob(word *syntax.Word) bool {
-	return slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
-		literal, ok := part.(*syntax.Lit)
-		return splits(part) || ok && strings.ContainsAny(literal.Value, wildcards)
-	})
-}
-
-// glob judges a pattern by what it could match, whatever is there now.
-func (j *judge) glob(pattern string) error {
-	first := strings.IndexAny(pattern, wildcards)
-	if first < 0 || pattern == "[" {
-		return nil
-	}
-	for part := range strings.SplitSeq(strings.ToLower(pattern), "/") {
-		end := strings.IndexAny(part, wildcards)
-		if end > 0 && part[0] == '.' && slices.ContainsFunc(append([]string{"..", ".git"}, guarded...), func(name string) bool {
-			return strings.HasPrefix(name, part[:end])
-		}) {
-			return fmt.Errorf("%s may match the folder above, git's own files or an agent's settings", show(pattern))
-		}
-	}
-	if folder := pattern[:strings.LastIndexByte(pattern[:first], '/')+1]; folder != "" {
-		return j.read(folder)
-	}
-	return nil
 }

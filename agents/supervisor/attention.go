@@ -1,9 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
-	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,9 +9,8 @@ import (
 	"fanout/agents"
 	"fanout/agents/driver"
 	"fanout/agents/policy"
+	"fanout/agents/policy/userrules"
 	"fanout/agents/quest"
-	"fanout/internal/disk"
-	"fanout/internal/layout"
 	"fanout/refs"
 )
 
@@ -27,6 +23,10 @@ const (
 // waits is all that the worker is waiting for.
 type waits struct {
 	held []heldCall
+	// prefixes are those that a person has approved here. They count before the engine has passed them on.
+	prefixes []string
+	// rules are those that the user has given the agent, once they have been read.
+	rules *userrules.Rules
 	// questionID is set if the question came through the agent's own tool, which is waiting on it.
 	question   *string
 	questionID string
@@ -35,11 +35,6 @@ type waits struct {
 	overBudget bool
 	// stuck is a dialog or a silence, and lasts until the next sign of life.
 	stuck *agents.Need
-}
-
-type heldCall struct {
-	driver.Approval
-	need agents.Need
 }
 
 func (a *waits) needs() []agents.Need {
@@ -74,82 +69,13 @@ func (a *waits) ask(question string) {
 
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
-		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, Allow: h.Settings.Allow, ReadOnly: h.readOnlyAgent(),
+		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, ReadOnly: h.readOnlyAgent(),
+		Checkout: h.Gem.Root, Target: h.Settings.Target, Shared: h.Task.InPlace(), History: history{h.supervisor},
+		Allow: slices.Concat(h.Settings.Allow, h.wishes.Allow, h.prefixes), UserRules: h.userRules(),
 		Confined: h.confined(), Expose: h.Settings.Expose,
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
 		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
 	}
-}
-
-// judge allows a call, or holds it for a person.
-func (h *session) judge(approval driver.Approval) {
-	verdict := h.policy().Judge(approval.Call)
-	if verdict.Allow || disk.Exists(h.alwaysFile(approval.Call)) {
-		h.answer(approval, driver.Answer{Allow: true})
-		return
-	}
-	call := approval.Call
-	what := cmp.Or(call.Command, strings.TrimSpace(call.Tool+" "+strings.Join(call.Paths, " ")+" "+call.Detail))
-	need := agents.Need{Cause: refs.Approval, ID: strings.ToLower(rand.Text()[:6]), Text: what, Why: verdict.Reason}
-	h.held = append(h.held, heldCall{approval, need})
-	h.feed.line(fmt.Sprintf("! approval %s: %s", need.ID, what))
-}
-
-// alwaysFile exists if a person has allowed such a call, in any worktree, for the rest of the run.
-func (h *session) alwaysFile(call driver.Call) string {
-	if call.Kind != driver.Other {
-		call.Tool = ""
-	}
-	if call.Dir == h.dir() {
-		call.Dir = ""
-	}
-	call.Detail = ""
-	signature, _ := json.Marshal(call)
-	return h.AlwaysAllowed(layout.Digest(strings.ReplaceAll(string(signature), h.dir(), "\x00")))
-}
-
-// releaseAllowed lets through the held calls that have since been allowed for the whole run.
-func (h *session) releaseAllowed() {
-	h.held = slices.DeleteFunc(h.held, func(call heldCall) bool {
-		allowed := disk.Exists(h.alwaysFile(call.Call))
-		if allowed {
-			h.answer(call.Approval, driver.Answer{Allow: true})
-		}
-		return allowed
-	})
-}
-
-func (h *session) answer(approval driver.Approval, answer driver.Answer) {
-	h.noteActivity()
-	h.noteError(h.worker.Answer(approval.ID, answer))
-}
-
-// decide carries out a person's decision on a held call.
-func (h *session) decide(request agents.Request) error {
-	i := slices.IndexFunc(h.held, func(call heldCall) bool { return call.need.ID == request.ID })
-	if i < 0 {
-		return fmt.Errorf("approval %s is no longer pending", request.ID)
-	}
-	call := h.held[i]
-	if request.Always {
-		if err := disk.Write(h.alwaysFile(call.Call), []byte(call.need.Text)); err != nil {
-			return err
-		}
-	}
-	h.held = slices.Delete(h.held, i, i+1)
-	if request.Allow {
-		h.feed.line("! approved " + request.ID)
-		h.answer(call.Approval, driver.Answer{Allow: true})
-		return nil
-	}
-	reason := strings.TrimSpace("The user denied this. " + request.Text)
-	h.feed.line("! denied " + request.ID + ". " + request.Text)
-	h.answer(call.Approval, driver.Answer{Text: reason})
-	// ACP has no room for a reason, and some of its agents end their turn on a denial.
-	if agent, _ := h.preset(); !agent.Reasons {
-		h.inbox = append(h.inbox, &message{text: fmt.Sprintf("About `%s`: %s\nCarry on without it, or report that you are blocked.", call.need.Text, reason)})
-	}
-	return nil
 }
 
 // limited waits out a provider's refusal. A rate limit passes by itself; signing in takes a person.

@@ -93,7 +93,14 @@ func prompt(need report.Pending) string {
 	if need.Cause == refs.Question {
 		return fmt.Sprintf("%s asks: %s\nYour answer: ", need.Task, need.Text)
 	}
-	return fmt.Sprintf("%s wants to run: %s\n  %s\nApprove? [y]es, [a]lways in this run, [n]o and a reason: ", need.Task, need.Text, need.Why)
+	choices := "[y]es, "
+	if need.Signature != "" {
+		choices += "[a]lways in this run, "
+	}
+	if need.Prefix != "" {
+		choices += "always with the [p]refix `" + need.Prefix + "`, "
+	}
+	return fmt.Sprintf("%s wants to run: %s\n  %s\nApprove? %s[n]o and a reason: ", need.Task, need.Text, need.Why, choices)
 }
 
 // answer acts on a typed line. One that is no answer leaves the need to be asked again.
@@ -112,6 +119,8 @@ func answer(need report.Pending, line string) error {
 		decision.Allow = true
 	case "a", "always":
 		decision.Allow, decision.Always = true, true
+	case "p", "prefix":
+		decision.Allow, decision.Prefix = true, true
 	case "n", "no":
 		decision.Reason = reason
 	default:

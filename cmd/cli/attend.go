@@ -6,6 +6,7 @@ import (
 	"fanout/agents"
 	"fanout/cmd/render"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/orchestrate"
 	"fanout/orchestrate/attend"
 	"fanout/orchestrate/report"
@@ -34,16 +35,20 @@ func attendCommands() []*cli.Command {
 		}),
 	}, {
 		Name: "approve", Usage: "allow a held call", ArgsUsage: "ID",
-		Flags:  []cli.Flag{boolFlag("always", "allow the same call for the rest of the run"), jsonFlag()},
+		Flags: []cli.Flag{
+			boolFlag("always", "allow the same call to every worker for the rest of the run, and settle those that wait"),
+			boolFlag("prefix", "as --always, for every command that starts with the words that pending shows"), jsonFlag(),
+		},
 		Action: takes(1, 1, decide),
 	}, {
 		Name: "deny", Usage: "refuse a held call", ArgsUsage: "ID [REASON]",
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: takes(1, -1, decide),
 	}, {
-		Name: "policy", Usage: "explain whether a worker may run a command unasked: exit 0 allow, 3 ask", ArgsUsage: "COMMAND",
-		Flags:  append(settingFlags("approval", "allow", "gate"), jsonFlag()),
-		Action: takesSettings(1, -1, explainPolicy),
+		Name: "policy", Usage: "explain whether a worker may run a command unasked: exit 0 allow, 3 ask or deny", ArgsUsage: "COMMAND",
+		Description: "It judges as this machine would run a preset agent: confined, unless the settings or the system rule that out.",
+		Flags:       append(settingFlags("agent", "isolation", "approval", "allow", "sandbox", "expose", "gate"), jsonFlag()),
+		Action:      takesSettings(1, -1, explainPolicy),
 	}}
 }
 
@@ -65,9 +70,16 @@ func send(c *cli.Context) error {
 }
 
 func decide(c *cli.Context) error {
-	decision := attend.Decision{ID: c.Args().First(), Allow: c.Command.Name == "approve", Always: c.Bool("always"), Reason: words(c, 1)}
+	decision := attend.Decision{ID: c.Args().First(), Allow: c.Command.Name == "approve", Reason: words(c, 1)}
+	decision.Always, decision.Prefix = c.Bool("always"), c.Bool("prefix")
 	return show(c, decision, func(page *render.Page, held attend.Decided) {
 		page.Line("%s for %s: %s", held.Decision, held.Task, held.Call)
+		if held.Prefix != "" {
+			page.Line("allowed for the rest of the run: %s", held.Prefix)
+		}
+		if len(held.Also) > 0 {
+			page.Line("also approved for %s", text.List(held.Also))
+		}
 	})
 }
 
@@ -77,7 +89,9 @@ func explainPolicy(c *cli.Context, flags settings.Layer) error {
 		return err
 	}
 	word, health := "allow", report.Well
-	if !verdict.Allow {
+	if verdict.Deny {
+		word, health = "deny", report.Unfinished
+	} else if !verdict.Allow {
 		word, health = "ask", report.Unfinished
 	}
 	return judged(c, map[string]string{"verdict": word, "reason": verdict.Reason}, health, func(page *render.Page) { page.Line("%s: %s", word, verdict.Reason) })

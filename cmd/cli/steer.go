@@ -29,9 +29,11 @@ func steerCommands() []*cli.Command {
 		Action: takes(0, -1, func(c *cli.Context) error { return showActedOn(c, steer.Stop{Names: c.Args().Slice()}) }),
 	}, {
 		Name: "resume", Usage: "take up stopped tasks, under this shell's environment", ArgsUsage: "[TASK...]",
-		Flags: append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("budget")...),
+		Description: "--allow adds to the allow list of their runs. Running workers get it too, and the calls that it covers stop waiting.",
+		Flags:       append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("allow", "budget")...),
 		Action: takesSettings(0, -1, func(c *cli.Context, flags settings.Layer) error {
-			return move(c, steer.Resume{Names: c.Args().Slice(), Budget: flags.Over(settings.Settings{}).Budget})
+			given := flags.Over(settings.Settings{})
+			return move(c, steer.Resume{Names: c.Args().Slice(), Budget: given.Budget, Allow: given.Allow})
 		}),
 	}, {
 		Name: "retry", Usage: "hand a stuck task back to its worker, with what went wrong", ArgsUsage: "TASK [TEXT]",

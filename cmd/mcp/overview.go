@@ -49,10 +49,11 @@ type entry struct {
 
 // need is what a waiting worker wants.
 type need struct {
-	Kind refs.Cause `json:"kind"`
-	ID   string     `json:"id,omitempty"`
-	Text string     `json:"text"`
-	Why  string     `json:"why,omitempty"`
+	Kind   refs.Cause `json:"kind"`
+	ID     string     `json:"id,omitempty"`
+	Text   string     `json:"text"`
+	Why    string     `json:"why,omitempty"`
+	Prefix string     `json:"prefix,omitempty"`
 }
 
 // evidence is what a report adds to a status.
@@ -117,7 +118,7 @@ func entryOf(task report.TaskReport, withEvidence bool) entry {
 		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Next: task.Next,
 	}
 	for _, pending := range task.Needs[:min(len(task.Needs), 3)] {
-		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxField)})
+		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxLong), clip(pending.Prefix, maxField)})
 	}
 	if task.Merge != nil {
 		e.Merge = new(*task.Merge)

@@ -78,7 +78,9 @@ func (c call) actedOn(found report.Report, err error) (overview, error) {
 }
 
 type approveInput struct {
-	ID string `json:"id" jsonschema:"the id of an approval, from a task's needs"`
+	ID     string `json:"id"               jsonschema:"the id of an approval, from a task's needs"`
+	Always bool   `json:"always,omitempty" jsonschema:"allow the same call for the rest of the run"`
+	Prefix bool   `json:"prefix,omitempty" jsonschema:"allow every command that starts with the need's prefix, for the rest of the run"`
 }
 
 type denyInput struct {
@@ -88,7 +90,7 @@ type denyInput struct {
 
 func (s server) offerDeciding() {
 	offer(s, acts("approve", "Allow a call that a worker is held on."), func(c call, in approveInput) (any, error) {
-		return do(c, attend.Decision{ID: in.ID, Allow: true})
+		return do(c, attend.Decision{ID: in.ID, Allow: true, Always: in.Always, Prefix: in.Prefix})
 	})
 	offer(s, acts("deny", "Refuse a call that a worker is held on."), func(c call, in denyInput) (any, error) {
 		return do(c, attend.Decision{ID: in.ID, Reason: in.Reason})

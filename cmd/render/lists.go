@@ -39,6 +39,12 @@ func (p *Page) Pending(pending []report.Pending) {
 		p.field("why", need.Why)
 		p.field("screen", need.Screen)
 		p.field("next", need.Next)
+		if need.Signature != "" {
+			p.field("always", "git fanout approve --always "+need.ID+" allows this same call for the rest of the run")
+		}
+		if need.Prefix != "" {
+			p.field("prefix", "git fanout approve --prefix "+need.ID+" allows all that starts with: "+need.Prefix)
+		}
 	}
 }
 

@@ -2,74 +2,17 @@
 package attend
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"fanout/agents"
-	"fanout/agents/driver"
-	"fanout/agents/policy"
-	"fanout/internal/fault"
-	"fanout/internal/settings"
 	"fanout/internal/wire"
 	"fanout/orchestrate/project"
-	"fanout/orchestrate/report"
 	"fanout/orchestrate/request"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
 )
-
-// Decision is a person's answer to an approval.
-type Decision struct {
-	// ID names the approval, or a task that has just one.
-	ID            string
-	Allow, Always bool
-	Reason        string
-}
-
-// Decided is the view of a Decision.
-type Decided struct {
-	ID   string `json:"id"`
-	Task string `json:"task"`
-	// Decision is "approved" or "denied".
-	Decision string `json:"decision"`
-	Call     string `json:"-"`
-}
-
-// Do approves or denies the held call.
-func (d Decision) Do(_ context.Context, p *project.Project) (Decided, error) {
-	p.CatchUp(project.WorkersOnly)
-	if err := p.Permit(request.Decide, refs.Key{}); err != nil {
-		return Decided{}, err
-	}
-	all, err := report.AllNeeds(p)
-	if err != nil {
-		return Decided{}, err
-	}
-	matches := slices.DeleteFunc(all, func(pending report.Pending) bool {
-		return pending.Cause != refs.Approval || pending.ID != d.ID && pending.Task != d.ID
-	})
-	if len(matches) != 1 {
-		return Decided{}, fault.Inputf("%q is not one pending approval; git fanout pending lists them", d.ID)
-	}
-	held := matches[0]
-	request := agents.Request{Op: agents.Decide, ID: held.ID, Allow: d.Allow, Always: d.Always, Text: d.Reason}
-	if _, err := p.Attempt(p.Board[held.Run].Task(held.Task)).Call(request); err != nil {
-		return Decided{}, err
-	}
-	for _, task := range p.Board[held.Run].Tasks {
-		if d.Always && task.AttemptOpen {
-			p.Attempt(task).Wake()
-		}
-	}
-	p.CatchUp(project.WorkersOnly)
-	if d.Allow {
-		return Decided{held.ID, held.Task, "approved", held.Text}, nil
-	}
-	return Decided{held.ID, held.Task, "denied", held.Text}, nil
-}
 
 // Deliver gets a message to a task's worker, starting the worker again if it has stopped.
 func Deliver(p *project.Project, task *refs.Task, message string, wait bool) (agents.Receipt, error) {
@@ -132,17 +75,4 @@ func reach(p *project.Project, task *refs.Task, call agents.Request) (*wire.Conn
 	attempt := p.Attempt(task)
 	awaitPast(attempt, agents.Opening)
 	return attempt.Open(call)
-}
-
-// Policy asks for the verdict that a worker in its own worktree would get on a command.
-type Policy struct {
-	Command string
-	Flags   settings.Layer
-}
-
-// Do judges the command.
-func (q Policy) Do(_ context.Context, p *project.Project) (policy.Verdict, error) {
-	chosen, err := p.Settings(q.Flags)
-	rules := policy.StandIn(p.Home, chosen.Approval, []string{chosen.Gate}, chosen.Allow)
-	return rules.Judge(driver.Call{Kind: driver.Execute, Command: q.Command}), err
 }

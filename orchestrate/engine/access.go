@@ -47,6 +47,8 @@ func (e *Engine) Permit(call *Call, asked any, tasks []*refs.Task) error {
 	case request.Resume:
 		if call.Worker != "" && asked.Budget > 0 {
 			return fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", call.Worker)
+		} else if call.Worker != "" && len(asked.Allow) > 0 {
+			return fault.Inputf("a worker (%s) cannot add to allow; that is for a person", call.Worker)
 		}
 	case request.Permit:
 		if call.Worker != "" && asked.Act == request.Decide {

@@ -81,6 +81,7 @@ func (a *attempt) call() {
 
 func (e *Engine) wishes(task *refs.Task) agents.Wishes {
 	wishes := agents.Wishes{Stays: task.Stays(), OverBudget: e.runs[task.Run].overBudget}
+	wishes.Allow = e.board[task.Run].SettingsOf(task).Allow
 	wishes.Inbox, wishes.Delivered = task.Inbox()
 	return wishes
 }

@@ -14,6 +14,7 @@ func (e *Engine) handleRequests() {
 	Handle(e, e.stop)
 	Handle(e, e.drop)
 	Handle(e, e.resume)
+	Handle(e, e.allow)
 	Handle(e, e.retry)
 	Handle(e, e.merge)
 	Handle(e, e.undo)

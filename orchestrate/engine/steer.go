@@ -73,6 +73,9 @@ func (e *Engine) resume(call *Call, asked request.Resume) {
 					e.board[task.Run].Settings.Budget = asked.Budget
 					e.Touch(task)
 				}
+				if e.board[task.Run].Allow(asked.Allow) {
+					e.Touch(task)
+				}
 			}
 			// A worker that was turned away needs a new process to see a new key.
 			refused := task.AttemptOpen && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit)
@@ -83,6 +86,15 @@ func (e *Engine) resume(call *Call, asked request.Resume) {
 			}
 		}
 		e.whenSettled(tasks, func() { call.Reply(tasks, nil) })
+	})
+}
+
+func (e *Engine) allow(call *Call, asked request.Allow) {
+	e.choose(call, request.Permit{Act: request.Decide}, request.Selection{Keys: []refs.Key{asked.Task}}, func(tasks []*refs.Task) {
+		if e.board[asked.Task.Run].Allow([]string{asked.Entry}) {
+			e.Touch(tasks[0])
+		}
+		call.Reply(tasks, nil)
 	})
 }
 

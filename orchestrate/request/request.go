@@ -75,10 +75,17 @@ type Submit struct {
 // Stop stops tasks, so that Resume can take them up.
 type Stop struct{ Selection }
 
-// Resume takes up stopped tasks, and raises their runs' budget if one is given.
+// Resume takes up stopped tasks, raises their runs' budget if one is given, and adds to their allow lists.
 type Resume struct {
 	Selection
-	Budget float64 `json:"budget,omitempty"`
+	Budget float64  `json:"budget,omitempty"`
+	Allow  []string `json:"allow,omitempty"`
+}
+
+// Allow adds an entry to the allow list of a task's run, and changes nothing else.
+type Allow struct {
+	Task  refs.Key `json:"task"`
+	Entry string   `json:"entry"`
 }
 
 // Grant is what a person adds to the sandbox of the tasks' run.

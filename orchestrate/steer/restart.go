@@ -72,15 +72,18 @@ func withDependants(p *project.Project, keys []refs.Key) ([]refs.Key, error) {
 	return all, err
 }
 
-// Resume takes up the named tasks, or all that are stopped, and raises their runs' budget if one is given.
+// Resume takes up the named tasks, or all that are stopped, raises their runs' budget if one is given, and adds to their allow lists.
 type Resume struct {
 	Names  []string
 	Budget float64
+	Allow  []string
 }
 
 // Do returns once the tasks are under way.
 func (r Resume) Do(_ context.Context, p *project.Project) (Moving, error) {
-	keys, err := ask(p, r.Names, func(tasks request.Selection) any { return request.Resume{Selection: tasks, Budget: r.Budget} })
+	keys, err := ask(p, r.Names, func(tasks request.Selection) any {
+		return request.Resume{Selection: tasks, Budget: r.Budget, Allow: r.Allow}
+	})
 	if err != nil {
 		return Moving{}, err
 	}

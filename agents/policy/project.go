@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"fanout/agents/policy/outward"
+	"fanout/agents/policy/scan"
+)
+
+// projectTool judges a tool that builds, tests, lints or formats. It runs the worker's code, but so does the gate.
+func projectTool(j *judge, name string, args []string) error {
+	if inner, ok := scan.Unwrap(slices.Concat([]string{name}, args)); ok && len(inner) > 0 {
+		return j.runner(name, args[:len(args)-len(inner)], inner)
+	}
+	t, listed := toolchains[name]
+	own := args
+	if end := slices.Index(args, "--"); end >= 0 && name != "make" {
+		own = args[:end]
+	}
+	operands := slices.DeleteFunc(scan.Operands(own, t.valued), func(word string) bool { return strings.HasPrefix(word, "+") })
+	switch {
+	case !listed && !scan.Among(plainTools, name),
+		len(operands) > 0 && t.only != "" && !outward.StartsWith(operands, t.only),
+		outward.StartsWith(operands, t.except),
+		name == "go" && outward.StartsWith(operands, "run") && len(operands) > 1 && strings.Contains(operands[1], "@"):
+		return unfamiliar(name, args)
+	case j.ReadOnly && slices.ContainsFunc(args, changesSources):
+		return fmt.Errorf("the task is read-only, and %s may change its files", show(name))
+	}
+	for _, arg := range own {
+		word, _, _ := strings.Cut(arg, "=")
+		if outward.StartsWith([]string{word}, t.never) || len(operands) > 0 && scan.Among(t.never, operands[0]+":"+word) {
+			return fmt.Errorf("%s may work outside the worktree", show(name+" "+arg))
+		}
+	}
+	return j.runsInProject("%s is one of the project's tools, and its arguments stay in the worktree", name, args)
+}
+
+func (j *judge) runsInProject(reason, name string, args []string) error {
+	if j.ReadOnly && j.Shared {
+		return fmt.Errorf("the task is read-only, and %s may write in your checkout", show(name))
+	}
+	if err := cmp.Or(j.workplace("."), j.stayIn(args)); err != nil {
+		return err
+	}
+	j.allow(building, reason, show(name))
+	return nil
+}
+
+// runner judges a command that is run through npx, uv run or their kin.
+func (j *judge) runner(name string, own, inner []string) error {
+	if err := j.stayIn(own); err != nil {
+		return err
+	}
+	program, _, _ := strings.Cut(inner[0], "@")
+	switch {
+	case slices.ContainsFunc(own, func(arg string) bool { return scan.Among("-c --call --shell-mode", arg) }):
+		return unfamiliar(name, own)
+	case ruleFor(program) != nil && !strings.Contains(inner[0], ":"):
+		return j.command(nil, slices.Concat([]string{program}, inner[1:]))
+	case strings.Contains(program, "/"), strings.HasSuffix(program, ".py") && !scan.Among(fetchers, name):
+		return j.byPath(inner[0], inner[1:])
+	case program != "" && exists(filepath.Join(j.dir, "node_modules/.bin", program)),
+		program != "" && exists(filepath.Join(j.root, "node_modules/.bin", program)),
+		scan.Among(environments, name) && !slices.Contains(own, "dlx") && !slices.Contains(own, "x") && !installed(program):
+		return j.runsInProject("%s is one of the project's own programs", inner[0], inner[1:])
+	}
+	return fmt.Errorf("%s is not one of the project's own programs", show(inner[0]))
+}
+
+// installed reports whether the system has a program, which a runner would find if the project lacks it.
+func installed(program string) bool {
+	return strings.Contains(program, unknown) || slices.ContainsFunc(strings.Fields("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"),
+		func(dir string) bool { return exists(dir + "/" + program) })
+}
+
+// stayIn refuses arguments that name a place outside the worktree. We cannot tell which are paths, so any part of one may be.
+func (j *judge) stayIn(args []string) error {
+	return each(args, func(arg string) error {
+		if strings.Contains(arg, unknown) {
+			return fmt.Errorf("%s is not known until the command runs", show(arg))
+		}
+		if filepath.IsAbs(arg) && !strings.ContainsAny(arg, ":,") && j.workplace(arg) == nil {
+			return nil
+		}
+		isText := strings.ContainsAny(arg, " \n")
+		return each(pieces.FindAllString(url.ReplaceAllString(arg, "$1"), -1), func(piece string) error { return j.piece(piece, isText) })
+	})
+}
+
+var (
+	// url matches an address, and keeps the path of one that is a file's.
+	url    = regexp.MustCompile(`\b(?:file://|sqlite:///)(\S*)|\b[a-z][\w+]*://\S*`)
+	pieces = regexp.MustCompile(`[^\s=,:;"'@<>|]+`)
+	// attached matches a path right after a short option, as in -o../x.
+	attached = regexp.MustCompile(`^-([a-zA-Z]+)([./~].*)`)
+)
+
+func (j *judge) piece(piece string, isText bool) error {
+	use := j.workplace
+	if match := attached.FindStringSubmatch(piece); match != nil {
+		if piece = match[2]; scan.Among("I L isystem", match[1]) {
+			use = j.list
+		}
+	}
+	switch {
+	case piece == ".git":
+		return nil // It is named to be left out.
+	case strings.Contains(piece, "$HOME"), strings.Contains(piece, "(HOME)"), strings.Contains(piece, "{HOME}"):
+		piece = "~"
+	case (isText || strings.HasPrefix(piece, "//")) && filepath.IsAbs(piece) && !startsAtRealFolder(piece):
+		return nil // It is a route in a test's name, or a label of Bazel's.
+	}
+	return use(atHome(piece))
+}
+
+func startsAtRealFolder(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+	return top != "" && exists("/"+top)
+}
+
+// pip installs into the user's own Python, unless an environment of the project's is in use.
+func pip(j *judge, name string, args []string) error {
+	operands := scan.Operands(args, "")
+	own := j.variables[virtualEnv] != "" && !strings.Contains(j.variables[virtualEnv], unknown) ||
+		slices.ContainsFunc(args, func(arg string) bool { return arg == "-t" || strings.HasPrefix(arg, "--target") })
+	switch {
+	case len(operands) == 0, scan.Among("list show freeze check index help debug", operands[0]):
+		return anything(j, name, args)
+	case !scan.Among("install uninstall download wheel", operands[0]), j.ReadOnly:
+		return unfamiliar(name, args)
+	case strings.HasSuffix(operands[0], "install") && (!own || slices.Contains(args, "--user")):
+		return fmt.Errorf("%s would change a Python outside the worktree, since no virtual environment of its own is in use", show(name+" "+operands[0]))
+	}
+	return j.runsInProject("%s works on an environment in the worktree", name, args)
+}
