@@ -26,6 +26,8 @@ func (j *judge) read(name string) error {
 		j.allow(reading, "%s is a temporary file", show(name))
 	case j.leadsTo(name, dependency):
 		j.allow(reading, "%s belongs to a dependency or a toolchain", show(name))
+	case j.leadsTo(name, agentsOwn):
+		j.allow(reading, "%s is one of the agent's own skills, or output that it saved", show(name))
 	default:
 		return err
 	}

@@ -110,6 +110,12 @@ func (j *judge) repeat(body []*syntax.Stmt, dirs []string) (outcome, error) {
 
 // loop judges the body of a `for` once for each of its words.
 func (j *judge) loop(clause *syntax.ForClause, dirs []string) (outcome, error) {
+	if counting, ok := clause.Loop.(*syntax.CStyleLoop); ok {
+		if _, err := j.parts(counting); err != nil {
+			return outcome{}, err
+		}
+		return j.repeat(clause.Do, dirs)
+	}
 	iteration, ok := clause.Loop.(*syntax.WordIter)
 	if !ok || clause.Select || len(iteration.Items) == 0 || searched.MatchString(iteration.Name.Value) {
 		return outcome{}, j.unsure(clause)

@@ -28,8 +28,8 @@ func filter(j *judge, u usage, forbidden *regexp.Regexp) error {
 var (
 	// plainString leaves out a string with "\(", in which jq runs code.
 	plainString = regexp.MustCompile(`"(?:\\[^(]|[^"\\\n])*"`)
-	// awk's only ways out are these words, and a pipe or ">" after a print.
-	awkEscapes = regexp.MustCompile(`system|getline|extension|ENVIRON|ARG[CV]|SYMTAB|@[a-z]|\\\n|print(?:[^;}\n]|,\s*\n)*[>|]`)
+	// awk's only ways out are these words, and a pipe or ">" after a print and its parentheses.
+	awkEscapes = regexp.MustCompile(`system\s*\(|getline|extension|ENVIRON|ARG[CV]|SYMTAB|@[a-z]|\\\n|print(?:[^;}\n(]|\((?:[^()]|\([^()]*\))*\)|,\s*\n)*(?:[>|]|\([^)]*\([^)]*\()`)
 	jqEscapes  = regexp.MustCompile(`(^|[^.\w])(env|ENV|import|include|modulemeta)\b`)
 )
 
@@ -49,8 +49,12 @@ func jq(j *judge, name string, args []string) error {
 }
 
 // printf is a shell builtin: %n sets a variable, and zsh evaluates what %d is given.
-func printf(_ *judge, u usage) error {
-	if len(u.operands) == 0 || strings.HasPrefix(u.operands[0], unknown) {
+func printf(_ *judge, name string, args []string) error {
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
+	u := usage{name: name, operands: args}
+	if len(u.operands) == 0 || strings.HasPrefix(u.operands[0], "-v") || strings.HasPrefix(u.operands[0], unknown) {
 		return unfamiliar(u.name, u.operands)
 	}
 	rest := regexp.MustCompile(`%%|%-?[\d.]*s`).ReplaceAllString(u.operands[0], "")
@@ -64,4 +68,23 @@ func test(j *judge, name string, args []string) error {
 		return unfamiliar(name, args)
 	}
 	return anything(j, name, args)
+}
+
+var patchedFile = regexp.MustCompile(`(?m)^\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$`)
+
+// applyPatch judges Codex's edit tool, where it is called as a command.
+func applyPatch(j *judge, name string, args []string) error {
+	patch := j.input
+	if len(args) > 0 {
+		patch = args[0]
+	}
+	if strings.Contains(patch, unknown) {
+		return notYetKnown(name)
+	}
+	return each(patchedFile.FindAllStringSubmatch(patch, -1), func(match []string) error {
+		if match[1] == "Delete File" {
+			return j.remove(name, match[2])
+		}
+		return j.write(match[2])
+	})
 }

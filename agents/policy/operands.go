@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"fanout/agents/policy/scan"
 )
 
 func anything(j *judge, name string, _ []string) error {
@@ -33,7 +35,8 @@ func dateFormat(_ *judge, u usage) error {
 
 // shellOptions rules out a bare set, which prints every variable.
 func shellOptions(_ *judge, u usage) error {
-	return provided(len(u.options) > 0 && len(u.operands) == 0 && every(u.options["-o"], func(s string) bool { return s == "pipefail" }), u)
+	turnsOff := every(u.operands, func(s string) bool { return scan.Among("+e +u +x", s) })
+	return provided(len(u.options)+len(u.operands) > 0 && turnsOff && every(u.options["-o"], func(s string) bool { return s == "pipefail" }), u)
 }
 
 func reads(j *judge, u usage) error { return each(u.operands, j.read) }

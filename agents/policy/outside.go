@@ -11,7 +11,7 @@ import (
 	"fanout/internal/layout"
 )
 
-// These are the two kinds of place outside its worktree that an unconfined worker may use: temporary files, and dependencies to read.
+// Outside its worktree, an unconfined worker may use temporary files, and read dependencies and its own skills.
 
 // leadsTo reports whether a name leads to such a place, whether or not a program cleans it first.
 func (j *judge) leadsTo(name string, place func(path string) bool) bool {
@@ -95,8 +95,22 @@ func dependency(path string) bool {
 	if slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return scan.Among(packageFolders, part) }) {
 		return true
 	}
+	return withinAny(path, dependencyFolders)
+}
+
+// skillFolders hold what the user has given their agents to read.
+const skillFolders = `~/.agents/skills ~/.claude/skills ~/.claude/plugins/cache ~/.codex/skills ~/.codex/plugins/cache ~/.gemini/skills
+	~/.config/opencode/skills ~/.copilot/skills $CLAUDE_CONFIG_DIR/skills $CODEX_HOME/skills`
+
+// agentsOwn also covers the files in which Claude Code keeps a long output.
+func agentsOwn(path string) bool {
+	return withinAny(path, skillFolders) || withinAny(path, "~/.claude/projects $CLAUDE_CONFIG_DIR/projects") && through(path, "tool-results")
+}
+
+// withinAny reports whether a path is in one of a list of folders. One that holds the home folder does not count.
+func withinAny(path, folders string) bool {
 	home := resolved(atHome("~"))
-	for folder := range strings.FieldsSeq(dependencyFolders) {
+	for folder := range strings.FieldsSeq(folders) {
 		folder = resolved(atHome(os.Expand(folder, func(name string) string { return cmp.Or(os.Getenv(name), "unset") })))
 		if within(path, folder) && !within(home, folder) {
 			return true

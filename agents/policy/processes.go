@@ -77,7 +77,7 @@ func fetchesLocally(j *judge, u usage) error {
 func looks(subcommands string) rule {
 	return func(j *judge, name string, args []string) error {
 		operands := scan.Operands(args, "-R --repo -f")
-		if !outward.StartsWith(operands, subcommands) || strings.Contains(strings.Join(args, " "), unknown) ||
+		if !outward.StartsWith(operands, subcommands) || slices.ContainsFunc(args, mayBeOption) ||
 			slices.ContainsFunc(args, func(arg string) bool {
 				return scan.Among("--web -w --show-token -t --input", arg) || strings.Contains(arg, "=@")
 			}) {
@@ -85,6 +85,11 @@ func looks(subcommands string) rule {
 		}
 		return anything(j, name, args)
 	}
+}
+
+// mayBeOption reports whether a word that is not known yet may turn out to be an option.
+func mayBeOption(word string) bool {
+	return strings.HasPrefix(word, unknown) || strings.Contains(word, unknownWords)
 }
 
 // forgeReads counts on what writes through `api` having been held already.

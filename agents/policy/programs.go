@@ -34,14 +34,14 @@ func programs() map[string]rule {
 	all := map[string]rule{
 		"env": env, "git": git, "find": find, "xargs": xargs, "sed": sed, "jq": jq, "yq": jq, "test": test, "[": test,
 		"grep": grep, "egrep": grep, "fgrep": grep, "read": readLine, "unset": unset, "kill": kills, "trap": trap,
-		"sh": shellScript, "bash": shellScript, "zsh": shellScript, "dash": shellScript, "source": source, ".": source,
+		"sh": shellScript, "bash": shellScript, "zsh": shellScript, "dash": shellScript, "source": source, ".": source, "deactivate": deactivate,
 		"pip": pip, "pip3": pip, "gh": looks(forgeReads), "glab": looks(forgeReads), "tea": looks(forgeReads),
 		"docker": looks("ps images logs version info image+ls compose+ps compose+logs compose+version"),
 
 		"hostname": accepting("-sfI", none),
 		"set":      accepting("-eux -o=", shellOptions),
 		"date":     accepting("-uR -I? -d= --utc --date= --iso-8601?", dateFormat),
-		"printf":   accepting("", printf),
+		"printf":   printf, "apply_patch": applyPatch,
 		"printenv": accepting("", printenv),
 		"curl":     accepting(curlOptions, fetchesLocally),
 		"ss":       accepting("-tulnpaxH46", plainText),
@@ -82,7 +82,7 @@ func programs() map[string]rule {
 		rule  rule
 	}{
 		{`echo true false : pwd whoami id uname arch nproc uptime free locale getconf sleep seq expr bc yes basename dirname tr
-			which whereis type ps pgrep lsof netstat jobs wait disown exit return break continue deactivate sw_vers lsb_release`, anything},
+			which whereis type ps pgrep lsof netstat jobs wait disown exit return break continue sw_vers lsb_release`, anything},
 		{"command timeout nohup nice time stdbuf setsid exec", wraps},
 		{"cat tac rev comm cmp od hexdump strings realpath readlink md5sum md5 sha1sum sha256sum shasum cksum zcat nm ldd", accepting("*", reads)},
 		{"paste column fold expand join", accepting("* -dstw=", reads)},

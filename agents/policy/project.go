@@ -3,8 +3,6 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -65,8 +63,7 @@ func (j *judge) runner(name string, own, inner []string) error {
 		return j.command(nil, slices.Concat([]string{program}, inner[1:]))
 	case strings.Contains(program, "/"), strings.HasSuffix(program, ".py") && !scan.Among(fetchers, name):
 		return j.byPath(inner[0], inner[1:])
-	case program != "" && exists(filepath.Join(j.dir, "node_modules/.bin", program)),
-		program != "" && exists(filepath.Join(j.root, "node_modules/.bin", program)),
+	case program != "" && slices.ContainsFunc([]string{j.dir, j.root, j.Checkout}, func(dir string) bool { return exists(dir + "/node_modules/.bin/" + program) }),
 		scan.Among(environments, name) && !slices.Contains(own, "dlx") && !slices.Contains(own, "x") && !installed(program):
 		return j.runsInProject("%s is one of the project's own programs", inner[0], inner[1:])
 	}
@@ -77,51 +74,6 @@ func (j *judge) runner(name string, own, inner []string) error {
 func installed(program string) bool {
 	return strings.Contains(program, unknown) || slices.ContainsFunc(strings.Fields("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"),
 		func(dir string) bool { return exists(dir + "/" + program) })
-}
-
-// stayIn refuses arguments that name a place outside the worktree. We cannot tell which are paths, so any part of one may be.
-func (j *judge) stayIn(args []string) error {
-	return each(args, func(arg string) error {
-		if strings.Contains(arg, unknown) {
-			return fmt.Errorf("%s is not known until the command runs", show(arg))
-		}
-		if filepath.IsAbs(arg) && !strings.ContainsAny(arg, ":,") && j.workplace(arg) == nil {
-			return nil
-		}
-		isText := strings.ContainsAny(arg, " \n")
-		return each(pieces.FindAllString(url.ReplaceAllString(arg, "$1"), -1), func(piece string) error { return j.piece(piece, isText) })
-	})
-}
-
-var (
-	// url matches an address, and keeps the path of one that is a file's.
-	url    = regexp.MustCompile(`\b(?:file://|sqlite:///)(\S*)|\b[a-z][\w+]*://\S*`)
-	pieces = regexp.MustCompile(`[^\s=,:;"'@<>|]+`)
-	// attached matches a path right after a short option, as in -o../x.
-	attached = regexp.MustCompile(`^-([a-zA-Z]+)([./~].*)`)
-)
-
-func (j *judge) piece(piece string, isText bool) error {
-	use := j.workplace
-	if match := attached.FindStringSubmatch(piece); match != nil {
-		if piece = match[2]; scan.Among("I L isystem", match[1]) {
-			use = j.list
-		}
-	}
-	switch {
-	case piece == ".git":
-		return nil // It is named to be left out.
-	case strings.Contains(piece, "$HOME"), strings.Contains(piece, "(HOME)"), strings.Contains(piece, "{HOME}"):
-		piece = "~"
-	case (isText || strings.HasPrefix(piece, "//")) && filepath.IsAbs(piece) && !startsAtRealFolder(piece):
-		return nil // It is a route in a test's name, or a label of Bazel's.
-	}
-	return use(atHome(piece))
-}
-
-func startsAtRealFolder(path string) bool {
-	top, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
-	return top != "" && exists("/"+top)
 }
 
 // pip installs into the user's own Python, unless an environment of the project's is in use.

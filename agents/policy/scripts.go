@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ func (j *judge) byPath(path string, args []string) error {
 	dir, name := filepath.Dir(path), filepath.Base(path)
 	isOurs := j.workplace(dir) == nil
 	isTool := scan.Among("bin .bin", filepath.Base(dir)) || scan.Among("gradlew mvnw", name)
-	if ruleFor(name) == nil || !isTool || !isOurs && !j.leadsTo(dir, dependency) {
+	if ruleFor(name) == nil || !isTool || !isOurs && !filepath.IsAbs(dir) {
 		return j.runsScript(path, args)
 	}
 	if isOurs {
@@ -61,17 +62,25 @@ func shellScript(j *judge, name string, args []string) error {
 	return j.runsScript(operands[0], operands[1:])
 }
 
+var toolchainScript = regexp.MustCompile(`/(bin/activate|profile\.d/conda\.sh|\.cargo/env|\.nvm/nvm\.sh)$`)
+
 // source allows the scripts that put a toolchain on the path. Any other could change what the rest of the line means.
 func source(j *judge, name string, args []string) error {
 	switch {
 	case len(args) != 1:
-	case strings.HasSuffix(args[0], "/bin/activate"):
+	case strings.HasSuffix(args[0], "/bin/activate") && j.workplace(args[0]) == nil:
 		j.remember(virtualEnv, filepath.Dir(args[0]))
-		return j.workplace(args[0])
-	case args[0] == atHome("~/.cargo/env"), args[0] == atHome("~/.nvm/nvm.sh"):
+		return nil
+	case filepath.IsAbs(args[0]) && toolchainScript.MatchString(args[0]):
+		j.remember(virtualEnv, "")
 		return nil
 	}
 	return unfamiliar(name, args)
+}
+
+func deactivate(j *judge, name string, args []string) error {
+	j.remember(virtualEnv, "")
+	return anything(j, name, args)
 }
 
 // interpreter judges Python, Node and their kin, by the script, the module or the code that they are given.

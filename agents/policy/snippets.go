@@ -19,7 +19,7 @@ var escapes = []struct {
 	does    string
 }{
 	{regexp.MustCompile(`\b(subprocess|child_process|pexpect|ctypes|Open3|__import__|(exec|spawn|execFile)Sync)\b|\b(os|pty|IO|Kernel|Process|process|Bun)\.(system|popen|exec\w*|spawn\w*|kill\w*)\b` +
-		`|(^|[^.\w])(system|exec|eval|popen|spawn|qx|shell_exec|passthru)\s*[("'{]|%x[({]`), "starts a program"},
+		`|(^|[^.\w])(system|exec|popen|spawn|qx|shell_exec|passthru)\s*[("'{]|%x[({]`), "starts a program"},
 	{regexp.MustCompile(`\b(expanduser|expandvars|homedir|pardir|getpwuid)\b|\b(Path|Dir)\.home\b|\b(cwd|resolve)\(\)\.parent|dirname\((os\.getcwd|process\.cwd)`), "reaches outside the worktree"},
 	{regexp.MustCompile(`(\benviron|process\.env|\bENV)\s*([^.\[{\s\w]|$|\.(items|values|copy|to_h))`), "reads the environment, which may hold secrets"},
 	{regexp.MustCompile(`\b(smtplib|ftplib|paramiko|boto3)\b`), "reaches another host"},

@@ -6,7 +6,7 @@ import (
 	"fanout/agents/policy/scan"
 )
 
-// plainTools build, test, lint or format a project. Every use of them that stays in the worktree is allowed.
+// plainTools build, test, lint or format a project, or convert its files. Every use of them that stays in the worktree is allowed.
 const plainTools = `gofmt goimports gofumpt golangci-lint staticcheck govulncheck golint revive gotestsum ginkgo mockgen stringer templ sqlc
 	tsc tsgo vue-tsc svelte-check eslint prettier biome oxlint stylelint markdownlint markdownlint-cli2 jest vitest mocha ava tap c8 nyc karma
 	vite webpack rollup esbuild tsup parcel babel swc next nuxt nuxi astro ng svelte-kit react-scripts turbo nx knip madge tailwindcss typedoc
@@ -14,7 +14,8 @@ const plainTools = `gofmt goimports gofumpt golangci-lint staticcheck govulnchec
 	autopep8 yapf bandit codespell sphinx-build cython django-admin uvicorn flask virtualenv
 	rustc rustfmt rustdoc cargo-clippy cc c++ gcc g++ clang clang++ clang-format clang-tidy cppcheck ctest
 	java javac kotlinc ktlint scalac scalafmt rspec rubocop standardrb phpunit pest phpstan psalm phpcs phpcbf php-cs-fixer pint
-	shellcheck shfmt bats yamllint actionlint hadolint taplo protoc swiftlint swiftformat cloc tokei`
+	shellcheck shfmt bats yamllint actionlint hadolint taplo protoc swiftlint swiftformat cloc tokei
+	nasm as ld ar objdump readelf size valgrind gcov pdflatex xelatex latexmk bibtex pandoc pdftotext pdfinfo dot convert magick identify ffmpeg ffprobe`
 
 // tool says which uses of a program stay in the project. Its subcommands are written as outward.StartsWith takes them.
 type tool struct {
@@ -36,7 +37,7 @@ var (
 	// A subcommand that these do not have is a script of the project's.
 	nodeManager = tool{
 		except: `global link unlink config set login logout adduser setup env self-update create dlx store cache version plugin npm node pm+cache`,
-		never:  "-g --global --location", valued: nodeDirs,
+		never:  "add:-g install:-g i:-g remove:-g rm:-g uninstall:-g update:-g up:-g --global --location", valued: nodeDirs,
 	}
 	pythonManager = tool{
 		only:  "install sync add remove lock check show list tree build update export env+info env+list fmt test version",
@@ -67,7 +68,7 @@ var toolchains = map[string]tool{
 		never: "--system --active --break-system-packages", valued: "--directory --project",
 	},
 	"poetry": pythonManager, "pdm": pythonManager, "pipenv": pythonManager, "hatch": pythonManager, "rye": pythonManager,
-	"pre-commit": {only: "run validate-config"}, "mkdocs": {only: "build serve"}, "conda": {only: "list info env+list"},
+	"pre-commit": {only: "run validate-config"}, "mkdocs": {only: "build serve"}, "conda": {only: "list info env+list activate deactivate"}, "nvm": {only: "use ls list current"},
 	"cargo": {
 		only: `build b check c test t nextest clippy fmt run r bench doc tree metadata add remove update fetch clean fix expand audit deny
 			insta llvm-cov machete search info init new generate-lockfile xtask version`,
@@ -87,6 +88,7 @@ var toolchains = map[string]tool{
 	"dart": {only: "test analyze format run pub+get"}, "flutter": {only: "test analyze build pub+get"},
 	"terraform": {only: "fmt validate version"}, "helm": {only: "lint template version"},
 	"tar": archive, "zip": archive, "unzip": {never: "-:"}, "gzip": {}, "gunzip": {}, "patch": {},
+	"sqlite3": {never: ".shell* .system* .load*"},
 }
 
 // fetchers run a package that they may first download, and environments a program among the project's own dependencies.

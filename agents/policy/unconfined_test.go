@@ -37,7 +37,11 @@ var projectWork = []string{
 
 	`d=$(mktemp -d) && cp README.md "$d" && rm -rf "$d"`, `cd /tmp && python repro.py`, `echo x > "$TMPDIR/notes.txt"`, `rm -f /tmp/cover*.out`, `cp README.md /tmp`,
 	`cat ~/go/pkg/mod/a@v1/a.go`, `grep -rn Foo $(go env GOMODCACHE)/a@v1`, `cd ~/.cargo/registry/src && rg foo`, `head /usr/include/stdio.h`,
-	`cat /opt/env/lib/python3.12/site-packages/a.py`,
+	`cat /opt/env/lib/python3.12/site-packages/a.py`, `cat ~/.codex/skills/review/SKILL.md`, `cat ~/.claude/projects/a/b/tool-results/c.txt`,
+	`. /opt/conda/etc/profile.d/conda.sh && conda activate a && /opt/conda/envs/a/bin/python -m pytest`,
+
+	`printf '--- %s ---\n' a`, `set +e; for ((i=0; i<3; i++)); do ls; done`, `awk '/system/ {print ($1>2 ? "a" : "b")}' README.md`, `yarn e2e -g /login`,
+	"apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: README.md\n*** End Patch\nEOF", `sqlite3 app.db .tables`,
 
 	`git checkout --theirs README.md && git add -A && git commit --no-edit`, `GIT_EDITOR=true git merge --continue`, `git merge main`, `git rebase main`,
 	`git checkout README.md`, `git checkout HEAD~1 -- src`, `git reset HEAD README.md`, `git apply /tmp/fix.patch`, `git stash show -p`,
@@ -52,6 +56,9 @@ var leaving = []string{
 	`cargo install x`, `CARGO_TARGET_DIR=../t cargo build`, `make install`, `make -C ../../.. clean`, `make -C../.. clean`, `make DESTDIR=~/x all`, `mvn install`,
 	`gcc -o/etc/x a.c`, `gem install x`, `composer global require x`, `uv run rm -rf ~`, `uv run dd of=x`, `tar -xf a.tar -C /`, `../run.sh`, `./run.sh ~/x`,
 	`python ../x.py`, `DATABASE_URL=postgres://db.example.com/x pytest`, `export PATH=~/evil:$PATH`, `pytest $(cat args)`, `source env.sh`,
+	`pnpm add -g x`, `. /opt/env/bin/activate && pip install x`, `/opt/env/bin/pip install x`, `. .venv/bin/activate; deactivate; pip install x`,
+	`cat ~/.codex/auth.json`, `cat ~/.claude/projects/a/b.jsonl`, `sqlite3 app.db '.shell ls'`, `awk '{printf("%s", f(g($1))) > "../x"}' a`,
+	`awk '{print($1) | "sh"}' a`, "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ../x\n*** End Patch\nEOF",
 
 	`python -c 'import os; os.system("ls")'`, `python -c 'import shutil; shutil.rmtree("../x")'`, `python -c 'print(open("/etc/passwd").read())'`,
 	`python -c 'from pathlib import Path; print(Path.home())'`, `python -c 'import os; print(os.environ)'`, `python -c 'import os; print(os.getenv("API_KEY"))'`,
