@@ -30,7 +30,7 @@ func Use(dir, worktree string, env []string) (entries []string, err error) {
 	for _, c := range table {
 		u.provide(c)
 	}
-	for _, provide := range []func(*use){(*use).golang, (*use).npm, (*use).pnpm, (*use).cargo, (*use).jvm, (*use).nuget, (*use).ruby} {
+	for _, provide := range []func(*use){(*use).golang, (*use).npm, (*use).pnpm, (*use).yarn, (*use).uv, (*use).cargo, (*use).jvm, (*use).nuget, (*use).ruby} {
 		provide(u)
 	}
 	maps.Copy(u.vars, fixed)

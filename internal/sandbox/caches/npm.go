@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -56,7 +57,7 @@ func (u *use) npm() {
 		// Every download passes through tmp.
 		u.seedFrom(lockfile, "npm/_cacache", path.Join(theirs, "_cacache"), list{"tmp"}, func(s seeder, lock string) {
 			linkContent(s, lock)
-			u.copyListings(s, lock)
+			u.copyAnswers(s, lock)
 		})
 	}
 }
@@ -67,24 +68,37 @@ func linkContent(s seeder, text string) {
 	})
 }
 
-var (
-	lockedName  = regexp.MustCompile(`node_modules/((?:@[^/"]+/)?[^/"]+)": *\{`)
-	registryURL = regexp.MustCompile(`(?im)registry *= *["']?(https?://[^\s"']+)`)
-)
+var registryURL = regexp.MustCompile(`(?im)registry *= *["']?(https?://[^\s"']+)`)
 
-// copyListings brings each locked package's list of versions, which npm needs if the lockfile has no addresses.
-// Its index is by address, and is appended to.
-func (u *use) copyListings(s seeder, lock string) {
+// copyAnswers brings the registries' answers about each package that the lockfile has no address for, since npm then asks for them.
+func (u *use) copyAnswers(s seeder, lock string) {
+	var locked struct {
+		Packages map[string]struct{ Name, Version, Resolved string }
+	}
+	if json.Unmarshal([]byte(lock), &locked) != nil {
+		return
+	}
 	config := fmt.Sprintf("registry=https://registry.npmjs.org\nregistry=%s\n%s\n%s", cmp.Or(u.user["npm_config_registry"], u.user["NPM_CONFIG_REGISTRY"]),
 		read(os.OpenFile, u.user.expand(u.userNpmrc())), u.project.read(".npmrc"))
-	names := lockedName.FindAllStringSubmatch(lock, -1)
-	for _, registry := range registryURL.FindAllStringSubmatch(config, 10) {
-		for _, name := range names {
-			address := strings.TrimRight(registry[1], "/") + "/" + strings.Replace(name[1], "/", "%2f", 1)
-			key := fmt.Sprintf("%x", sha256.Sum256([]byte("make-fetch-happen:request-cache:"+address)))
-			bucket := path.Join("index-v5", key[:2], key[2:4], key[4:])
-			linkContent(s, string(read(s.theirs.OpenFile, bucket)))
-			_ = s.copy(bucket)
+	registries := registryURL.FindAllStringSubmatch(config, 10)
+	for place, entry := range locked.Packages {
+		at := strings.LastIndex(place, "node_modules/")
+		if at < 0 || entry.Resolved != "" {
+			continue
+		}
+		name := cmp.Or(entry.Name, place[at+len("node_modules/"):])
+		for _, found := range registries {
+			registry := strings.TrimRight(found[1], "/")
+			copyAnswer(s, registry+"/"+strings.Replace(name, "/", "%2f", 1))
+			copyAnswer(s, fmt.Sprintf("%s/%s/-/%s-%s.tgz", registry, name, path.Base(name), entry.Version))
 		}
 	}
+}
+
+// copyAnswer copies the index of what an address answered, which npm appends to, and links the content.
+func copyAnswer(s seeder, address string) {
+	key := fmt.Sprintf("%x", sha256.Sum256([]byte("make-fetch-happen:request-cache:"+address)))
+	index := path.Join("index-v5", key[:2], key[2:4], key[4:])
+	linkContent(s, string(read(s.theirs.OpenFile, index)))
+	_ = s.copy(index)
 }

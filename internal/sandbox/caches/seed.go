@@ -64,23 +64,48 @@ func (s seeder) link(name string) {
 
 // copy gives us a file of the user's, unless ours is as new. It suits what a tool writes in place, or makes hard links to.
 func (s seeder) copy(name string) error {
-	source, info, err := openRegular(s.theirs.OpenFile, name)
+	info, err := s.theirs.Stat(name)
+	if err != nil {
+		return err
+	}
+	if have, err := s.ours.Lstat(path.Join(s.folder, name)); err == nil && !have.ModTime().Before(info.ModTime()) {
+		return nil
+	}
+	return s.ours.replace(path.Join(s.folder, name), func(draft string) error { return s.copyFile(name, draft) })
+}
+
+// copyFolder gives us all of a folder of the user's that never changes, or none of it.
+func (s seeder) copyFolder(name string) {
+	var copyAll func(from, to string) error
+	copyAll = func(from, to string) error {
+		if info, err := s.theirs.Lstat(from); err != nil || !info.IsDir() {
+			return s.copyFile(from, to)
+		}
+		err := s.ours.Mkdir(to, 0o777)
+		for _, entry := range s.theirs.list(from) {
+			if err == nil {
+				err = copyAll(path.Join(from, entry), path.Join(to, entry))
+			}
+		}
+		return err
+	}
+	if _, err := s.ours.Lstat(path.Join(s.folder, name)); err != nil {
+		_ = s.ours.replace(path.Join(s.folder, name), func(draft string) error { return copyAll(name, draft) })
+	}
+}
+
+func (s seeder) copyFile(theirs, ours string) error {
+	source, info, err := openRegular(s.theirs.OpenFile, theirs)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	name = path.Join(s.folder, name)
-	if have, err := s.ours.Lstat(name); err == nil && !have.ModTime().Before(info.ModTime()) {
-		return nil
+	file, err := s.ours.OpenFile(ours, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
+	if err != nil {
+		return err
 	}
-	return s.ours.replace(name, func(draft string) error {
-		file, err := s.ours.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o600)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, source)
-		return errors.Join(err, file.Close())
-	})
+	_, err = io.Copy(file, source)
+	return errors.Join(err, file.Close())
 }
 
 // dropDangling removes the links to what the user has since removed, which would be in the way of a download.

@@ -22,7 +22,6 @@ type list = []string
 
 var (
 	node   = list{"package.json"}
-	python = list{"pyproject.toml", "uv.lock", "requirements.txt", "setup.py"}
 	maven  = list{"pom.xml"}
 	gradle = list{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
 )
@@ -41,9 +40,9 @@ var table = []cache{
 	// JavaScript. YARN_CACHE_FOLDER would also take a later Yarn away from a cache that the project commits.
 	{
 		folder: "xdg/yarn", variable: "YARN_CACHE_FOLDER", ifSet: true, usual: list{"$XDG_CACHE_HOME/yarn"},
-		marks: list{"yarn.lock"}, linked: list{"v6/npm-*", "*.zip"},
+		marks: list{"yarn.lock"}, linked: list{"v6/npm-*"},
 	},
-	{folder: "yarn", variable: "YARN_GLOBAL_FOLDER", usual: list{"~/.yarn/berry"}, marks: list{"yarn.lock"}, linked: list{"cache/*.zip"}},
+	{folder: "yarn", variable: "YARN_GLOBAL_FOLDER"},
 	{
 		folder: "bun", variable: "BUN_INSTALL_CACHE_DIR", usual: list{"$BUN_INSTALL/install/cache", "~/.bun/install/cache"},
 		marks: list{"bun.lock", "bun.lockb"}, linked: list{"*@@@*", "@*/*@@@*"},
@@ -57,11 +56,7 @@ var table = []cache{
 
 	// Python.
 	{folder: "pip", variable: "PIP_CACHE_DIR"},
-	{
-		folder: "uv/cache", variable: "UV_CACHE_DIR", usual: list{"$XDG_CACHE_HOME/uv"}, marks: python, watched: list{"archive-v*"},
-		linked: list{"archive-v*/*", "wheels-v*/pypi/*/*.http", "wheels-v*/pypi/*/*.msgpack", "wheels-v*/index/*/*/*.http", "wheels-v*/index/*/*/*.msgpack",
-			"simple-v*/pypi/*.rkyv", "simple-v*/index/*/*.rkyv"},
-	},
+	{folder: "uv/cache", variable: "UV_CACHE_DIR"},
 	{folder: "uv/python", variable: "UV_PYTHON_INSTALL_DIR", usual: list{"$XDG_DATA_HOME/uv/python"}, linked: list{"*"}},
 	{folder: "uv/tools", variable: "UV_TOOL_DIR"},
 	{folder: "poetry", variable: "POETRY_CACHE_DIR"},
@@ -111,5 +106,5 @@ var fixed = map[string]string{
 	// With hard links, a write to the cache would change every worktree.
 	"UV_LINK_MODE": "copy",
 	// A server that one build leaves would do the next one's work in the wrong box.
-	"MSBUILDDISABLENODEREUSE": "1",
+	"MSBUILDDISABLENODEREUSE": "1", "UseSharedCompilation": "false",
 }

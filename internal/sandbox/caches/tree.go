@@ -101,7 +101,7 @@ func (t tree) replace(name string, create func(draft string) error) error {
 		err = t.Rename(draft, name)
 	}
 	if err != nil {
-		_ = t.Remove(draft)
+		_ = t.RemoveAll(draft)
 	}
 	return err
 }
