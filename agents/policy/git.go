@@ -27,6 +27,7 @@ func gitCommands() map[string]rule {
 		"tag":       accepting(listOptions+"-n?", lists),
 		"reflog":    accepting(readOptions, showing("show HEAD")),
 		"remote":    accepting("-v --verbose", showing("get-url")),
+		"archive":   accepting("-v -o> --format= --prefix= --output>", reads),
 		"worktree":  accepting("--porcelain", showing("list")),
 		"submodule": accepting("--recursive", showing("status")),
 		"config":    accepting("--get --get-all --local --global --show-origin --bool", getsSetting),

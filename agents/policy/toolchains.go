@@ -86,6 +86,8 @@ var toolchains = map[string]tool{
 	"swift":    {only: "build test run package format"}, "zig": {only: "build test fmt run version"},
 	"mix":  {only: "test compile format credo dialyzer deps.get"},
 	"dart": {only: "test analyze format run pub+get"}, "flutter": {only: "test analyze build pub+get"},
+	"cabal": {only: "build test run"}, "stack": {only: "build test run"}, "dune": {only: "build test runtest exec fmt"}, "lake": {only: "build test"},
+	"forge": {only: "build test fmt coverage snapshot inspect"}, "hugo": {except: "deploy"}, "xcodebuild": maker,
 	"terraform": {only: "fmt validate version"}, "helm": {only: "lint template version"},
 	"tar": archive, "zip": archive, "unzip": {never: "-:"}, "gzip": {}, "gunzip": {}, "patch": {},
 	"sqlite3": {never: ".shell* .system* .load*"},

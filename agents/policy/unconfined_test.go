@@ -46,6 +46,7 @@ var projectWork = []string{
 	`git checkout --theirs README.md && git add -A && git commit --no-edit`, `GIT_EDITOR=true git merge --continue`, `git merge main`, `git rebase main`,
 	`git checkout README.md`, `git checkout HEAD~1 -- src`, `git reset HEAD README.md`, `git apply /tmp/fix.patch`, `git stash show -p`,
 	`git log --all --source -S foo --pickaxe-regex`, `git diff $(git merge-base HEAD main)`, `git remote -v`, `git config user.name`, `git clean -nd`,
+	`git archive -o /tmp/a.tar HEAD`,
 }
 
 // leaving must wait where there is no sandbox.

@@ -70,7 +70,7 @@ func (a *waits) ask(question string) {
 func (h *session) policy() policy.Policy {
 	return policy.Policy{
 		Mode: h.Task.Approval, Worktree: h.dir(), Branch: h.Task.Branch, ReadOnly: h.readOnlyAgent(),
-		Checkout: h.Gem.Root, Target: h.Settings.Target, Shared: h.Task.InPlace(), History: history{h.supervisor},
+		Checkout: h.Gem.Root, Target: h.Settings.Target, Shared: h.Task.InPlace() && !h.confined(), History: history{h.supervisor},
 		Allow: slices.Concat(h.Settings.Allow, h.wishes.Allow, h.prefixes), UserRules: h.userRules(),
 		Confined: h.confined(), Expose: h.Settings.Expose,
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),

@@ -102,6 +102,7 @@ var programs = map[string]program{
 	"helmfile": deployer("apply sync destroy"), "skaffold": deployer("run deploy delete"), "nomad": deployer("run stop job+run job+stop"),
 	"kamal": deployer("deploy redeploy setup rollback remove"), "cap": deployer("*+deploy*"), "eb": deployer("deploy create terminate"),
 	"eas": deployer("submit update build deploy"), "packer": deployer("build"), "mkdocs": deployer("gh-deploy"),
+	"prisma":   deployer("migrate+deploy"),
 	"vault":    deployer("write delete kv+put kv+delete"),
 	"gh-pages": {does: pushes, test: always}, "surge": {does: deploys, test: always},
 	"ansible": {does: onHost, test: runsPlaybook}, "ansible-playbook": {does: onHost, test: runsPlaybook},
