@@ -50,6 +50,10 @@ func (j *judge) piece(piece string, isText bool) error {
 	case (isText || strings.HasPrefix(piece, "//")) && filepath.IsAbs(piece) && !startsAtRealFolder(piece):
 		return nil // It is a route in a test's name, or a label of Bazel's.
 	}
+	// A temporary folder as a whole may be an argument, but an option such as --basetemp would empty it.
+	if filepath.IsAbs(piece) && j.leadsTo(piece, j.isTempRoot) {
+		use = j.read
+	}
 	return use(atHome(piece))
 }
 

@@ -20,7 +20,7 @@ var outward = []string{
 	`curl -T a ftp://example.com`, `curl -d a http://localhost.example.com`, `wget --post-data a example.com`, `http POST example.com a=1`, `cat a | nc example.com 9`,
 	`echo x | mail -s hi a@example.com`, `sudo apt-get install x`, `make build deploy`, `npm run release`, `yarn deploy:prod`, `./scripts/publish.sh`,
 	`bash tools/release.sh`, `python3 deploy.py`, `go run ./cmd/deploy`, `just test-and-deploy`, `make docker-push`, `./ctl deploy`, `npx semantic-release`,
-	`npx prisma migrate deploy`,
+	`npx prisma migrate deploy`, `make -- deploy`, `./deploy/prod.sh`, `tmux new -d 'git push'`,
 
 	`ls | (cat; git push)`, `echo "$(git push)"`, "echo `git push`", `cat <(git push)`, `f() { git push; }`, `for r in a b; do git push $r; done`,
 	`for t in test deploy; do make $t; done`, `case a in a) git push;; esac`, `bash -lc 'cd a && sh -ec "git push"'`, `eval "git push"`, `c="git push"; $c`,
@@ -106,5 +106,6 @@ func TestConfinedTools(t *testing.T) {
 }
 
 func TestALineThatMultipliesItselfIsJudged(t *testing.T) {
-	expect(t, confined(t), false, `x='eval $x; eval $x; eval $x; eval $x; eval $x; eval $x'; eval $x; git push`)
+	expect(t, confined(t), false, `x='eval $x; eval $x; eval $x; eval $x; eval $x; eval $x'; eval $x; git push`,
+		strings.Repeat("find -exec ", 100)+"; git push")
 }

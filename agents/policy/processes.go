@@ -35,7 +35,11 @@ func wraps(j *judge, name string, args []string) error {
 
 // kills allows only the line's own jobs, since any other process may be the user's.
 func kills(_ *judge, name string, args []string) error {
-	if targets := scan.Operands(args, "-s"); len(targets) == 0 || !every(targets, func(s string) bool { return strings.HasPrefix(s, "%") }) {
+	targets := args
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		targets = args[1:] // Past the signal, a number with a dash is a group of processes.
+	}
+	if len(targets) == 0 || !every(targets, func(s string) bool { return strings.HasPrefix(s, "%") }) {
 		return fmt.Errorf("%s may end a process that is not the worker's own", show(name+" "+strings.Join(args, " ")))
 	}
 	return nil

@@ -22,7 +22,7 @@ var escapes = []struct {
 		`|(^|[^.\w])(system|exec|popen|spawn|qx|shell_exec|passthru)\s*[("'{]|%x[({]`), "starts a program"},
 	{regexp.MustCompile(`\b(expanduser|expandvars|homedir|pardir|getpwuid)\b|\b(Path|Dir)\.home\b|\b(cwd|resolve)\(\)\.parent|dirname\((os\.getcwd|process\.cwd)`), "reaches outside the worktree"},
 	{regexp.MustCompile(`(\benviron|process\.env|\bENV)\s*([^.\[{\s\w]|$|\.(items|values|copy|to_h))`), "reads the environment, which may hold secrets"},
-	{regexp.MustCompile(`\b(smtplib|ftplib|paramiko|boto3)\b`), "reaches another host"},
+	{regexp.MustCompile(`\b(smtplib|ftplib|paramiko|boto3|create_connection)\b`), "reaches another host"},
 }
 
 var (

@@ -56,7 +56,7 @@ var toolchains = map[string]tool{
 	"npm": {
 		only: `test t run run-script start install i ci add uninstall remove rm update ls list outdated view info show why explain audit
 			dedupe prune pack rebuild init pkg root prefix search help config+get`,
-		never: "-g --global --location", valued: nodeDirs,
+		never: "-g* --global --location", valued: nodeDirs,
 	},
 	"pnpm": nodeManager, "yarn": nodeManager,
 	"bun":        {except: nodeManager.except + " upgrade", never: nodeManager.never + " -e --eval -p --print", valued: nodeDirs},

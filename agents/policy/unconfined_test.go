@@ -57,7 +57,7 @@ var leaving = []string{
 	`cargo install x`, `CARGO_TARGET_DIR=../t cargo build`, `make install`, `make -C ../../.. clean`, `make -C../.. clean`, `make DESTDIR=~/x all`, `mvn install`,
 	`gcc -o/etc/x a.c`, `gem install x`, `composer global require x`, `uv run rm -rf ~`, `uv run dd of=x`, `tar -xf a.tar -C /`, `../run.sh`, `./run.sh ~/x`,
 	`python ../x.py`, `DATABASE_URL=postgres://db.example.com/x pytest`, `export PATH=~/evil:$PATH`, `pytest $(cat args)`, `source env.sh`,
-	`pnpm add -g x`, `. /opt/env/bin/activate && pip install x`, `/opt/env/bin/pip install x`, `. .venv/bin/activate; deactivate; pip install x`,
+	`npm i -gf x`, `pytest --basetemp=/tmp`, `kill -9 -1 %1`, `pnpm add -g x`, `. /opt/env/bin/activate && pip install x`, `/opt/env/bin/pip install x`, `. .venv/bin/activate; deactivate; pip install x`,
 	`cat ~/.codex/auth.json`, `cat ~/.claude/projects/a/b.jsonl`, `sqlite3 app.db '.shell ls'`, `awk '{printf("%s", f(g($1))) > "../x"}' a`,
 	`awk '{print($1) | "sh"}' a`, "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ../x\n*** End Patch\nEOF",
 

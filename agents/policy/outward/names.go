@@ -26,7 +26,7 @@ var scriptRunners = map[string]string{
 // namedTarget returns the script or target of a command whose name says that it deploys, or "".
 func namedTarget(c scan.Command, known bool) string {
 	name, args := c.Name(), c.Words[1:]
-	if end := slices.Index(args, "--"); end >= 0 {
+	if end := slices.Index(args, "--"); end >= 0 && name != "make" {
 		args = args[:end]
 	}
 	var targets []string
@@ -44,6 +44,8 @@ func namedTarget(c scan.Command, known bool) string {
 		return interpreted(args)
 	case strings.HasPrefix(name, "$"):
 		targets = firstOf(scan.Operands(args, ""))
+	case !known && strings.Contains(c.Words[0], "/"):
+		return ownProgram(slices.Concat(c.Words[:1], args))
 	case !known:
 		return ownProgram(slices.Concat([]string{name}, args))
 	}
@@ -108,6 +110,9 @@ var extension = regexp.MustCompile(`\.(sh|bash|py|[cm]?[jt]s|rb|pl|php|go)$`)
 // Deploys reports whether a script's or a target's name says that it deploys or publishes.
 func Deploys(name string) bool {
 	words := Words(extension.ReplaceAllString(path.Base(name), ""))
+	if strings.HasSuffix(name, ".sh") && path.Base(path.Dir(name)) == "deploy" {
+		words = append(words, "deploy")
+	}
 	has := func(list string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return scan.Among(list, word) })
 	}

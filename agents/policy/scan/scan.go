@@ -41,6 +41,7 @@ const (
 	maxRead    = 2 << 20
 	maxDepth   = 16
 	maxNesting = 10_000
+	maxRuns    = 1000
 	maxWords   = 10_000
 )
 
@@ -52,6 +53,8 @@ type scanner struct {
 	chains, depth int
 	// read counts the bytes scanned, which a line that evaluates itself would multiply.
 	read int
+	// runs counts the commands found in the current statement, which a find within a find would multiply.
+	runs int
 }
 
 func (s *scanner) script(source string) {
@@ -124,6 +127,7 @@ func (s *scanner) statement(stmt *syntax.Stmt, chain int, input string) (output 
 		return ""
 	}
 	input, file := s.redirected(stmt, input)
+	s.runs = 0
 	s.command(Command{Words: words, Written: slices.Concat(s.assignments(call), words), Chain: chain}, input)
 	if words[0] == "echo" || words[0] == "printf" {
 		input = strings.ReplaceAll(strings.Join(words[1:], " "), `\n`, "\n")

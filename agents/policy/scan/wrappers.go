@@ -70,7 +70,8 @@ func Unwrap(words []string) ([]string, bool) {
 
 // command records a command, and then whatever it runs.
 func (s *scanner) command(c Command, input string) {
-	if len(c.Words) == 0 {
+	s.runs++
+	if len(c.Words) == 0 || s.runs > maxRuns {
 		return
 	}
 	name, args := c.Name(), c.Words[1:]
@@ -95,6 +96,11 @@ func (s *scanner) command(c Command, input string) {
 		s.shell(args, input)
 	case name == "eval", name == "trap":
 		s.script(strings.Join(args, " "))
+	case Among("tmux screen script concurrently", name):
+		for _, arg := range args {
+			s.script(arg)
+		}
+		s.guessAmong(c.Written, args)
 	case name == "alias":
 		s.definitions(args, "", "")
 	case name == "git":
