@@ -29,6 +29,13 @@ func claudeAccess(g *grant) {
 		if dir != g.dir("", ".claude") {
 			g.reserve(dir, ".claude.json")
 		}
+	} else {
+		// An earlier worker may have had the whole folder, left a link there, and removed the sign-in.
+		planted := func(path string) bool {
+			_, err := os.Readlink(path)
+			return err == nil && filepath.Dir(path) == dir
+		}
+		g.Write, g.Expose = slices.DeleteFunc(g.Write, planted), slices.DeleteFunc(g.Expose, planted)
 	}
 
 	var settings struct{ Env map[string]any }
@@ -113,8 +120,7 @@ func copilotAccess(g *grant) {
 	dir := g.dir("COPILOT_HOME", ".copilot")
 	g.expose(sandbox.Copilot)
 	g.write(dir, "session-state")
-	// It does not start unless it has noted its first launch, or can.
-	seed(filepath.Join(dir, "config.json"), fmt.Sprintf("{\"firstLaunchAt\": %q}\n", time.Now().UTC().Format(time.RFC3339)))
+	noteFirstLaunch(filepath.Join(dir, "config.json"))
 
 	// It signs in with the first of these that there is, and needs none for a provider of the user's own.
 	for _, name := range []string{"COPILOT_PROVIDER_BASE_URL", "COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"} {
@@ -124,6 +130,19 @@ func copilotAccess(g *grant) {
 		}
 	}
 	g.expose(sandbox.GitHubCLI)
+}
+
+// noteFirstLaunch does what Copilot would, and dies of if it cannot. The file names its plugins and hooks, so it stays read-only.
+func noteFirstLaunch(file string) {
+	seed(file, "{}\n")
+	comments, fields, ok := strings.Cut(contents(file, "."), "{")
+	if !ok || strings.Contains(fields, `"firstLaunchAt"`) {
+		return
+	}
+	if !strings.HasPrefix(strings.TrimSpace(fields), "}") {
+		fields = "," + fields
+	}
+	_ = disk.Write(disk.Physical(file), fmt.Appendf(nil, `%s{"firstLaunchAt": %q%s`, comments, time.Now().UTC().Format(time.RFC3339), fields))
 }
 
 // clouds exposes the credentials of those that serve the agent's model.

@@ -83,6 +83,21 @@ func TestAccessKeepsSettingsAsTheyAre(t *testing.T) {
 	}
 }
 
+func TestALinkAmongClaudesStateGivesNothing(t *testing.T) {
+	home := t.TempDir()
+	key, env := filepath.Join(home, ".ssh/key"), []string{"HOME=" + home}
+	put(t, key, "dummy")
+	put(t, filepath.Join(home, ".claude/settings.json"), "{}")
+	for _, name := range []string{"projects", "backups"} {
+		if err := os.Symlink(filepath.Dir(key), filepath.Join(home, ".claude", name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if policy := find(t, "claude").Access(env); !policy.Hides(env, key) {
+		t.Errorf("the key is open under %+v", policy)
+	}
+}
+
 func put(t *testing.T, path, content string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {

@@ -135,6 +135,23 @@ func TestConfinedReadOnlyAgentCanRead(t *testing.T) {
 	})
 }
 
+// The user's own Claude Code replaces this file all day, and Landlock then keeps a worker from reading it.
+func TestConfinedClaudeOutlivesANewConfigFile(t *testing.T) {
+	if !backends["landlock"].Works() {
+		t.Skip("no Landlock")
+	}
+	b := newBench(t, find(t, "claude"))
+	b.write(filepath.Join(b.home, ".ssh/key"), "dummy key\n")
+	b.write(filepath.Join(b.home, ".claude.json"), "{}")
+	b.confine("landlock")
+	w := b.start()
+	b.says(w, marker, "Ready.")
+	b.shell(b.home, `echo '{"numStartups": 2}' > draft; mv draft .claude.json`)
+	b.model.Then(mockmodel.Shell("ls"))
+	b.allowTurn(w, "Go on.")
+	b.says(w, "Still there?", "Yes.")
+}
+
 func TestConfinedClaudeHasNoSandboxToLeave(t *testing.T) {
 	b := newBench(t, find(t, "claude"))
 	b.launch.Confined = true

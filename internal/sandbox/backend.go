@@ -57,7 +57,8 @@ func (b Backend) LeavesOpen() []string {
 	open := []string{"the network"}
 	switch b.kind {
 	case bubblewrap:
-		open = append(open, "abstract sockets", "a credentials file that is made or replaced while a command runs")
+		open = append(open, "abstract sockets", "a credentials file that is made or replaced while a command runs",
+			"an agent's settings that are links, which can be replaced")
 	case seatbelt:
 		open = append(open, "the names of hidden files", "the keychain's service", "an agent's shell snapshots",
 			"whatever else testing would find: it is untested")

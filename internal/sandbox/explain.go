@@ -116,7 +116,7 @@ func (e explainer) write(path string) string {
 	if e.rules.at(disk.Physical(path)) != readable || withinAny(path, []string{"/dev/null", "/dev/tty", "/dev/pts", "/dev/shm", "/proc"}) {
 		return ""
 	}
-	// The setting can only name what exists, or can be made: the first folder that is missing.
+	// The least to allow is the first part of the path that is missing.
 	grant, existing := path, path
 	for !exists(existing) {
 		grant, existing = existing, filepath.Dir(existing)
@@ -124,7 +124,11 @@ func (e explainer) write(path string) string {
 	if unix.Access(existing, unix.W_OK) != nil {
 		return ""
 	}
-	return hint("refused a write to "+path, "writable", e.short(grant))
+	sentence := hint("refused a write to "+path, "writable", e.short(grant))
+	if !exists(grant) {
+		sentence += ", which must exist"
+	}
+	return sentence
 }
 
 func (e explainer) variable(text string) string {

@@ -10,7 +10,7 @@ import (
 
 // TestExplainRealFailures runs those of the tools that this machine has.
 func TestExplainRealFailures(t *testing.T) {
-	const cache, key = `writable = ["~/notes/cache"]`, `expose = ["~/.ssh/key"]`
+	const cache, key = `writable = ["~/notes/cache"], which must exist`, `expose = ["~/.ssh/key"]`
 	for _, choice := range []string{"bubblewrap", "landlock"} {
 		for _, c := range []struct{ tool, args, want string }{
 			{"sh", `-c 'echo x > ~/notes/cache'`, cache},

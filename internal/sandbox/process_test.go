@@ -96,6 +96,23 @@ func TestBackgroundJobOutlivesItsCommandAndARename(t *testing.T) {
 	})
 }
 
+func TestKeyReplacedWhileACommandRuns(t *testing.T) {
+	eachBackend(t, func(s *scene) {
+		cmd := s.command(`echo started; read line; grep -q dummy ~/.npmrc`)
+		input, inputErr := cmd.StdinPipe()
+		output, outputErr := cmd.StdoutPipe()
+		s.must(errors.Join(inputErr, outputErr, cmd.Start()))
+		_, err := bufio.NewReader(output).ReadString('\n')
+		s.write("home/draft")
+		s.must(errors.Join(err, os.Rename(s.path("home/draft"), s.path("home/.npmrc"))))
+		_, err = input.Write([]byte("\n"))
+		s.must(err)
+		if err := cmd.Wait(); (err == nil) != s.admits("made or replaced") {
+			s.Errorf("reading it gave %v", err)
+		}
+	})
+}
+
 func TestPrivateTmp(t *testing.T) {
 	s, stranger := newScene(t).under("bubblewrap"), newScene(t)
 	t.Setenv("FANOUT_RUNTIME_DIR", s.path("run"))

@@ -156,5 +156,9 @@ func (s *scene) cannot(scripts ...string) { s.Helper(); s.expect(false, scripts.
 // canIfOpen holds a script to what the back end admits.
 func (s *scene) canIfOpen(phrase, script string) {
 	s.Helper()
-	s.expect(strings.Contains(strings.Join(s.backend.LeavesOpen(), "\n"), phrase), script)
+	s.expect(s.admits(phrase), script)
+}
+
+func (s *scene) admits(phrase string) bool {
+	return strings.Contains(strings.Join(s.backend.LeavesOpen(), "\n"), phrase)
 }
