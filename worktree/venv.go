@@ -79,7 +79,7 @@ func (s *Slot) makeInnerVenvs(names []string, env []string) {
 		case disk.Exists(s.in(name)) || !disk.Exists(filepath.Dir(s.in(name))) || !s.holds(name):
 		case over == s.venv() && s.Sandbox != nil:
 			// Making an overlay would run what confined code has put there.
-			_ = os.Symlink(over, s.in(name))
+			_ = python.Alias(s.Path(), name, over)
 		default:
 			s.overlay(s.in(name), filepath.Join(over, "bin", "python"), env)
 		}

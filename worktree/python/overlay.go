@@ -75,6 +75,26 @@ func (o Overlay) Make() error {
 		os.WriteFile(filepath.Join(o.Dir, ".gitignore"), []byte("*\n"), 0o666), os.WriteFile(filepath.Join(o.Dir, overlayMark), nil, 0o666))
 }
 
+// Alias gives a virtualenv a second name in a worktree, and runs nothing. That is a folder of links, since git
+// would not take a single link for the ignored folder that it stands for.
+func Alias(worktree, name, venv string) error {
+	root, err := os.OpenRoot(worktree)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.Mkdir(name, 0o777); err != nil {
+		return err
+	}
+	err = errors.Join(root.WriteFile(filepath.Join(name, ".gitignore"), []byte("*\n"), 0o666), root.WriteFile(filepath.Join(name, overlayMark), nil, 0o666))
+	for _, part := range []string{"pyvenv.cfg", "bin", "lib", "lib64"} {
+		if disk.Exists(filepath.Join(venv, part)) {
+			err = errors.Join(err, root.Symlink(filepath.Join(venv, part), filepath.Join(name, part)))
+		}
+	}
+	return err
+}
+
 func glob(dir, pattern string) []string {
 	paths, _ := filepath.Glob(strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(dir) + "/" + pattern)
 	return paths

@@ -49,6 +49,10 @@ func Made(path string) bool {
 			return IsOverlay(root) || strings.Contains(name, "ctivate") || name == "pydoc.bat" || runsOn(start, parent) || slices.Contains(start, 0)
 		}
 	}
+	// An Alias has links for these.
+	if _, err := os.Readlink(path); err == nil && (name == "bin" || name == "lib") && IsOverlay(parent) {
+		return true
+	}
 	own := []string{"pyvenv.cfg", "lib64", "include", "share", "etc", "man", "CACHEDIR.TAG", ".gitignore", ".lock", overlayMark}
 	return slices.Contains(own, name) && IsVenv(parent)
 }
