@@ -127,7 +127,7 @@ func (s ruleset) allowOutput() (err error) {
 func (s ruleset) allow(path string, rights uint64, flags int) error {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
 	if err != nil {
-		return nil //nolint:nilerr // It is gone, or out of the user's own reach.
+		return nil
 	}
 	defer func() { _ = unix.Close(fd) }()
 	var info unix.Stat_t
