@@ -26,9 +26,8 @@ type Preset struct {
 	Forgets bool
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
-
-	// unpolicedConfined is what the sandbox leaves of Unpoliced.
-	unpolicedConfined string
+	// UnpolicedConfined is what the sandbox leaves of that.
+	UnpolicedConfined string
 
 	access func(*grant)
 	start  func(driver.Launch) (driver.Driver, error)
@@ -44,7 +43,7 @@ func All() []Preset {
 		Name: "codex", Program: "codex", Effort: true, Attach: true, Reasons: true,
 		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
 			"or commands inside the sandbox of a read-only task.",
-		unpolicedConfined: "Codex does not ask before commands that your own Codex rules allow, or web searches.",
+		UnpolicedConfined: "Codex does not ask before commands that your own Codex rules allow, or web searches.",
 		access:            codexAccess, start: codex.Start, native: codex.Native,
 	}, {
 		Name: "gemini", Program: "gemini", Attach: true, Forgets: true,
@@ -57,7 +56,7 @@ func All() []Preset {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
 			"or before calls that your own Copilot settings allow.",
-		unpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow.",
+		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow.",
 		access:            copilotAccess, start: acp.StartCopilot, native: acp.NativeCopilot,
 	}}
 }
@@ -77,14 +76,6 @@ func (p Preset) Start(l driver.Launch) (driver.Driver, error) {
 		return nil, fmt.Errorf("%s has no effort setting, so effort %q cannot be used", p.Name, l.Effort)
 	}
 	return p.start(l)
-}
-
-// UnpolicedWhen is Unpoliced, less what the sandbox makes harmless if the agent is confined.
-func (p Preset) UnpolicedWhen(confined bool) string {
-	if confined {
-		return p.unpolicedConfined
-	}
-	return p.Unpoliced
 }
 
 // Native returns the argument list that opens l.Session in the agent's own terminal interface.

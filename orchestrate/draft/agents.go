@@ -174,9 +174,12 @@ func (d *Draft) noteUnpoliced(specs []refs.Spec) {
 			case spec.Agent != agent.Name || spec.Approval == settings.ApproveAll || agent.Unpoliced == "":
 			case boxed(spec) && agent.Kind == CustomAgent:
 				notice = cmp.Or(notice, "It runs on a terminal, so its calls cannot be policed: only the sandbox holds it.")
-			// In a sandbox, smart would let through what a preset does not ask about.
-			case !boxed(spec) || spec.Approval == settings.AskAll:
+			case !boxed(spec):
 				notice = agent.Unpoliced
+			// In a sandbox, smart would let through what a preset does not ask about.
+			case spec.Approval == settings.AskAll:
+				known, _ := preset.Find(agent.Name)
+				notice = cmp.Or(notice, known.UnpolicedConfined)
 			}
 		}
 		if notice != "" {
