@@ -40,6 +40,7 @@ linters:
       exclude-functions:
         - (io.Closer).Close
         - (*os.File).Close
+        - (*os.Root).Close
         - (net.Conn).Close
         - (*net.UnixListener).Close
         - (*fanout/internal/disk.Log).Close
