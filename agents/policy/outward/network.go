@@ -34,19 +34,22 @@ func writingMethod(method string) bool {
 	return !scan.Among("GET HEAD OPTIONS", strings.ToUpper(method))
 }
 
-// optionValue returns the value of an option, which may be attached to it.
-func optionValue(args []string, short, long string) string {
+// optionValues returns each value of an option, which may be attached to it.
+func optionValues(args []string, short, long string) (values []string) {
 	for i, arg := range args {
 		if (arg == short || arg == long) && i+1 < len(args) {
-			return args[i+1]
-		}
-		for _, start := range []string{short, long + "="} {
-			if value, ok := strings.CutPrefix(arg, start); ok {
-				return value
-			}
+			values = append(values, args[i+1])
+		} else if value, ok := strings.CutPrefix(arg, short); ok {
+			values = append(values, value)
+		} else if value, ok := strings.CutPrefix(arg, long+"="); ok {
+			values = append(values, value)
 		}
 	}
-	return ""
+	return values
+}
+
+func optionValue(args []string, short, long string) string {
+	return append(optionValues(args, short, long), "")[0]
 }
 
 var curlCluster = regexp.MustCompile(`^-([sSLkfivgGIONJ46#]+)([a-zA-Z].*)$`)
@@ -100,6 +103,12 @@ func httpieSends(_, operands []string) bool {
 func connects(args, operands []string) bool {
 	probes := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "zl") })
 	return len(operands) > 1 && !probes && elsewhere(operands[:1])
+}
+
+// opensSocket reports whether a word is bash's name for a connection to another host.
+func opensSocket(word string) bool {
+	match := scan.Socket.FindStringSubmatch(word)
+	return match != nil && !Loopback(match[1])
 }
 
 var hostAndPath = regexp.MustCompile(`^[^/]+:`)

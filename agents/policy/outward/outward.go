@@ -31,8 +31,11 @@ func Of(c scan.Command) (Act, bool) {
 	if c.Guessed {
 		return Act{}, false
 	}
-	if sendsFromCode(c.Code) {
+	if sendsFromCode(c.Code) || opensSocket(c.Words[0]) {
 		return Act{Does: sends}, true
+	}
+	if changesDatabase(c) {
+		return Act{Does: onDatabase}, true
 	}
 	if target := namedTarget(c, known); target != "" {
 		return Act{Does: "may deploy or publish, to judge by its name", Target: target}, true

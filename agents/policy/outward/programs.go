@@ -3,14 +3,15 @@ package outward
 import "fanout/agents/policy/scan"
 
 const (
-	pushes    = "pushes to a remote"
-	publishes = "publishes, or changes what a registry holds"
-	deploys   = "deploys, or changes things in a cloud"
-	onForge   = "writes to a forge"
-	onHost    = "acts on another host"
-	sends     = "sends data to another host"
-	mails     = "sends mail"
-	asRoot    = "needs another user's rights"
+	pushes     = "pushes to a remote"
+	publishes  = "publishes, or changes what a registry holds"
+	deploys    = "deploys, or changes things in a cloud"
+	onForge    = "writes to a forge"
+	onHost     = "acts on another host"
+	sends      = "sends data to another host"
+	onDatabase = "may change a database on another host"
+	mails      = "sends mail"
+	asRoot     = "needs another user's rights"
 )
 
 const (

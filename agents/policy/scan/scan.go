@@ -17,6 +17,8 @@ type Command struct {
 	Written []string
 	// Code is the program that an interpreter is given in the line.
 	Code string
+	// Input is what it reads, where the line spells that out.
+	Input string
 	// Chain is the same for commands that are joined by &&, each of which runs only if those before it worked.
 	Chain int
 	// Guessed says that the words may be no command at all, such as those among an unknown program's arguments.
@@ -118,6 +120,7 @@ func (s *scanner) statement(stmt *syntax.Stmt, chain int, input string) (output 
 		return s.statement(both.Y, chain, output)
 	}
 	s.inside(stmt)
+	s.sockets(stmt, chain)
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok {
 		return ""
@@ -129,29 +132,11 @@ func (s *scanner) statement(stmt *syntax.Stmt, chain int, input string) (output 
 	input, file := s.redirected(stmt, input)
 	s.runs = 0
 	s.command(Command{Words: words, Written: slices.Concat(s.assignments(call), words), Chain: chain}, input)
-	if words[0] == "echo" || words[0] == "printf" {
-		input = strings.ReplaceAll(strings.Join(words[1:], " "), `\n`, "\n")
-	}
+	input = passedOn(words, input)
 	if file != "" {
 		s.files[path.Clean(file)] = input
 	}
 	return input
-}
-
-// redirected returns the text that a statement is given to read, and the file that it writes.
-func (s *scanner) redirected(stmt *syntax.Stmt, piped string) (input, file string) {
-	input = piped
-	for _, r := range stmt.Redirs {
-		switch {
-		case r.Hdoc != nil:
-			input = s.document(r.Hdoc)
-		case r.Op == syntax.WordHdoc:
-			input = s.text(r.Word)
-		case r.N == nil && (r.Op == syntax.RdrOut || r.Op == syntax.AppOut):
-			file = s.text(r.Word)
-		}
-	}
-	return input, file
 }
 
 var separators = regexp.MustCompile("[;&|(){}`\n]")

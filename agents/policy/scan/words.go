@@ -71,6 +71,8 @@ func (s *scanner) join(parts []syntax.WordPart, unescape func(string) string) st
 			text.WriteString(s.variable(part))
 		case *syntax.CmdSubst:
 			text.WriteString(s.printed(part))
+		case *syntax.ProcSubst:
+			text.WriteString(s.substitute(part))
 		default:
 			text.WriteString("$_")
 		}

@@ -75,6 +75,7 @@ func (s *scanner) command(c Command, input string) {
 		return
 	}
 	name, args := c.Name(), c.Words[1:]
+	c.Input = input
 	c.Code = code(name, args, input)
 	s.found = append(s.found, c)
 	run := func(words []string) {
