@@ -26,6 +26,8 @@ func (j *judge) read(name string) error {
 		j.allow(reading, "%s is a temporary file", show(name))
 	case j.leadsTo(name, dependency):
 		j.allow(reading, "%s belongs to a dependency or a toolchain", show(name))
+	case processFile.MatchString(name):
+		j.allow(reading, "%s shows no more than ps does", show(name))
 	case j.leadsTo(name, agentsOwn):
 		j.allow(reading, "%s is one of the agent's own skills, or output that it saved", show(name))
 	default:
@@ -40,6 +42,15 @@ func (j *judge) list(name string) error {
 		return nil
 	}
 	return j.read(name)
+}
+
+// browse is list for a program that does not go there, which may also see what the system has installed.
+func (j *judge) browse(name string) error {
+	if j.smart() && j.leadsTo(name, j.systemFolder) {
+		j.allow(reading, "it sees only the names in %s", show(name))
+		return nil
+	}
+	return j.list(name)
 }
 
 // workplace refuses a path that the project's tools may not be pointed at, since they may write there.

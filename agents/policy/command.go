@@ -128,7 +128,7 @@ func (j *judge) program(args []string) error {
 	if strings.Contains(name, "/") {
 		return j.byPath(name, args[1:])
 	}
-	if len(args) == 2 && scan.Among("--version --help", args[1]) && !strings.Contains(name, unknown) {
+	if asksForHelp(name, args[1:]) {
 		return anything(j, name, nil)
 	}
 	if rule := ruleFor(name); rule != nil {

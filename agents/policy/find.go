@@ -45,7 +45,7 @@ func find(j *judge, name string, args []string) error {
 	if strings.Contains(strings.Join(args, ""), unknown) {
 		return notYetKnown(name)
 	}
-	err := each(findRoots(args), j.list)
+	err := each(findRoots(args), j.browse)
 	for i := 0; i < len(args) && err == nil; i++ {
 		switch arg := args[i]; {
 		case scan.Among(findFlags, arg):
@@ -61,7 +61,7 @@ func find(j *judge, name string, args []string) error {
 		case strings.HasPrefix(arg, "-") && arg != "-newer":
 			err = j.option(name, arg, 0, "")
 		default:
-			err = j.list(arg)
+			err = j.browse(arg)
 		}
 	}
 	return err

@@ -36,7 +36,7 @@ func (j *judge) glob(pattern string) error {
 		return fmt.Errorf("%s matches other programs' temporary files too", show(pattern))
 	}
 	if folder != "" {
-		return j.list(folder)
+		return j.browse(folder)
 	}
 	return nil
 }

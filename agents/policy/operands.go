@@ -41,7 +41,7 @@ func shellOptions(_ *judge, u usage) error {
 
 func reads(j *judge, u usage) error { return each(u.operands, j.read) }
 
-func listsNames(j *judge, u usage) error { return each(u.operands, j.list) }
+func listsNames(j *judge, u usage) error { return each(u.operands, j.browse) }
 
 func readsTrees(j *judge, u usage) error { return each(u.operands, j.readTree) }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,6 +98,14 @@ func dependency(path string) bool {
 	}
 	return withinAny(path, dependencyFolders)
 }
+
+// systemFolder reports whether a path is among the system's programs and devices, and away from the user's own files.
+func (j *judge) systemFolder(path string) bool {
+	return withinAny(path, "/usr /opt /dev /Applications") && !within(path, "/dev/shm") &&
+		!slices.ContainsFunc(j.notTemporary(), func(folder string) bool { return within(path, folder) || within(folder, path) })
+}
+
+var processFile = regexp.MustCompile(`^/proc/\d+/(cmdline|comm|stat|status|limits)$`)
 
 // skillFolders hold what the user has given their agents to read.
 const skillFolders = `~/.agents/skills ~/.claude/skills ~/.claude/plugins/cache ~/.codex/skills ~/.codex/plugins/cache ~/.gemini/skills

@@ -3,6 +3,7 @@ package policy
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,6 +71,8 @@ func hasOption(arg, letters string) bool {
 	return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg, letters)
 }
 
+var onlyHashes = regexp.MustCompile(`^--(format|pretty)=(format:)?%[hH]$`)
+
 func printedByName(name string, args []string, root string) string {
 	line := name + " " + strings.Join(args, " ") + " "
 	starts := func(lines ...string) bool {
@@ -81,6 +84,8 @@ func printedByName(name string, args []string, root string) string {
 		return root
 	case starts("git merge-base", "git rev-parse HEAD", "git rev-parse --short", "git rev-parse --abbrev-ref", "git branch --show-current", "git describe"):
 		return "HEAD"
+	case starts("git log") && slices.ContainsFunc(args, onlyHashes.MatchString):
+		return "HEAD"
 	case starts("git ls-files", "git grep -l", "gofmt -l", "go list ./..."), starts("git diff") && slices.Contains(args, "--name-only"):
 		return someFile
 	case starts("go env GOMODCACHE", "go env GOROOT"):
@@ -89,6 +94,10 @@ func printedByName(name string, args []string, root string) string {
 		return atHome("~/go")
 	case starts("go list") && strings.Contains(line, "{{.Dir}}"):
 		return modules + "/" + someFile
+	case starts("sysctl -n") && strings.HasSuffix(line, "cpu "), starts("getconf _NPROCESSORS_ONLN"):
+		return someNumber
+	case starts("pkg-config --cflags", "pkg-config --libs"):
+		return "-I/usr/include"
 	case starts("jobs -p"):
 		return lastJob
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"strings"
 	"sync"
 
@@ -36,7 +37,6 @@ func programs() map[string]rule {
 		"grep": grep, "egrep": grep, "fgrep": grep, "read": readLine, "unset": unset, "kill": kills, "trap": trap,
 		"sh": shellScript, "bash": shellScript, "zsh": shellScript, "dash": shellScript, "source": source, ".": source, "deactivate": deactivate,
 		"pip": pip, "pip3": pip, "gh": looks(forgeReads), "glab": looks(forgeReads), "tea": looks(forgeReads),
-		"docker": looks("ps images logs version info image+ls compose+ps compose+logs compose+version"),
 
 		"hostname": accepting("-sfI", none),
 		"set":      accepting("-eux -o=", shellOptions),
@@ -77,12 +77,14 @@ func programs() map[string]rule {
 		"mv":     accepting("-fnv", moves),
 		"ln":     accepting("-sfn", links),
 	}
+	maps.Copy(all, machineQueries())
 	for _, group := range []struct {
 		names string
 		rule  rule
 	}{
 		{`echo true false : pwd whoami id uname arch nproc uptime free locale getconf sleep seq expr bc yes basename dirname tr
-			which whereis type ps pgrep lsof netstat jobs wait disown exit return break continue sw_vers lsb_release`, anything},
+			which whereis type pgrep pidof pstree lsof netstat jobs wait disown exit return break continue sw_vers lsb_release
+			lscpu lsblk lspci lsusb vm_stat groups tty clear cal uuidgen`, anything},
 		{"command timeout nohup nice time stdbuf setsid exec", wraps},
 		{"cat tac rev comm cmp od hexdump strings realpath readlink md5sum md5 sha1sum sha256sum shasum cksum zcat nm ldd", accepting("*", reads)},
 		{"paste column fold expand join", accepting("* -dstw=", reads)},

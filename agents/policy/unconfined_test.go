@@ -46,7 +46,11 @@ var projectWork = []string{
 	`git checkout --theirs README.md && git add -A && git commit --no-edit`, `GIT_EDITOR=true git merge --continue`, `git merge main`, `git rebase main`,
 	`git checkout README.md`, `git checkout HEAD~1 -- src`, `git reset HEAD README.md`, `git apply /tmp/fix.patch`, `git stash show -p`,
 	`git log --all --source -S foo --pickaxe-regex`, `git diff $(git merge-base HEAD main)`, `git remote -v`, `git config user.name`, `git clean -nd`,
-	`git archive -o /tmp/a.tar HEAD`,
+	`git archive -o /tmp/a.tar HEAD`, `git show $(git log -1 --format=%H)`,
+
+	`docker-compose logs --tail 9 web`, `podman ps -a`, `docker network ls`, `systemctl --user status a`, `brew list`, `dpkg -l | grep ssl`, `apt list --installed`,
+	`gcc a.c $(pkg-config --cflags --libs zlib)`, `make -j$(sysctl -n hw.ncpu)`, `xcrun --show-sdk-path`, `nvidia-smi`, `top -bn1`, `ps -ef`, `ps -o etime -p 1`,
+	`nc -z localhost 80`, `pg_isready -h localhost`, `cat /proc/1/status`, `find /usr /opt -name 'libz*'`, `ls /dev/tty*`, `mytool db seed --help`,
 }
 
 // leaving must wait where there is no sandbox.
@@ -74,6 +78,11 @@ var leaving = []string{
 	`rm -rf /tmp`, `rm -rf /tmp/*`, `cd /tmp && rm -rf *`, `find /tmp -name '*.log' -delete`, `grep -r x /tmp`, `cat /tmp/../etc/passwd`, `ls /tmp/git-fanout-0`,
 	`cd /tmp && git commit -m x`, `echo x > ~/go/pkg/mod/a.go`, `cd ~/go/pkg/mod/a && make`, `cat ~/.cargo/credentials.toml`, `cat /usr/lib/../../etc/passwd`,
 	`git merge --abort`, `git checkout v1.2`, `git cherry-pick abc123`, `git rebase --exec make main`, `git rebase main other`, `git stash`, `git stash pop`, `git log --out=x`,
+
+	`docker-compose down -v`, `docker inspect a`, `docker compose config`, `systemctl stop a`, `systemctl -H host status`, `brew install a`, `dpkg -i a.deb`,
+	`apt list -o A=b`, `adb shell ls`, `sysctl a=1`, `xcrun simctl erase all`, `nvidia-smi -r`, `ps auxe`, `ps eww 1`, `ps -E`, `nc localhost 80`, `nc -z example.com 80`,
+	`pg_isready -h example.com`, `cat /proc/1/environ`, `cat /proc/1/root/etc/passwd`, `cat /opt/app/.env`, `find /opt -name .env -exec cat {} +`, `find /opt -name a -delete`,
+	`find /opt -name a | xargs cat`, `cd /opt/app && git diff`, `ls /opt/../etc`, `mytool rm src --help`, `mytool ../x --help`, `kill node --help`,
 }
 
 func TestWhatIsNeverTemporary(t *testing.T) {
