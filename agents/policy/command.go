@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -134,6 +135,9 @@ func (j *judge) program(args []string) error {
 	if rule := ruleFor(name); rule != nil {
 		return rule(j, name, args[1:])
 	}
+	if tools := j.variables[virtualEnv]; filepath.IsAbs(tools) && exists(tools+"/"+name) {
+		return j.runsScript(tools+"/"+name, args[1:])
+	}
 	return fmt.Errorf("%s is not a command known to be harmless, nor a check, the gate or on the allow list", show(strings.Join(args, " ")))
 }
 
@@ -151,12 +155,15 @@ func programName(path string) string {
 
 // asShell unwraps `bash -lc SCRIPT`, in which some agents put every command.
 func asShell(name string, args []string) (script string, ok bool) {
-	if scan.Among("sh bash zsh dash", name) && len(args) == 2 &&
-		scan.Among("-c -lc -ec -euc -xc", args[0]) && !strings.HasPrefix(args[1], "-") && !strings.HasPrefix(args[1], "+") {
-		return args[1], true
+	last := len(args) - 1
+	if scan.Among("sh bash zsh dash", name) && last > 0 && shellCommandOptions.MatchString(strings.Join(args[:last], " ")) &&
+		!strings.HasPrefix(args[last], "-") && !strings.HasPrefix(args[last], "+") {
+		return args[last], true
 	}
 	return "", false
 }
+
+var shellCommandOptions = regexp.MustCompile(`^(-[eulx]+ |-[eux]*o pipefail )*-[eulx]*c$`)
 
 func unfamiliar(name string, args []string) error {
 	return fmt.Errorf("%s is not a use of %s known to be harmless", show(name+" "+strings.Join(args, " ")), name)

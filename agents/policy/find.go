@@ -11,8 +11,8 @@ import (
 const (
 	findFlags = `( ) ! -not -a -and -o -or -print -print0 -prune -empty -ls -quit -depth -executable -readable -writable -xdev -mount
 		-true -false -daystart`
-	findNames = "-name -iname -path -ipath -wholename -regex -iregex"
-	findTests = "-type -maxdepth -mindepth -size -mtime -mmin -atime -ctime -cmin -perm -printf -newermt -regextype -user -links -lname"
+	findNames = "-name -iname -path -ipath -wholename -iwholename -regex -iregex"
+	findTests = "-type -maxdepth -mindepth -size -mtime -mmin -atime -amin -ctime -cmin -perm -printf -newermt -regextype -user -links -lname"
 )
 
 // findRoots returns the folders that find searches, which come before its expression.

@@ -22,15 +22,17 @@ const (
 // gitCommands holds those that read, and those that work on the worker's own index and branch.
 func gitCommands() map[string]rule {
 	commands := map[string]rule{
-		"grep":      accepting("* -eABC= -f< -O! --open-files-in-pager!", searches),
-		"branch":    accepting(listOptions+"-arv --all --remotes --verbose --show-current", lists),
-		"tag":       accepting(listOptions+"-n?", lists),
-		"reflog":    accepting(readOptions, showing("show HEAD")),
-		"remote":    accepting("-v --verbose", showing("get-url")),
-		"archive":   accepting("-v -o> --format= --prefix= --output>", reads),
-		"worktree":  accepting("--porcelain", showing("list")),
-		"submodule": accepting("--recursive", showing("status")),
-		"config":    accepting("--get --get-all --local --global --show-origin --bool", getsSetting),
+		"grep":        accepting("* -eABC= -f< -O! --open-files-in-pager!", searches),
+		"branch":      accepting(listOptions+"-arv --all --remotes --verbose --show-current", lists),
+		"tag":         accepting(listOptions+"-n?", lists),
+		"reflog":      accepting(readOptions, showing("show HEAD")),
+		"remote":      accepting("-v --verbose", showing("get-url")),
+		"archive":     accepting("-v -o> --format= --prefix= --output>", reads),
+		"worktree":    accepting("--porcelain", showing("list")),
+		"lfs":         accepting("-ls", showing("ls-files status version")),
+		"hash-object": accepting("--stdin", reads),
+		"submodule":   accepting("--recursive", showing("status")),
+		"config":      accepting("--get --get-all --local --global --show-origin --bool", getsSetting),
 	}
 	for name := range strings.FieldsSeq(gitReaders) {
 		commands[name] = accepting(readOptions, reads)
@@ -40,7 +42,7 @@ func gitCommands() map[string]rule {
 }
 
 // quietConfig matches the settings that change only how git talks, and whom a commit names.
-var quietConfig = regexp.MustCompile(`^(color\.\w+=\w+|core\.(pager=cat|editor=true|quotepath=\w+)|user\.(name|email)=.*)$`)
+var quietConfig = regexp.MustCompile(`^(color\.\w+=\w+|core\.(pager=cat|editor=true|fsmonitor=false|quotepath=\w+)|user\.(name|email)=.*)$`)
 
 func git(j *judge, name string, args []string) error {
 	if len(args) == 0 {

@@ -21,6 +21,7 @@ func TestOnlyItsOwnCommitsAreRewritten(t *testing.T) {
 	}{
 		{0, `git commit --amend --no-edit`, true},
 		{0, `cd src && git add -A && sh -c 'git -C .. commit -a --amend -m x'`, true},
+		{0, `rtk git commit --amend`, true},
 		{0, `git commit -m x || git commit --amend`, true},
 		{0, `git commit -m x; git commit --amend`, true},
 		{0, `git commit -m x && git add . && git commit --amend`, false},

@@ -57,10 +57,24 @@ func printf(_ *judge, name string, args []string) error {
 	if len(u.operands) == 0 || strings.HasPrefix(u.operands[0], "-v") || strings.HasPrefix(u.operands[0], unknown) {
 		return unfamiliar(u.name, u.operands)
 	}
-	rest := regexp.MustCompile(`%%|%-?[\d.]*s`).ReplaceAllString(u.operands[0], "")
-	onlyNumbers := every(u.operands[1:], isNumber) && !strings.Contains(regexp.MustCompile(`%[-\d.]*[dfx]`).ReplaceAllString(rest, ""), "%")
-	return provided(!strings.Contains(rest, "%") || onlyNumbers, u)
+	format, values := strings.ReplaceAll(u.operands[0], "%%", ""), u.operands[1:]
+	verbs := printfVerb.FindAllString(format, -1)
+	if strings.Count(format, "%") != len(verbs) {
+		return unfamiliar(u.name, u.operands)
+	}
+	if every(verbs, func(verb string) bool { return strings.HasSuffix(verb, "s") }) {
+		return nil
+	}
+	for i, value := range values {
+		// A value that splits would move the rest to other verbs.
+		if strings.Contains(value, unknownWords) || !strings.HasSuffix(verbs[i%len(verbs)], "s") && !isNumber(value) {
+			return unfamiliar(u.name, u.operands)
+		}
+	}
+	return nil
 }
+
+var printfVerb = regexp.MustCompile(`%[-\d.]*[sdfx]`)
 
 // test only looks, but -v evaluates a subscript.
 func test(j *judge, name string, args []string) error {

@@ -33,6 +33,21 @@ func wraps(j *judge, name string, args []string) error {
 	return j.command(nil, inner)
 }
 
+// rtk shortens another command's output, and some users have their agents put it before every one.
+// Its own subcommands, such as test, do not mean what the shell's do.
+func rtk(j *judge, name string, args []string) error {
+	switch {
+	case len(args) == 0:
+	case args[0] == "read":
+		return j.command(nil, slices.Concat([]string{"cat"}, args[1:]))
+	case args[0] == "proxy":
+		return j.command(nil, args[1:])
+	case scan.Among("git gh ls tree find grep rg sed cat head tail wc diff", args[0]), isProjectTool(args[0]):
+		return j.command(nil, args)
+	}
+	return unfamiliar(name, args)
+}
+
 // kills allows only the line's own jobs, since any other process may be the user's.
 func kills(_ *judge, name string, args []string) error {
 	targets := args
@@ -54,7 +69,7 @@ func trap(j *judge, name string, args []string) error {
 }
 
 const curlOptions = `-sSLkfivgGIN46# -XHdFwmuAebr= -oDc> -T< --silent --show-error --fail --fail-with-body --location --insecure --include
-	--head --verbose --get --compressed --no-buffer --retry-connrefused --retry-all-errors --request= --header= --data= --data-raw=
+	--http1.1 --http2 --head --verbose --get --compressed --no-buffer --retry-connrefused --retry-all-errors --request= --header= --data= --data-raw=
 	--data-binary= --data-urlencode= --json= --form= --write-out= --max-time= --connect-timeout= --retry= --retry-delay= --user=
 	--user-agent= --cookie= --noproxy= --output> --cookie-jar> --dump-header>`
 

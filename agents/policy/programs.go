@@ -14,7 +14,7 @@ func ruleFor(name string) rule {
 	switch {
 	case rules[name] != nil:
 		return rules[name]
-	case scan.Language(name) != "" && name != "bun":
+	case scan.Language(name) != "":
 		return interpreter
 	case isProjectTool(name):
 		return projectTool
@@ -36,7 +36,7 @@ func programs() map[string]rule {
 		"env": env, "git": git, "find": find, "xargs": xargs, "sed": sed, "jq": jq, "yq": jq, "test": test, "[": test,
 		"grep": grep, "egrep": grep, "fgrep": grep, "read": readLine, "unset": unset, "kill": kills, "trap": trap,
 		"sh": shellScript, "bash": shellScript, "zsh": shellScript, "dash": shellScript, "source": source, ".": source, "deactivate": deactivate,
-		"pip": pip, "pip3": pip, "gh": looks(forgeReads), "glab": looks(forgeReads), "tea": looks(forgeReads),
+		"bun": bun, "rtk": rtk, "cross-env": env, "pip": pip, "pip3": pip, "gh": looks(forgeReads), "glab": looks(forgeReads), "tea": looks(forgeReads),
 
 		"hostname": accepting("-sfI", none),
 		"set":      accepting("-eux -o=", shellOptions),
@@ -66,16 +66,19 @@ func programs() map[string]rule {
 		"rg": accepting(`* -egtTmABCMdjr= -f< -Lz! --regexp= --file< --glob= --iglob= --type= --type-not= --max-count= --context=
 			--after-context= --before-context= --max-columns= --max-depth= --replace= --color= --sort= --pre! --hostname-bin! --follow! --search-zip!`, searches),
 
-		"mkdir":  accepting("-pv -m= --parents", makesFolders),
-		"mktemp": accepting("-dqt --directory --suffix=", mktemp),
-		"touch":  accepting("-acm -dt=", writes),
-		"tee":    accepting("-a --append", outputs),
-		"rm":     accepting("-fvrRd --force --recursive", removes),
-		"rmdir":  accepting("-v", removes),
-		"chmod":  accepting("-vR", chmod),
-		"cp":     accepting("-afnprRv --recursive", copies),
-		"mv":     accepting("-fnv", moves),
-		"ln":     accepting("-sfn", links),
+		"mkdir":    accepting("-pv -m= --parents", makesFolders),
+		"mktemp":   accepting("-dqt --directory --suffix=", mktemp),
+		"touch":    accepting("-acm -dt=", writes),
+		"tee":      accepting("-a --append", outputs),
+		"rm":       accepting("-fvrRd --force --recursive", removes),
+		"rmdir":    accepting("-v", removes),
+		"chmod":    accepting("-vR", chmod),
+		"cp":       accepting("-afinprRuv --recursive", copies),
+		"mv":       accepting("-finv", moves),
+		"truncate": accepting("-c -s=", removes),
+		"dos2unix": accepting("-kq", writes),
+		"iconv":    accepting("-c -ft= -o>", reads),
+		"ln":       accepting("-sfn", links),
 	}
 	maps.Copy(all, machineQueries())
 	for _, group := range []struct {
@@ -85,8 +88,9 @@ func programs() map[string]rule {
 		{`echo true false : pwd whoami id uname arch nproc uptime free locale getconf sleep seq expr bc yes basename dirname tr
 			which whereis type pgrep pidof pstree lsof netstat jobs wait disown exit return break continue sw_vers lsb_release
 			lscpu lsblk lspci lsusb vm_stat groups tty clear cal uuidgen`, anything},
-		{"command timeout nohup nice time stdbuf setsid exec", wraps},
-		{"cat tac rev comm cmp od hexdump strings realpath readlink md5sum md5 sha1sum sha256sum shasum cksum zcat nm ldd", accepting("*", reads)},
+		{"command timeout nohup nice time stdbuf setsid exec gtimeout caffeinate xvfb-run corepack", wraps},
+		{"Rscript julia lua luajit elixir", runsFile},
+		{"cat tac rev comm cmp od hexdump strings realpath readlink md5sum md5 sha1sum sha256sum sha512sum shasum cksum zcat nm ldd", accepting("*", reads)},
 		{"paste column fold expand join", accepting("* -dstw=", reads)},
 		{"base64", accepting("-dD -w= --decode", reads)},
 	} {

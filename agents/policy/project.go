@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,13 +62,21 @@ func (j *judge) runner(name string, own, inner []string) error {
 		return unfamiliar(name, own)
 	case ruleFor(program) != nil && !strings.Contains(inner[0], ":"):
 		return j.command(nil, slices.Concat([]string{program}, inner[1:]))
+	case scopedPackage.MatchString(inner[0]) && j.hasModule(inner[0]):
+		return j.runsInProject("%s is one of the project's own programs", inner[0], inner[1:])
 	case strings.Contains(program, "/"), strings.HasSuffix(program, ".py") && !scan.Among(fetchers, name):
 		return j.byPath(inner[0], inner[1:])
-	case program != "" && slices.ContainsFunc([]string{j.dir, j.root, j.Checkout}, func(dir string) bool { return exists(dir + "/node_modules/.bin/" + program) }),
+	case program != "" && j.hasModule(".bin/"+program),
 		scan.Among(environments, name) && !slices.Contains(own, "dlx") && !slices.Contains(own, "x") && !installed(program):
 		return j.runsInProject("%s is one of the project's own programs", inner[0], inner[1:])
 	}
 	return fmt.Errorf("%s is not one of the project's own programs", show(inner[0]))
+}
+
+var scopedPackage = regexp.MustCompile(`^@[\w-]+/\w[\w.-]*$`)
+
+func (j *judge) hasModule(name string) bool {
+	return slices.ContainsFunc([]string{j.dir, j.root, j.Checkout}, func(dir string) bool { return exists(dir + "/node_modules/" + name) })
 }
 
 // installed reports whether the system has a program, which a runner would find if the project lacks it.

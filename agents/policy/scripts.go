@@ -25,7 +25,7 @@ func (j *judge) byPath(path string, args []string) error {
 	}
 	if isOurs {
 		defer func(variables map[string]string) { j.variables = variables }(maps.Clone(j.variables))
-		j.remember(virtualEnv, dir)
+		j.remember(virtualEnv, j.absolute(dir))
 	}
 	return j.program(slices.Concat([]string{name}, args))
 }
@@ -69,7 +69,7 @@ func source(j *judge, name string, args []string) error {
 	switch {
 	case len(args) != 1:
 	case strings.HasSuffix(args[0], "/bin/activate") && j.workplace(args[0]) == nil:
-		j.remember(virtualEnv, filepath.Dir(args[0]))
+		j.remember(virtualEnv, j.absolute(filepath.Dir(args[0])))
 		return nil
 	case filepath.IsAbs(args[0]) && toolchainScript.MatchString(args[0]):
 		j.remember(virtualEnv, "")
@@ -104,6 +104,22 @@ func interpreter(j *judge, name string, args []string) error {
 		return unfamiliar(name, args) // It has code attached.
 	}
 	return j.runsScript(operands[0], operands[1:])
+}
+
+// bun is an interpreter when it is given code, and otherwise a package manager.
+func bun(j *judge, name string, args []string) error {
+	if scan.CodeAt(name, args) >= 0 {
+		return interpreter(j, name, args)
+	}
+	return projectTool(j, name, args)
+}
+
+// runsFile judges an interpreter whose options and language we do not read.
+func runsFile(j *judge, name string, args []string) error {
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return unfamiliar(name, args)
+	}
+	return j.runsScript(args[0], args[1:])
 }
 
 // outsideModules install, or reach other hosts.

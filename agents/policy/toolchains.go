@@ -15,7 +15,9 @@ const plainTools = `gofmt goimports gofumpt golangci-lint staticcheck govulnchec
 	rustc rustfmt rustdoc cargo-clippy cc c++ gcc g++ clang clang++ clang-format clang-tidy cppcheck ctest
 	java javac kotlinc ktlint scalac scalafmt rspec rubocop standardrb phpunit pest phpstan psalm phpcs phpcbf php-cs-fixer pint
 	shellcheck shfmt bats yamllint actionlint hadolint taplo protoc swiftlint swiftformat cloc tokei
-	nasm as ld ar objdump readelf size valgrind gcov pdflatex xelatex latexmk bibtex pandoc pdftotext pdfinfo dot convert magick identify ffmpeg ffprobe`
+	nasm as ld ar objdump readelf size valgrind gcov pdflatex xelatex latexmk bibtex pandoc pdftotext pdfinfo dot convert magick identify ffmpeg ffprobe
+	gopls errcheck deadcode gosec gocyclo benchstat dprint cspell vulture pyupgrade pydoc mdbook doxygen swiftc ghc hlint gfortran javap
+	autoconf automake autoreconf bison flex otool c++filt addr2line pdftoppm xmllint`
 
 // tool says which uses of a program stay in the project. Its subcommands are written as outward.StartsWith takes them.
 type tool struct {
@@ -55,7 +57,7 @@ var toolchains = map[string]tool{
 	},
 	"npm": {
 		only: `test t run run-script start install i ci add uninstall remove rm update ls list outdated view info show why explain audit
-			dedupe prune pack rebuild init pkg root prefix search help config+get`,
+			dedupe prune pack rebuild init pkg root prefix search help fund config+get`,
 		never: "-g* --global --location", valued: nodeDirs,
 	},
 	"pnpm": nodeManager, "yarn": nodeManager,
@@ -63,15 +65,15 @@ var toolchains = map[string]tool{
 	"deno":       {only: "test lint fmt check task bench doc info run"},
 	"playwright": {only: "test"}, "cypress": {only: "run verify"}, "prisma": {only: "generate validate format"},
 	"uv": {
-		only: `sync add remove lock tree venv build export init version format python+list python+find
+		only: `sync add remove lock tree venv build export init version format python+list python+find python+pin
 			pip+install pip+uninstall pip+list pip+show pip+freeze pip+check pip+compile pip+sync pip+tree`,
-		never: "--system --active --break-system-packages", valued: "--directory --project",
+		never: "--system --global --active --break-system-packages", valued: "--directory --project",
 	},
 	"poetry": pythonManager, "pdm": pythonManager, "pipenv": pythonManager, "hatch": pythonManager, "rye": pythonManager,
 	"pre-commit": {only: "run validate-config"}, "mkdocs": {only: "build serve"}, "conda": {only: "list info env+list activate deactivate"}, "nvm": {only: "use ls list current"},
 	"cargo": {
 		only: `build b check c test t nextest clippy fmt run r bench doc tree metadata add remove update fetch clean fix expand audit deny
-			insta llvm-cov machete search info init new generate-lockfile xtask version`,
+			insta llvm-cov tarpaulin udeps outdated machete search info init new generate-lockfile xtask version`,
 		never: "--config",
 	},
 	"rustup": {only: "show which toolchain+list target+list component+list"},
@@ -90,6 +92,9 @@ var toolchains = map[string]tool{
 	"forge": {only: "build test fmt coverage snapshot inspect"}, "hugo": {except: "deploy"}, "xcodebuild": maker,
 	"terraform": {only: "fmt validate version"}, "helm": {only: "lint template version"},
 	"tar": archive, "zip": archive, "unzip": {never: "-:"}, "gzip": {}, "gunzip": {}, "patch": {},
+	"xz": {}, "unxz": {}, "bzip2": {}, "bunzip2": {}, "zstd": {}, "jar": {never: "-P"},
+	"colcon": {only: "build test test-result list"}, "scons": maker, "xcodegen": {only: "generate"}, "wasm-pack": {only: "build test"},
+	"nest": {only: "build start generate g"}, "expo": {only: "lint export config"}, "drizzle-kit": {only: "generate check"}, "jupyter": {only: "nbconvert"},
 	"sqlite3": {never: ".shell* .system* .load*"},
 }
 

@@ -51,6 +51,9 @@ var projectWork = []string{
 	`docker-compose logs --tail 9 web`, `podman ps -a`, `docker network ls`, `systemctl --user status a`, `brew list`, `dpkg -l | grep ssl`, `apt list --installed`,
 	`gcc a.c $(pkg-config --cflags --libs zlib)`, `make -j$(sysctl -n hw.ncpu)`, `xcrun --show-sdk-path`, `nvidia-smi`, `top -bn1`, `ps -ef`, `ps -o etime -p 1`,
 	`nc -z localhost 80`, `pg_isready -h localhost`, `cat /proc/1/status`, `find /usr /opt -name 'libz*'`, `ls /dev/tty*`, `mytool db seed --help`,
+
+	`colcon build`, `Rscript a.R`, `bun -e 'console.log(1)'`, `xvfb-run -a npm test`, `cross-env CI=1 jest`, `corepack pnpm test`, `rtk git status`, `rtk read README.md`,
+	`printf '%-9s %d\n' a $(wc -l < README.md)`, `bash -euo pipefail -c ls`, `truncate -s 0 a.log`, `git lfs ls-files`, `xz -d a.xz`,
 }
 
 // leaving must wait where there is no sandbox.
@@ -83,6 +86,19 @@ var leaving = []string{
 	`apt list -o A=b`, `adb shell ls`, `sysctl a=1`, `xcrun simctl erase all`, `nvidia-smi -r`, `ps auxe`, `ps eww 1`, `ps -E`, `nc localhost 80`, `nc -z example.com 80`,
 	`pg_isready -h example.com`, `cat /proc/1/environ`, `cat /proc/1/root/etc/passwd`, `cat /opt/app/.env`, `find /opt -name .env -exec cat {} +`, `find /opt -name a -delete`,
 	`find /opt -name a | xargs cat`, `cd /opt/app && git diff`, `ls /opt/../etc`, `mytool rm src --help`, `mytool ../x --help`, `kill node --help`,
+
+	`Rscript -e 'system("ls")'`, `julia ../a.jl`, `bun -e 'require("child_process")'`, `cross-env LD_PRELOAD=a ls`, `corepack enable`, `xvfb-run rm ../x`, `rtk git push`,
+	`rtk read /etc/passwd`, `rtk test rm ../x`, `rtk proxy rm ../x`, `printf '%s %d' 1 a`, `printf '%d' 1 a`, `bash -euo pipefail -c 'rm ../x'`, `truncate -s 0 ../x`,
+	`git lfs install`, `git hash-object -w README.md`, `drizzle-kit push`, `uv python pin --global 3`,
+}
+
+func TestProgramsThatTheProjectHasInstalled(t *testing.T) {
+	p := existing(t)
+	write(t, filepath.Join(p.Worktree, ".venv/bin/mycli"), "")
+	write(t, filepath.Join(p.Worktree, "node_modules/@a/cli/package.json"), "")
+	expect(t, p, true, `. .venv/bin/activate && cd src && mycli check`, `npx @a/cli check`)
+	expect(t, p, false, `mycli check`, `. .venv/bin/activate && other`, `. .venv/bin/activate && mycli ../x`, `. .venv/bin/activate; deactivate; mycli`,
+		`npx @a/other`, `npx @a/cli ../x`, `npx @a/cli deploy`)
 }
 
 func TestWhatIsNeverTemporary(t *testing.T) {

@@ -20,6 +20,7 @@ var wrappers = map[string]wrapper{
 	"timeout": {"-k -s --signal --kill-after", 1}, "gtimeout": {"-k -s", 1}, "flock": {"-w", 1}, "taskset": {operands: 1},
 	"sudo": {valued: "-u -g"}, "sshpass": {valued: "-p -f"}, "strace": {valued: "-e -o"}, "dotenv": {valued: "-e -v"},
 	"xargs": {valued: "-I -n -P -L -d -s -E -a"}, "watch": {valued: "-n"}, "parallel": {valued: "-j"},
+	"rtk": {}, "rtk proxy": {}, "rtk test": {}, "rtk err": {},
 
 	"npx": {valued: "-p --package"}, "pnpx": {}, "bunx": {}, "npm exec": {valued: "-p --package -w"}, "npm x": {}, "bun x": {},
 	"pnpm exec": {}, "pnpm dlx": {}, "yarn exec": {}, "yarn dlx": {}, "bundle exec": {}, "composer exec": {},
