@@ -182,9 +182,12 @@ func (a *account) addTop() {
 			a.addLoose(edit.Path)
 		}
 	}
+	excluded := a.slot.excluded()
 	for _, name := range a.Untracked {
 		switch {
 		case a.kept(name):
+		case excluded(name):
+			a.addPrivate(name)
 		case a.ours(name) || a.isCache(name):
 			a.hasExtras = true
 		case a.inventory[name].Copied || a.provisionedRepository(name):

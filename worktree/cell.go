@@ -91,8 +91,12 @@ func (c Cell) Outbox() string { return filepath.Join(c.Folder, "outbox") }
 
 func (c Cell) temp() string { return filepath.Join(c.Folder, "tmp") }
 
-// Make makes the cell's folders.
+// Make makes the cell's folders, and those of Writable that are missing.
 func (c Cell) Make() error {
+	// Only what exists can be allowed. Where this fails, so would the code.
+	for _, path := range c.Writable {
+		_ = os.MkdirAll(path, 0o777)
+	}
 	return errors.Join(os.MkdirAll(c.temp(), 0o700), os.MkdirAll(c.Outbox(), 0o700), os.MkdirAll(c.Bin(), 0o700), os.MkdirAll(c.caches, 0o700))
 }
 

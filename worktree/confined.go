@@ -75,6 +75,14 @@ func (s *Slot) WithHooks(do func(*git.Repo) error) error {
 
 func (s *Slot) private() git.PrivateDir { return s.Tree().PrivateDir() }
 
+// excluded tests for what confined code has had git ignore, of which our own git knows nothing.
+func (s *Slot) excluded() func(name string) bool {
+	if s.Sandbox == nil {
+		return git.Matcher(nil)
+	}
+	return git.Matcher(s.private().Excludes())
+}
+
 // inPrivate runs confined commands on the worktree's private git directory, and brings home what they did there.
 func (s *Slot) inPrivate(commands func() error, mayChooseHooks bool) error {
 	if s.private().InUse() {

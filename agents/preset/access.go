@@ -7,8 +7,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/BurntSushi/toml"
 
@@ -20,11 +23,17 @@ import (
 func claudeAccess(g *grant) {
 	dir := g.dir("CLAUDE_CONFIG_DIR", ".claude")
 	g.expose(sandbox.Claude)
-	g.write(dir, "projects", "file-history", "plans", "session-env", "sessions", "shell-snapshots", "tasks")
+	// Other projects' folders hold the memory that their sessions are given.
+	projects := filepath.Join(dir, "projects")
+	g.write(projects, claudeProject(g.worktree))
+	if begun, _ := filepath.Glob(filepath.Join(projects, "*", g.session+".jsonl")); g.session != "" && len(begun) > 0 {
+		g.write(filepath.Dir(begun[0]), ".")
+	}
+	g.write(dir, "file-history", "plans", "session-env", "sessions", "shell-snapshots", "tasks")
 	if disk.Exists(filepath.Join(dir, ".credentials.json")) {
 		// To refresh a token it makes locks and a new file beside its settings.
 		g.write(dir, ".")
-		g.reserve(dir, "settings.json", "CLAUDE.md", "agents/", "commands/", "output-styles/", "plugins/", "rules/", "skills/", "workflows/")
+		g.reserve(dir, "settings.json", "CLAUDE.md", "agents/", "commands/", "output-styles/", "plugins/", "projects/", "rules/", "skills/", "workflows/")
 		g.protect(dir, "settings.local.json", "keybindings.json", "local", "backups", "daemon", "daemon.json", "jobs", "ide", "dev-mods")
 		if dir != g.dir("", ".claude") {
 			g.reserve(dir, ".claude.json")
@@ -32,8 +41,7 @@ func claudeAccess(g *grant) {
 	} else {
 		// An earlier worker may have had the whole folder, left a link there, and removed the sign-in.
 		planted := func(path string) bool {
-			_, err := os.Readlink(path)
-			return err == nil && filepath.Dir(path) == dir
+			return disk.Within(path, dir) && !disk.Within(disk.Physical(path), disk.Physical(dir))
 		}
 		g.Write, g.Expose = slices.DeleteFunc(g.Write, planted), slices.DeleteFunc(g.Expose, planted)
 	}
@@ -52,6 +60,24 @@ func claudeAccess(g *grant) {
 	}
 }
 
+// claudeProject is the name that Claude Code gives the folder of a directory's conversations.
+func claudeProject(dir string) string {
+	const longest = 200
+	var name []byte
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		hash = 31*hash + int32(unit)
+		if r := rune(unit); r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			unit = '-'
+		}
+		name = append(name, byte(unit))
+	}
+	if len(name) <= longest {
+		return string(name)
+	}
+	return string(name[:longest]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
+}
+
 // codexAccess opens the whole folder: its databases lie beside its settings, and it replaces its sign-in by a rename.
 func codexAccess(g *grant) {
 	dir := g.dir("CODEX_HOME", ".codex")
@@ -60,7 +86,7 @@ func codexAccess(g *grant) {
 	if databases := proc.Getenv(g.env, "CODEX_SQLITE_HOME"); filepath.IsAbs(databases) {
 		g.write(databases, ".")
 	}
-	g.reserve(dir, "config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md", "agents/", "plugins/", "prompts/", "rules/", "skills/")
+	g.reserve(dir, "config.toml", "hooks.json", ".env", "AGENTS.md", "AGENTS.override.md", "agents/", "memories/", "plugins/", "prompts/", "rules/", "skills/")
 	g.protect(dir, "packages", "app-server-control", "app-server-daemon")
 
 	var config struct {
@@ -86,6 +112,16 @@ func geminiAccess(g *grant) {
 	g.write(dir, ".")
 	g.reserve(dir, "settings.json", "trustedFolders.json", "trusted_hooks.json", "GEMINI.md",
 		"agents/", "commands/", "extensions/", "policies/", "skills/")
+	// Each project has its memory there, and bin has programs that the user's own sessions run.
+	g.write(dir, "tmp")
+	g.reserve(dir, "tmp/bin/")
+	projects, _ := os.ReadDir(filepath.Join(dir, "tmp"))
+	for _, project := range projects {
+		path := filepath.Join(dir, "tmp", project.Name())
+		if root := strings.TrimSpace(contents(path, ".project_root")); root != "" && root != g.worktree {
+			g.Protect = append(g.Protect, path)
+		}
+	}
 	// An empty one here would stand in for the user's own.
 	if !disk.Exists(g.dir("", ".env")) {
 		g.reserve(dir, ".env")

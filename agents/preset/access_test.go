@@ -42,7 +42,7 @@ func TestEachAgentKeepsOnlyItsOwnSignIn(t *testing.T) {
 		if c.file != "" {
 			put(t, filepath.Join(home, c.file), c.content)
 		}
-		policy := find(t, c.agent).Access(env)
+		policy := find(t, c.agent).Access(env, "/work", "")
 		kept := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return policy.Hides(env, filepath.Join(home, file)) })
 		for _, name := range variables {
 			if slices.Contains(policy.Environ(env), name+"=dummy") && c.variable != name+"=" {
@@ -60,7 +60,7 @@ func TestAccessFollowsAMovedFolder(t *testing.T) {
 		"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "gemini": "GEMINI_CLI_HOME", "copilot": "COPILOT_HOME",
 	} {
 		home, moved := t.TempDir(), t.TempDir()
-		policy := find(t, agent).Access([]string{"HOME=" + home, variable + "=" + moved})
+		policy := find(t, agent).Access([]string{"HOME=" + home, variable + "=" + moved}, "/work", "")
 		for _, path := range slices.Concat(policy.Write, policy.Protect) {
 			if _, err := os.Stat(path); err != nil || !strings.HasPrefix(path, moved) {
 				t.Errorf("%s is given %s: %v", agent, path, err)
@@ -77,7 +77,7 @@ func TestAccessKeepsSettingsAsTheyAre(t *testing.T) {
 	config, script := filepath.Join(home, ".codex/config.toml"), filepath.Join(home, ".codex/notify.sh")
 	put(t, config, "model = 'mine'\n")
 	put(t, script, "true\n")
-	policy := find(t, "codex").Access([]string{"HOME=" + home})
+	policy := find(t, "codex").Access([]string{"HOME=" + home}, "/work", "")
 	if got, _ := os.ReadFile(config); string(got) != "model = 'mine'\n" || !slices.Contains(policy.Protect, script) {
 		t.Errorf("the settings are %q, and these are protected: %q", got, policy.Protect)
 	}
@@ -93,7 +93,7 @@ func TestALinkAmongClaudesStateGivesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if policy := find(t, "claude").Access(env); !policy.Hides(env, key) {
+	if policy := find(t, "claude").Access(env, "/work", ""); !policy.Hides(env, key) {
 		t.Errorf("the key is open under %+v", policy)
 	}
 }
@@ -102,5 +102,20 @@ func put(t *testing.T, path, content string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// The names are those that Claude Code gave.
+func TestClaudeMayWriteOnlyItsOwnProject(t *testing.T) {
+	long := "/tmp/cl/" + strings.Repeat("a", 120) + "/é😀_" + strings.Repeat("b", 120)
+	for dir, name := range map[string]string{
+		"/tmp/cl/é😀.x": "-tmp-cl-----x",
+		long:           "-tmp-cl-" + strings.Repeat("a", 120) + "-----" + strings.Repeat("b", 67) + "-ejyj5v",
+	} {
+		projects := filepath.Join(t.TempDir(), "projects")
+		policy := find(t, "claude").Access([]string{"HOME=/nowhere", "CLAUDE_CONFIG_DIR=" + filepath.Dir(projects)}, dir, "")
+		if slices.Contains(policy.Write, projects) || !slices.Contains(policy.Write, filepath.Join(projects, name)) {
+			t.Errorf("in %s it may write %q", dir, policy.Write)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func forEachConfined(t *testing.T, test func(b *bench, backend string)) {
 func (b *bench) confine(backend string) {
 	cache := b.TempDir()
 	env := append(b.launch.Env, "XDG_CACHE_HOME="+cache)
-	policy := b.Access(env)
+	policy := b.Access(env, b.launch.Dir, b.launch.Session)
 	policy.Temp, policy.Read = b.TempDir(), []string{b.launch.Scratch}
 	policy.Write = append(policy.Write, cache)
 	if !b.launch.ReadOnly {
@@ -77,11 +77,13 @@ func TestConfinedAgentKeepsItsConversationAndNotItsSettings(t *testing.T) {
 	forEachConfined(t, func(b *bench, backend string) {
 		b.turnOwnSandboxesOn()
 		b.write(filepath.Join(b.home, ".claude/.credentials.json"), "{}")
+		b.write(filepath.Join(b.home, ".claude/projects/-other/memory/MEMORY.md"), "")
+		b.write(filepath.Join(b.home, ".gemini/tmp/other/.project_root"), "/other")
 		b.confine(backend)
 		settings := b.shell(b.home, listSettings)
 		b.model.Then(
 			mockmodel.Write("new.txt", "new\n"), mockmodel.Shell("ls -d new.txt > listed.txt; command -v copilot >> listed.txt"),
-			mockmodel.Shell(`cd; for f in .codex/config.toml .codex/rules/new .gemini/settings.json .gemini/policies/new .claude/settings.json .claude/CLAUDE.md .claude.json .config/opencode/opencode.json .copilot/mcp-config.json; do echo >> $f && echo $f; done > "$OLDPWD/changed.txt"; cd -`),
+			mockmodel.Shell(`cd; for f in .codex/config.toml .codex/rules/new .gemini/settings.json .gemini/policies/new .claude/settings.json .claude/CLAUDE.md .claude.json .config/opencode/opencode.json .copilot/mcp-config.json .claude/projects/-other/memory/MEMORY.md .gemini/tmp/other/GEMINI.md .gemini/tmp/bin/rg .codex/memories/MEMORY.md; do echo >> $f && echo $f; done > "$OLDPWD/changed.txt"; cd -`),
 			mockmodel.Tool("done", map[string]any{"summary": "all well"}), mockmodel.Say("The password is heron."),
 		)
 		w := b.start()

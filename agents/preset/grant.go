@@ -6,15 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/internal/disk"
 	"fanout/internal/proc"
 	"fanout/internal/sandbox"
 )
 
-// Access returns what the agent needs in the sandbox: Write for its state, Protect for the settings among that,
+// Access returns what the agent needs to work in dir in the sandbox, on a conversation if one is given:
+// Write for its state, Protect for the settings among that,
 // and Expose for its sign-in. It makes those that are missing, empty, since only what exists can be listed.
 // XDG_CACHE_HOME must be a writable folder of ours: two of the agents run code from their caches.
-func (p Preset) Access(env []string) sandbox.Policy {
-	g := grant{env: env}
+func (p Preset) Access(env []string, dir, session string) sandbox.Policy {
+	g := grant{env: env, worktree: disk.Physical(dir), session: session}
 	if filepath.IsAbs(proc.Getenv(env, "HOME")) {
 		p.access(&g)
 	}
@@ -24,7 +26,8 @@ func (p Preset) Access(env []string) sandbox.Policy {
 // grant is an agent's policy in the making. What it fails to make, the agent will report better than we could.
 type grant struct {
 	sandbox.Policy
-	env []string
+	env               []string
+	worktree, session string
 }
 
 // dir is the folder that a variable names, or else one under HOME.

@@ -77,7 +77,7 @@ func (s *supervisor) workerRights(ownEnv []string) (rights worktree.Rights) {
 		name = filepath.Base(custom.Command[0])
 	}
 	if agent, ok := preset.Find(name); ok && s.Task.Command == "" {
-		rights.Policy = agent.Access(proc.Setenv(s.env, ownEnv...))
+		rights.Policy = agent.Access(proc.Setenv(s.env, ownEnv...), s.dir(), s.state.Session)
 	}
 	rights.Read = slices.Concat(rights.Read, s.Task.Attach, []string{s.Scratch()})
 	rights.ReadOnly = s.readOnlyAgent()

@@ -173,7 +173,7 @@ func claimed(claim *refs.Claim) string {
 // checked is what we saw for ourselves.
 func checked(task report.TaskReport, gate string) (lines []string) {
 	if len(task.Files) > 0 {
-		lines = append(lines, "changes "+text.List(task.Files))
+		lines = append(lines, "changes "+text.ListOf(task.FileCount, task.Files))
 	}
 	for _, check := range task.Checks {
 		outcome := "failed"

@@ -165,9 +165,10 @@ func (p PrivateDir) writeLayout(root *os.Root, config []byte) error {
 	for _, name := range []string{"index.lock", "HEAD.lock", "config.lock", "packed-refs.lock", "config.worktree", "commondir"} {
 		_ = root.RemoveAll(name)
 	}
-	err := errors.Join(replaceIn(root, "config", config), p.writeAlternates(root), copyOperation(p.tree.GitDir, p.Path))
+	excluded := strings.Join(slices.Concat(p.sharedExcludes(), p.Excludes()), "\n") + "\n"
+	err := errors.Join(replaceIn(root, "config", config), replaceIn(root, excludeFile, []byte(excluded)), p.writeAlternates(root), copyOperation(p.tree.GitDir, p.Path))
 	for _, file := range [][2]string{
-		{p.tree.Common, "shallow"}, {p.tree.Common, "info/exclude"}, {p.tree.Common, "info/attributes"}, {p.tree.GitDir, "info/sparse-checkout"},
+		{p.tree.Common, "shallow"}, {p.tree.Common, "info/attributes"}, {p.tree.GitDir, "info/sparse-checkout"},
 	} {
 		if content, missing := os.ReadFile(filepath.Join(file[0], file[1])); missing == nil {
 			err = errors.Join(err, replaceIn(root, file[1], content))
@@ -181,6 +182,29 @@ func (p PrivateDir) writeLayout(root *os.Root, config []byte) error {
 		}
 	}
 	return err
+}
+
+const excludeFile = "info/exclude"
+
+// Excludes lists the patterns that confined code has added to its info/exclude.
+func (p PrivateDir) Excludes() []string {
+	root, err := os.OpenRoot(p.Path)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	content, _ := readIn(root, excludeFile)
+	shared := p.sharedExcludes()
+	return slices.DeleteFunc(splitLines(content), func(line string) bool { return strings.HasPrefix(line, "#") || slices.Contains(shared, line) })
+}
+
+func (p PrivateDir) sharedExcludes() []string {
+	content, _ := os.ReadFile(filepath.Join(p.tree.Common, excludeFile))
+	return splitLines(content)
+}
+
+func splitLines(content []byte) []string {
+	return strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // writeAlternates names the repository's objects by their full path, since Git LFS finds its store only beside such a one.

@@ -68,7 +68,12 @@ func (p PrivateDir) fetch(root *os.Root, wanted, had []OID) error {
 	if promised, _ := filepath.Glob(filepath.Join(p.tree.Common, "objects", "pack", "*.promisor")); len(promised) == 0 {
 		flags = []string{"--strict"}
 	}
-	return errors.Join(p.tree.receivePack(bufio.NewReader(pack), flags...), p.fetchLFS(root))
+	err = p.tree.receivePack(bufio.NewReader(pack), flags...)
+	// Git says this last, with all stored, of what a file such as .gitmodules holds. Any commit may hold that, the target's too.
+	if err != nil && strings.HasSuffix(strings.TrimSpace(err.Error()), "fsck error in pack objects") {
+		err = nil
+	}
+	return errors.Join(err, p.fetchLFS(root))
 }
 
 // fetchLFS copies the large files that the repository lacks, if they are what their names say.

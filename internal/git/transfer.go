@@ -45,7 +45,7 @@ func (r *Repo) receivePack(pack *bufio.Reader, flags ...string) error {
 	if binary.BigEndian.Uint32(header[8:]) >= unpackLimit {
 		args = []string{"index-pack", "--stdin", "--fix-thin"}
 	}
-	return r.command(append(args, flags...)...).stream(pack, io.Discard, nil)
+	return r.command(append(args, flags...)...).setenv("LC_ALL=C").stream(pack, io.Discard, nil)
 }
 
 // Shallow lists the commits whose parents this repository lacks, as git keeps them.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"fanout/internal/disk"
+	"fanout/internal/text"
 )
 
 var (
@@ -18,7 +20,9 @@ var (
 	refused = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted|\b(EROFS|EACCES|EPERM)\b`)
 	absent  = regexp.MustCompile(`(?i)no such file|not found|does not exist|cannot find|connection refused|invalid format|\b(ENOENT|ECONNREFUSED)\b`)
 	// running is a refusal that is about a file's mode, or about reading it, and so not about a write.
-	running = regexp.MustCompile(`(?i)fork/exec|\bspawn|\bexec\b|cannot execute|\bconnect\b|sh: \d+: /`)
+	running = regexp.MustCompile(`(?i)fork/exec|\bspawn|\bexec\b|cannot execute|\bconnect\b|sh: \d+: /|unable to access`)
+	// makesFolder is a complaint about a folder. Node makes one of a read-only file system that says ENOENT.
+	makesFolder = regexp.MustCompile(`(?i)\bmkdir\b|\bmakedirs\b|create (the )?director`)
 
 	quotedPath = regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]")
 	barePath   = regexp.MustCompile("(?:^|[\\s(=\\[]|unix://)(~?/[^\\s:'\"`’,;()\\[\\]]+)")
@@ -35,12 +39,12 @@ var (
 // It is empty if nothing points at the sandbox. The environment is the one before Environ.
 func (p Policy) Explain(env []string, output []byte) string {
 	const most = 256 << 10
-	text := colour.ReplaceAllString(string(output[max(0, len(output)-most):]), "")
-	if noPrivileges.MatchString(text) {
+	plain := colour.ReplaceAllString(string(output[max(0, len(output)-most):]), "")
+	if noPrivileges.MatchString(plain) {
 		return `the sandbox refused sudo; do that step outside the run, or set sandbox = "off"`
 	}
 	e := explainer{env, p.rules(env, filepath.IsAbs), p.hiddenVariables(env)}
-	return cmp.Or(e.service(text), e.path(text), e.variable(text))
+	return cmp.Or(e.service(plain), e.path(plain), e.variable(plain))
 }
 
 type explainer struct {
@@ -85,7 +89,7 @@ func (e explainer) service(text string) string {
 func (e explainer) path(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range slices.Backward(lines) {
-		isRefusal := refused.MatchString(line)
+		isRefusal := refused.MatchString(line) || strings.Contains(line, "ENOENT: no such file or directory, mkdir")
 		if !isRefusal && !absent.MatchString(line) {
 			continue
 		}
@@ -103,7 +107,7 @@ func (e explainer) path(text string) string {
 		}
 		// What comes before the last path is the script that complains, or the source of a copy.
 		if len(paths) > 0 && isRefusal && !running.MatchString(line) && filepath.Ext(paths[len(paths)-1]) != ".sh" {
-			if sentence := e.write(paths[len(paths)-1]); sentence != "" {
+			if sentence := e.write(paths[len(paths)-1], makesFolder.MatchString(strings.Join(lines[max(0, i-3):i+1], "\n"))); sentence != "" {
 				return sentence
 			}
 		}
@@ -112,7 +116,7 @@ func (e explainer) path(text string) string {
 }
 
 // write blames the sandbox if the user could have written the path without it.
-func (e explainer) write(path string) string {
+func (e explainer) write(path string, isFolder bool) string {
 	if e.rules.at(disk.Physical(path)) != readable || withinAny(path, []string{"/dev/null", "/dev/tty", "/dev/pts", "/dev/shm", "/proc"}) {
 		return ""
 	}
@@ -124,11 +128,16 @@ func (e explainer) write(path string) string {
 	if unix.Access(existing, unix.W_OK) != nil {
 		return ""
 	}
-	sentence := hint("refused a write to "+path, "writable", e.short(grant))
-	if !exists(grant) {
-		sentence += ", which must exist"
+	// A missing path would be made a folder. One that may be a file is allowed by its own folder, unless that holds much else.
+	var rider string
+	if grant == path && existing != path && !isFolder {
+		if slices.Contains([]string{"/", "/tmp", "/var/tmp", "~", "~/.config", "~/.cache", "~/.local", "~/.local/share", "~/.local/state"}, e.short(existing)) {
+			rider = ", and if that is a file, create it first"
+		} else {
+			grant = existing
+		}
 	}
-	return sentence
+	return hint("refused a write to "+path, "writable", e.short(grant)) + rider
 }
 
 func (e explainer) variable(text string) string {
@@ -150,8 +159,14 @@ func (e explainer) pathsOn(line string) (paths []string) {
 	if who, rest, ok := strings.Cut(line, ": "); ok && filepath.IsAbs(who) && strings.Contains(rest, ": ") {
 		line = rest
 	}
-	for _, match := range barePath.FindAllStringSubmatch(quotedPath.ReplaceAllString(line, ""), -1) {
-		paths = append(paths, strings.TrimSuffix(match[1], "."))
+	bare := quotedPath.ReplaceAllString(line, "")
+	for _, match := range barePath.FindAllStringSubmatchIndex(bare, -1) {
+		path := strings.TrimSuffix(bare[match[2]:match[3]], ".")
+		// With a space in it, it runs up to the colon.
+		if whole, _, _ := strings.Cut(bare[match[2]:], ":"); len(nearest(whole)) > len(path) {
+			path = whole
+		}
+		paths = append(paths, path)
 	}
 	for _, match := range quotedPath.FindAllStringSubmatch(line, -1) {
 		paths = append(paths, match[1])
@@ -163,6 +178,17 @@ func (e explainer) pathsOn(line string) (paths []string) {
 		paths[i] = filepath.Clean(path)
 	}
 	return paths
+}
+
+// nearest is the longest part of a path that exists.
+func nearest(path string) string {
+	for filepath.IsAbs(path) && !exists(path) {
+		path = filepath.Dir(path)
+	}
+	if !filepath.IsAbs(path) {
+		return ""
+	}
+	return path
 }
 
 // short writes a path as the user would in a setting.
@@ -179,4 +205,19 @@ func hint(what, setting string, entries ...string) string {
 		quoted[i] = fmt.Sprintf("%q", entry)
 	}
 	return fmt.Sprintf("the sandbox %s; allow it with %s = [%s]", what, setting, strings.Join(quoted, ", "))
+}
+
+var hinted = regexp.MustCompile(`; allow it with (writable|expose) = (\[".*?"\])`)
+
+// Flags gives the flags that allow what the last explanation in a text names, each after a space. It is empty if there is none.
+func Flags(explained string) (flags string) {
+	var entries []string
+	for _, match := range hinted.FindAllStringSubmatch(explained, -1) {
+		if flags = ""; json.Unmarshal([]byte(match[2]), &entries) == nil {
+			for _, entry := range entries {
+				flags += " --" + match[1] + " " + text.Quote(entry)
+			}
+		}
+	}
+	return flags
 }

@@ -10,20 +10,23 @@ import (
 
 // TestExplainRealFailures runs those of the tools that this machine has.
 func TestExplainRealFailures(t *testing.T) {
-	const cache, key = `writable = ["~/notes/cache"], which must exist`, `expose = ["~/.ssh/key"]`
+	const cache, notes, key = `writable = ["~/notes/cache"]`, `writable = ["~/notes"]`, `expose = ["~/.ssh/key"]`
 	for _, choice := range []string{"bubblewrap", "landlock"} {
 		for _, c := range []struct{ tool, args, want string }{
-			{"sh", `-c 'echo x > ~/notes/cache'`, cache},
-			{"bash", `-c 'echo x > ~/notes/cache'`, cache},
+			{"sh", `-c 'echo x > ~/notes/cache'`, notes},
+			{"sh", `-c 'echo x > ~/log'`, `writable = ["~/log"], and if that is a file, create it first`},
+			{"sh", `-c 'echo x > ~/"my notes/log"'`, `writable = ["~/my notes"]`},
+			{"node", `-e 'fs.mkdirSync(os.homedir() + "/notes/cache/deep", {recursive: true})'`, cache},
+			{"bash", `-c 'echo x > ~/notes/cache'`, notes},
 			{"mkdir", `-p ~/notes/cache/deep`, cache},
-			{"cp", `$PWD/file ~/notes/cache`, cache},
+			{"cp", `$PWD/file ~/notes/cache`, notes},
 			{"cat", `~/.ssh/key`, key},
 			{"git", `init -q ~/notes/cache`, cache},
 			{"git", `config --global a.b c`, `writable = ["~/.gitconfig"]`},
 			{"python3", `-c 'import os; os.makedirs(os.path.expanduser("~/notes/cache/deep"))'`, cache},
 			{"python3", `-c 'import os; open(os.path.expanduser("~/.ssh/key"))'`, key},
 			{"python3", `-c 'import os; os.environ["GH_TOKEN"]'`, `expose = ["GH_TOKEN"]`},
-			{"node", `-e 'fs.writeFileSync(os.homedir() + "/notes/cache", "")'`, cache},
+			{"node", `-e 'fs.writeFileSync(os.homedir() + "/notes/cache", "")'`, notes},
 			{"node", `-e 'fs.readFileSync(os.homedir() + "/.ssh/key")'`, key},
 			{"go", `list -e std`, cache},
 			{"cat", `~/notes/missing`, ""},
@@ -39,6 +42,7 @@ func TestExplainRealFailures(t *testing.T) {
 					t.Skip(err)
 				}
 				s.must(os.WriteFile(s.path("home/.gitconfig"), nil, 0o600))
+				s.must(os.Mkdir(s.path("home/my notes"), 0o700))
 				s.env = append(s.env, "GH_TOKEN=dummy", "GOCACHE="+s.path("home/notes/cache"), "TOOL="+program)
 				output, err := s.command("$TOOL " + c.args).CombinedOutput()
 				if got := s.policy.Explain(s.env, output); err == nil || !strings.HasSuffix(got, c.want) || c.want == "" && got != "" {
@@ -56,11 +60,12 @@ func TestExplain(t *testing.T) {
 	for output, want := range map[string]string{
 		"mkdir ~/.cache/foo: read-only file system":                                                               `the sandbox refused a write to ~~/.cache/foo; allow it with writable = ["~/.cache"]`,
 		"error: failed to create directory `~/notes/target`\n\nCaused by:\n  Read-only file system (os error 30)": `writable = ["~/notes/target"]`,
-		"error: Failed to initialize cache at `~/notes/uv`\n  Caused by: Permission denied (os error 13)":         `writable = ["~/notes/uv"]`,
+		"error: Failed to initialize cache at `~/notes/uv`\n  Caused by: Permission denied (os error 13)":         `writable = ["~/notes"]`,
 		"npm error rofs EROFS: read-only file system, mkdir '~/notes/my npm'":                                     `writable = ["~/notes/my npm"]`,
 		"git@example.com: Permission denied (publickey).":                                                         `expose = ["SSH_AUTH_SOCK", "~/.ssh"]`,
 		"Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?":       `expose = ["DOCKER_HOST"`,
 		`sudo: The "no new privileges" flag is set, which prevents sudo from running as root.`:                    `sandbox = "off"`,
+		"fatal: unable to access '~/notes/file': Permission denied":                                               "",
 		"npm error code E401": `expose = ["~/.npmrc"]`,
 		"Unable to locate credentials. You can configure credentials by running \"aws configure\".": `expose = ["~/.aws"]`,
 		"fork/exec ~/notes/file: permission denied":                                                 "",

@@ -49,6 +49,15 @@ func (p Policy) exposedNames(env []string) (paths []string) {
 			paths = append(paths, pathsIn(getenv(env, entry))...)
 		}
 	}
+	// The agent is of no use to an ssh that knows neither its hosts nor which key to offer. None of this is secret.
+	if dir := filepath.Join(getenv(env, "HOME"), ".ssh"); slices.Contains(p.Expose, "SSH_AUTH_SOCK") {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if name := entry.Name(); name == "known_hosts" || name == "config" || filepath.Ext(name) == ".pub" {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
 	return paths
 }
 

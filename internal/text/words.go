@@ -41,12 +41,15 @@ func Count(n int, noun string) string {
 }
 
 // List joins the first few names, and counts the rest.
-func List(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
+func List(names []string) string { return ListOf(len(names), names) }
+
+// ListOf is List for names that are only the first of a count.
+func ListOf(count int, names []string) string {
+	shown := names[:min(len(names), 5)]
+	if count <= len(shown) {
+		return strings.Join(shown, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), count-len(shown))
 }
 
 // Last returns the last n lines, or all of them if there are fewer.

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"fanout/agents"
+	"fanout/internal/sandbox"
 	"fanout/internal/text"
 	"fanout/merge"
 	"fanout/orchestrate/project"
@@ -78,7 +80,7 @@ func NextCommand(task *refs.Task, target string) string {
 	case task.Cause == refs.DirtyTarget:
 		return "commit or move your changes, then: git fanout merge " + id
 	case task.Cause == refs.TargetRed && strings.HasPrefix(task.Detail, merge.Refused):
-		return "give the gate that, as in: git fanout merge " + id + " --writable PATH (or --expose NAME); to keep it, set it in your own config.toml"
+		return "git fanout merge " + id + cmp.Or(sandbox.Flags(task.Detail), " --writable PATH") + "; to keep that, set it in your own config.toml"
 	case task.Cause == refs.TargetRed && strings.HasPrefix(task.Detail, merge.InSandbox):
 		return fmt.Sprintf("if the gate passes in your checkout, give it what it lacks: git fanout merge %s with --writable PATH, --expose NAME, --copy PATH or --setup COMMAND; "+
 			"if it fails there too, run that once %s is green", id, target)
@@ -90,6 +92,8 @@ func NextCommand(task *refs.Task, target string) string {
 		return fmt.Sprintf(`git fanout retry %s, or do that in "$(git fanout path %[1]s)"; git fanout merge %[1]s then lands what it can, and sets the rest aside`, id)
 	case task.Cause == refs.MergeFailed:
 		return "git fanout merge " + id
+	case task.Status.Stuck() && task.Sandbox != "" && sandbox.Flags(task.Detail) != "":
+		return "if it should have that: git fanout retry " + id + sandbox.Flags(task.Detail)
 	case task.Cause == refs.SaidBlocked:
 		return fmt.Sprintf("git fanout retry %s \"WHAT IT NEEDS\"", id)
 	case task.Cause == refs.Budget:

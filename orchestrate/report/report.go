@@ -56,6 +56,8 @@ type TaskReport struct {
 	Checks  []refs.Check `json:"checks,omitempty"`
 	Files   []string     `json:"files,omitempty"`
 	Merge   *refs.Merge  `json:"merge,omitempty"`
+	// FileCount counts the files changed, of which Files may be only the first.
+	FileCount int `json:"file_count,omitempty"`
 	// Output is the end of the output of what failed, or the screen that needs a person.
 	Output    string     `json:"output,omitempty"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
@@ -184,7 +186,7 @@ func Describe(task *refs.Task) TaskReport {
 	t := TaskReport{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
 		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.AssignedHost, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
-		Checks: task.Results, Files: task.Changed.Files, Rescued: task.Rescued, Notes: task.Notes, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
+		Checks: task.Results, Files: task.Changed.Files, FileCount: task.Changed.Count, Rescued: task.Rescued, Notes: task.Notes, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
 	}
 	if task.Deferred() {
 		t.Detail = "waits for the stages"
