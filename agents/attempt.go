@@ -78,6 +78,8 @@ type Wishes struct {
 	Stays bool `json:"stays,omitempty"`
 	// OverBudget holds the worker between turns.
 	OverBudget bool `json:"over_budget,omitempty"`
+	// Allowance, if set, is the cost of the task at which the budget is spent. It lets a supervisor act before the engine has heard.
+	Allowance float64 `json:"allowance,omitempty"`
 	// Allow is the run's allow list, to which a person may have added since the attempt began.
 	Allow []string `json:"allow,omitempty"`
 	// Inbox holds messages for the worker. Delivered counts those before them, as State.Delivered does.
@@ -203,6 +205,9 @@ type State struct {
 	From git.OID `json:"from,omitempty"`
 	// Read is how far the supervisor has read the quest log.
 	Read int64 `json:"read"`
+	// Void is where the quest log stood when the worker was last told something new, and Unheard says that it is about to be.
+	Void    int64 `json:"void,omitempty"`
+	Unheard bool  `json:"unheard,omitempty"`
 	// Relayed is how far it has read the lines of a confined worker, which go to the quest log through it.
 	Relayed int64 `json:"relayed,omitempty"`
 	// Session, SessionUSD and Usage carry on from the task's.
@@ -251,7 +256,11 @@ type Outcome struct {
 	// NextAttempt is how to take a stopped attempt up again.
 	NextAttempt refs.Intent `json:"next,omitzero"`
 
-	Claim   *refs.Claim  `json:"claim,omitempty"`
+	Claim *refs.Claim `json:"claim,omitempty"`
+	// FinalMessage is what the worker said last, and Told what people have sent it.
+	FinalMessage string   `json:"final_message,omitempty"`
+	Told         []string `json:"told,omitempty"`
+
 	Tip     git.OID      `json:"tip,omitempty"`
 	Changed refs.Changed `json:"changed,omitempty"`
 	Checks  []refs.Check `json:"checks,omitempty"`

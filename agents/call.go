@@ -36,8 +36,6 @@ type Request struct {
 	Op Op `json:"op"`
 	// Text is a message, or the reason for a denial.
 	Text string `json:"text,omitempty"`
-	// Aside says that the message is not the answer to any question that the worker has asked.
-	Aside bool `json:"aside,omitempty"`
 	// Wait asks for the reply to a Send to be held until the message has a receipt, or will have none soon.
 	Wait bool `json:"wait,omitempty"`
 
@@ -66,7 +64,9 @@ const (
 type Reply struct {
 	Error   string  `json:"error,omitempty"`
 	Receipt Receipt `json:"receipt,omitempty"`
-	Screen  string  `json:"screen,omitempty"`
+	// Late says that the worker had ended, and that a message was not taken.
+	Late   bool   `json:"late,omitempty"`
+	Screen string `json:"screen,omitempty"`
 	// Raw says that an attached worker takes keys, rather than messages.
 	Raw bool `json:"raw,omitempty"`
 }
@@ -81,7 +81,7 @@ func (a Attempt) Open(request Request) (*wire.Conn, Reply, error) {
 	if err != nil {
 		return nil, reply, fmt.Errorf("task %s: %w", a.Key.ID, ErrNoWorker)
 	}
-	if conn.Send(request) != nil || conn.Receive(&reply) != nil {
+	if conn.Send(request) != nil || conn.Receive(&reply) != nil || reply.Late {
 		err = fmt.Errorf("task %s: %w", a.Key.ID, ErrNoWorker)
 	} else if reply.Error != "" {
 		err = fmt.Errorf("task %s: %s", a.Key.ID, reply.Error)

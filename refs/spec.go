@@ -1,6 +1,10 @@
 package refs
 
-import "fanout/internal/settings"
+import (
+	"cmp"
+
+	"fanout/internal/settings"
+)
 
 // Spec is what was asked of a task, with the run's settings filled in.
 type Spec struct {
@@ -25,7 +29,22 @@ type Spec struct {
 	Approval  settings.Approval  `json:"approval"`
 	Isolation settings.Isolation `json:"isolation"`
 	// Sandbox is how firmly the task is confined, and is empty if it is not. The machine that runs it finds the back end.
-	Sandbox settings.Sandbox  `json:"sandbox,omitempty"`
-	Review  bool              `json:"review,omitempty"`
-	Timeout settings.Duration `json:"timeout,omitempty"`
+	Sandbox settings.Sandbox `json:"sandbox,omitempty"`
+	Review  bool             `json:"review,omitempty"`
+	// Reviewer is the agent that reads its change, and ReviewerSandbox how firmly that is confined if the task is not.
+	Reviewer        string            `json:"reviewer,omitempty"`
+	ReviewerSandbox settings.Sandbox  `json:"reviewer_sandbox,omitempty"`
+	Timeout         settings.Duration `json:"timeout,omitempty"`
+}
+
+// ForReviewer is what is asked of the task's reviewer, but for its prompt. The task's model goes only with its own agent.
+func (s Spec) ForReviewer() Spec {
+	reviewer := Spec{
+		ID: s.ID, ReadOnly: true, Gem: s.Gem, Host: s.Host, Agent: s.Reviewer,
+		Approval: s.Approval, Isolation: settings.Isolated, Sandbox: cmp.Or(s.Sandbox, s.ReviewerSandbox), Timeout: s.Timeout,
+	}
+	if s.Reviewer == s.Agent {
+		reviewer.Model, reviewer.Effort = s.Model, s.Effort
+	}
+	return reviewer
 }

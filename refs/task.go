@@ -50,7 +50,9 @@ const (
 	Question  Cause = "question"
 	Approval  Cause = "approval"
 	RateLimit Cause = "rate-limit"
+	Overload  Cause = "overload"
 	SignIn    Cause = "sign-in"
+	NoCredit  Cause = "credit"
 	Budget    Cause = "budget"
 	Silence   Cause = "silence"
 	Dialog    Cause = "dialog"
@@ -83,6 +85,19 @@ const LeftTarget Cause = "left-target"
 
 // Reworkable reports whether a run may hand this trouble back to the worker unasked.
 func (c Cause) Reworkable() bool { return c == CheckFailed || c == GateFailed || c == Conflicted }
+
+// OfProvider reports whether an agent's provider does not serve it.
+func (c Cause) OfProvider() bool {
+	return c == RateLimit || c == Overload || c == SignIn || c == NoCredit
+}
+
+// Trouble words a provider's refusal to serve an agent.
+func (c Cause) Trouble(agent string) string {
+	return agent + map[Cause]string{
+		RateLimit: " has hit a rate limit", Overload: "'s provider is overloaded or out of reach",
+		SignIn: " could not sign in", NoCredit: " has run out of credit",
+	}[c]
+}
 
 // OfTarget reports whether the merge queue refused sound work, so that it needs no worker to try again.
 func (c Cause) OfTarget() bool { return c == DirtyTarget || c == TargetRed || c == MergeFailed }
@@ -176,7 +191,7 @@ type Task struct {
 // Asked is a request that waits for a task's job to end.
 type Asked struct {
 	Verb Verb `json:"verb"`
-	// Text is a message for the worker of a restart, or the reason for a drop.
+	// Text is a message for the worker, or the reason for a drop.
 	Text string `json:"text,omitempty"`
 }
 
@@ -190,6 +205,8 @@ const (
 	Pause Verb = "pause"
 	// Relaunch gives the worker a new process.
 	Relaunch Verb = "relaunch"
+	// Tell hands the task back to its worker with a message, however far its work has got.
+	Tell Verb = "tell"
 	// Drop and Restart put its work under refs, and then give it up or start it from the target.
 	Drop    Verb = "drop"
 	Restart Verb = "restart"

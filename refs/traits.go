@@ -57,6 +57,9 @@ func (t *Task) MarkDelivered(count int) bool {
 func (r *Run) Specs() (specs []Spec) {
 	for _, task := range r.Tasks {
 		specs = append(specs, task.Spec)
+		if task.Reviewer != "" {
+			specs = append(specs, task.ForReviewer())
+		}
 	}
 	if r.Pipeline != nil {
 		for _, stage := range r.Pipeline.Stages {

@@ -42,6 +42,9 @@ type Driver interface {
 	Events() <-chan Event
 	// Send starts a turn. It is called only between turns, and may come right after the start.
 	Send(text string) error
+	// Steer adds a message to the turn under way, and reports false if the agent cannot take one so.
+	// Heard follows, unless TurnEnded comes first: the message has then been dropped.
+	Steer(text string) bool
 	// Interrupt cuts the current turn short. TurnEnded follows.
 	Interrupt() error
 	// Answer settles an Approval or a Question.
@@ -66,10 +69,25 @@ type Opened struct{ Session string }
 // Accepted is the agent's receipt for the last Send. It also marks a turn that the agent began unprompted.
 type Accepted struct{}
 
+// Heard says that the model is being shown the oldest message of Steer's that it has not seen.
+type Heard struct{}
+
 // Said is a whole message from the agent, never an echo of ours nor a tool's output.
 type Said struct{ Text string }
 
-// Did is a sign of life: a line on a tool call or its result, or empty if there is nothing to show.
+// Called is a tool call, the agent's own or a subagent's. ID pairs it with its result.
+type Called struct {
+	ID   string
+	Call Call
+}
+
+// Returned is the result of a call. Diff is what it changed in files, as a unified diff.
+type Returned struct {
+	ID, Output, Diff string
+	Failed           bool
+}
+
+// Did is any other sign of life: a line on what the agent is doing, or empty if there is nothing to show.
 type Did struct{ Text string }
 
 // Approval is a call that the agent holds until it is answered.
@@ -82,6 +100,7 @@ type Approval struct {
 type Question struct{ ID, Text string }
 
 // Spent is what the conversation has used since the previous Spent of this process.
+// It comes after each request to the model, and before the Approval of any call in its answer.
 // TotalUSD is the exception: it covers the whole conversation, and is zero if unknown.
 type Spent struct {
 	InputTokens, OutputTokens int64
@@ -91,15 +110,32 @@ type Spent struct {
 // Limited says that the provider refuses to serve the agent. The turn is
 // over, or has been interrupted: TurnEnded follows.
 type Limited struct {
-	// SignIn is set for bad credentials or billing, and unset for a rate or usage limit.
-	SignIn  bool
+	Kind    LimitKind
 	Message string
 	// Resets is zero where the provider does not say.
 	Resets time.Time
 }
 
+// LimitKind says why a provider does not serve.
+type LimitKind int
+
+// The kinds of limit. RateLimit covers a usage limit too, and Overload a dropped connection.
+const (
+	RateLimit LimitKind = iota
+	Overload
+	SignIn
+	NoCredit
+)
+
+// Passes reports whether the limit ends with no person's help.
+func (k LimitKind) Passes() bool { return k == RateLimit || k == Overload }
+
 // TurnEnded says that the agent is idle. Err is set if the turn failed.
-type TurnEnded struct{ Err error }
+type TurnEnded struct {
+	Err error
+	// Background says that work goes on, whose calls may be held. As that ends, the agent begins a turn unprompted, or TurnEnded comes again.
+	Background bool
+}
 
 // Exited says that the process is gone. Err is set if it never got as far as a conversation.
 type Exited struct {
@@ -109,7 +145,10 @@ type Exited struct {
 
 func (Opened) event()    {}
 func (Accepted) event()  {}
+func (Heard) event()     {}
 func (Said) event()      {}
+func (Called) event()    {}
+func (Returned) event()  {}
 func (Did) event()       {}
 func (Approval) event()  {}
 func (Question) event()  {}

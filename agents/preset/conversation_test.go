@@ -133,7 +133,7 @@ func TestRefusalsAreReportedAndOutlived(t *testing.T) {
 			began := time.Now()
 			w.Tell("Go on.")
 			limit := drivertest.Await[driver.Limited](w)
-			if took := time.Since(began); limit.SignIn != signIn || limit.Message == "" || took > 45*time.Second {
+			if took := time.Since(began); (limit.Kind == driver.SignIn) != signIn || limit.Message == "" || took > 45*time.Second {
 				b.Errorf("got %+v after %s, want SignIn %t at once", limit, took, signIn)
 			}
 			if drivertest.Await[driver.TurnEnded](w).Err == nil {

@@ -1,23 +1,15 @@
 package supervisor
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"fanout/agents"
-	"fanout/agents/driver"
 	"fanout/agents/policy"
 	"fanout/agents/policy/userrules"
 	"fanout/agents/quest"
 	"fanout/refs"
-)
-
-// A rate limit that names no time is tried again after firstBackoff, and then at doubling intervals.
-const (
-	firstBackoff = time.Minute
-	lastBackoff  = 30 * time.Minute
 )
 
 // waits is all that the worker is waiting for.
@@ -75,48 +67,5 @@ func (h *session) policy() policy.Policy {
 		Confined: h.confined(), Expose: h.Settings.Expose,
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
 		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
-	}
-}
-
-// limited waits out a provider's refusal. A rate limit passes by itself; signing in takes a person.
-func (h *session) limited(limit driver.Limited) {
-	h.note("%s", limit.Message)
-	if limit.SignIn {
-		h.limit = &agents.Need{Cause: refs.SignIn, Text: h.Task.Agent + " could not sign in", Why: limit.Message}
-		return
-	}
-	h.backoff = min(max(2*h.backoff, firstBackoff), lastBackoff)
-	when, until := "we try again", time.Now().Add(h.backoff)
-	if limit.Resets.After(time.Now()) {
-		when, until = "it resets", limit.Resets
-	}
-	h.retry.Reset(time.Until(until) + 2*time.Second)
-	h.limit = &agents.Need{
-		Cause: refs.RateLimit, Why: limit.Message,
-		Text: fmt.Sprintf("%s has hit a rate limit; %s at %s", h.Task.Agent, when, until.Format("2006-01-02 15:04 MST")),
-	}
-}
-
-func (h *session) limitPassed() {
-	h.limit = nil
-	h.carryOn()
-}
-
-func (h *session) carryOn() {
-	h.inbox = append(h.inbox, &message{text: agents.CarryOn})
-	h.deliver()
-}
-
-func (h *session) applyBudget(over bool) {
-	// A worker that has reported may finish its turn.
-	over = over && h.speaksProtocol() && h.claim == nil
-	if over == h.overBudget {
-		return
-	}
-	h.overBudget = over
-	if over {
-		h.interrupt()
-	} else if h.claim == nil {
-		h.carryOn()
 	}
 }

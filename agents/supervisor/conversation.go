@@ -23,10 +23,16 @@ type conversation struct {
 	// busy says that a turn is under way, interrupted that we have cut it short, and turn is the message that began it.
 	busy, interrupted bool
 	turn              string
-	// inbox waits for the turn to end, sent for the agent's receipt, and typed to be read from the terminal.
-	inbox, sent, typed []*message
-	lastSaid           string
-	envelope           *refs.Claim
+	// background says that the turn is over, and that work goes on which will start another.
+	background bool
+	// inbox waits for the turn to end, sent for the agent's receipt, steered to be shown to the model, and typed to be read from the terminal.
+	inbox, sent, steered, typed []*message
+	// instructions are the messages that people have sent, and voided says that one has made a report count for nothing.
+	instructions []string
+	voided       bool
+	lastSaid     string
+	words        lastWords
+	envelope     *refs.Claim
 	// A worker is nudged once for a missing report, and once for silence.
 	nudgedForReport, nudgedForSilence bool
 	// outputPaused says that a terminal's output has paused, and native that a person has the conversation.
@@ -46,6 +52,9 @@ type message struct {
 	aside   bool
 	receipt chan agents.Receipt
 }
+
+// instructs reports whether the message may change what the worker should do.
+func (m *message) instructs() bool { return m.fromUser && !m.aside }
 
 func (m *message) settle(receipt agents.Receipt) {
 	select {
@@ -121,6 +130,11 @@ func (h *session) beginTurn(text string) error {
 
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
+	if m.instructs() && h.questionID == "" {
+		h.instruct(m)
+	} else if m.instructs() {
+		h.instructions = append(h.instructions, m.text)
+	}
 	h.told += m.text
 	h.fastForwardIdle()
 	var question *string
@@ -147,6 +161,9 @@ func (h *session) tell(m *message) agents.Receipt {
 		}
 		h.typed = append(h.typed, m)
 		h.saveInbox()
+		return ""
+	case m.instructs() && h.busy:
+		h.steer(m)
 		return ""
 	}
 	h.inbox = append(h.inbox, m)
@@ -175,6 +192,9 @@ func (h *session) deliver() bool {
 	if len(h.inbox) == 0 || unready || h.busy || h.native || h.limit != nil || h.overBudget || awaitsAnswer {
 		return false
 	}
+	if h.screen == nil && slices.ContainsFunc(h.inbox, (*message).instructs) {
+		h.voidReports()
+	}
 	var texts []string
 	for _, m := range h.inbox {
 		texts = append(texts, m.text)
@@ -202,7 +222,7 @@ func (h *session) deliver() bool {
 
 // accepted gives receipts for what the worker has taken in.
 func (h *session) accepted() {
-	h.busy = h.screen == nil
+	h.busy, h.background = h.screen == nil, false
 	if read := h.readCount(); read > 0 {
 		h.sent = append(h.sent, h.typed[:read]...)
 		h.typed = h.typed[read:]
@@ -236,23 +256,26 @@ func (h *session) interrupt() {
 	}
 }
 
-// clearTurn forgets the calls and the question that a turn, now over, was waiting on.
+// clearTurn forgets the calls and the question that a turn, now over, was waiting on. What it did not hear waits for the next.
 func (h *session) clearTurn() {
-	h.busy = false
+	h.busy, h.background = false, false
 	h.held, h.questionID = nil, ""
+	h.inbox, h.steered = append(h.steered, h.inbox...), nil
 }
 
 // turnEnded decides what follows a turn. The end of a turn is not a report.
-func (h *session) turnEnded(err error) {
+func (h *session) turnEnded(ended driver.TurnEnded) {
 	h.scanForReport(h.lastSaid)
-	cut := h.interrupted
+	cut, err, held := h.interrupted, ended.Err, h.held
 	if cut || err != nil {
 		h.saveUnfinished()
 	} else {
 		h.turn, h.backoff = "", 0
 	}
 	h.interrupted = false
-	h.clearTurn()
+	if h.clearTurn(); ended.Background {
+		h.background, h.held = true, held
+	}
 	// After a report, drop our own nudges but keep the user's messages.
 	if h.claim != nil {
 		h.inbox = slices.DeleteFunc(h.inbox, func(m *message) bool { return !m.fromUser })
@@ -269,6 +292,10 @@ func (h *session) turnEnded(err error) {
 		h.end(failed(refs.WorkerFailed, "agent "+h.Task.Agent+" reports no cost, so the budget cannot be kept; run it without one"))
 	case h.stays():
 		h.nudgedForSilence, h.envelope = false, nil
+	case h.background:
+	case !h.nudgedForReport && h.voided:
+		h.nudgedForReport = true
+		h.tell(&message{text: agents.Voided})
 	case !h.nudgedForReport:
 		h.nudgedForReport = true
 		h.tell(&message{text: agents.Nudge})
@@ -287,7 +314,7 @@ func (h *session) settleReceipts() {
 	if h.outcome.Status == refs.Stopped {
 		receipt = agents.Queued
 	}
-	for _, m := range h.typed {
+	for _, m := range slices.Concat(h.typed, h.steered, h.inbox) {
 		m.settle(receipt)
 	}
 }

@@ -37,9 +37,20 @@ func (h *session) handle(event driver.Event) {
 		}
 	case driver.Accepted:
 		h.accepted()
+	case driver.Heard:
+		h.heard()
 	case driver.Said:
 		h.lastSaid = event.Text
-		h.feed.line(event.Text)
+		h.words.said(event.Text)
+		h.feed.said(event.Text)
+	case driver.Called:
+		h.backoff = 0
+		if h.claim == nil {
+			h.words.called()
+		}
+		h.feed.called(event, h.dir())
+	case driver.Returned:
+		h.feed.returned(event, h.dir())
 	case driver.Did:
 		if event.Text != "" {
 			h.feed.line("  " + text.Line(event.Text, 200))
@@ -59,23 +70,14 @@ func (h *session) handle(event driver.Event) {
 		h.feed.line("? " + event.Text)
 	case driver.Spent:
 		h.spend(event)
+		h.applyBudget()
 	case driver.Limited:
 		h.limited(event)
 	case driver.TurnEnded:
-		h.turnEnded(event.Err)
+		h.turnEnded(event)
 	case driver.Exited:
 		h.exited(event)
 	}
-}
-
-func (h *session) spend(spent driver.Spent) {
-	usage := &h.state.Usage
-	usage.InputTokens += spent.InputTokens
-	usage.OutputTokens += spent.OutputTokens
-	if more := spent.TotalUSD - h.state.SessionUSD; more > 0 {
-		usage.USD, h.state.SessionUSD = usage.USD+more, spent.TotalUSD
-	}
-	h.changed = true
 }
 
 // noteActivity notes a sign of life.
@@ -117,10 +119,11 @@ func (h *session) onSilence() {
 	case h.Task.Command != "":
 		h.checkForPrompt()
 	case h.native || h.claim != nil || len(h.needs()) > 0 || h.stays() && !h.busy:
-	case h.screen == nil && h.busy && !h.nudgedForSilence:
+	case h.screen == nil && (h.busy || h.background) && !h.nudgedForSilence:
 		h.nudgedForSilence = true
 		h.inbox = append(h.inbox, &message{text: agents.Nudge})
 		h.interrupt()
+		h.deliver()
 		h.noteActivity()
 	default:
 		h.stuck = &agents.Need{Cause: refs.Silence, Text: fmt.Sprintf("silent for %s", h.Settings.Silence), Screen: h.screenText()}
@@ -168,6 +171,10 @@ func (h *session) exited(exit driver.Exited) {
 	case h.limit != nil || h.question != nil && h.Task.Command == "":
 		// It is started again when there is something to tell it.
 		h.inbox, h.typed = append(h.typed, h.inbox...), nil
+	case h.voided && len(h.typed) > 0:
+		// It left on its report, without reading what voided that.
+		h.inbox, h.typed = append(h.typed, h.inbox...), nil
+		h.deliver()
 	case exit.Code == 0 && byExit:
 		h.end(reported(cmp.Or(h.claim, &refs.Claim{})))
 	case exit.Err != nil:

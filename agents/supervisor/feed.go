@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"strings"
@@ -21,10 +20,14 @@ type feed struct {
 	mu       sync.Mutex
 	tail     disk.Tail
 	watchers map[chan []byte]bool
+
+	// calls holds the heading of each call that has yet to return, and lastCall is the one whose heading was the last thing shown.
+	calls    map[string]string
+	lastCall string
 }
 
 func newFeed(transcript io.Writer) *feed {
-	return &feed{transcript: transcript, tail: disk.Tail{Limit: agents.EvidenceSize}, watchers: map[chan []byte]bool{}}
+	return &feed{transcript: transcript, tail: disk.Tail{Limit: agents.EvidenceSize}, watchers: map[chan []byte]bool{}, calls: map[string]string{}}
 }
 
 func (f *feed) Write(output []byte) (int, error) {
@@ -39,28 +42,6 @@ func (f *feed) Write(output []byte) (int, error) {
 		}
 	}
 	return f.transcript.Write(output)
-}
-
-// line shows text from or for an agent that has no terminal.
-func (f *feed) line(content string) {
-	_, _ = io.WriteString(f, text.Safe(strings.TrimRight(content, "\n"))+"\n")
-}
-
-// quoteMark starts each line of what we told an agent, to set it apart from what the agent said.
-const quoteMark = "> "
-
-func (f *feed) quote(message string) {
-	f.line(quoteMark + strings.ReplaceAll(strings.TrimRight(message, "\n"), "\n", "\n"+quoteMark))
-}
-
-// unquoted is a transcript without what we told the agent.
-func unquoted(transcript []byte) (own []byte) {
-	for line := range bytes.Lines(transcript) {
-		if !bytes.HasPrefix(line, []byte(quoteMark)) {
-			own = append(own, line...)
-		}
-	}
-	return own
 }
 
 // recent is the end of the output, as plain text.

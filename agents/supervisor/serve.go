@@ -40,12 +40,12 @@ func (h *session) serve(conn *wire.Conn) {
 		return
 	}
 	var reply agents.Reply
-	sent := &message{text: request.Text, fromUser: true, aside: request.Aside, receipt: make(chan agents.Receipt, 1)}
+	sent := &message{text: request.Text, fromUser: true, receipt: make(chan agents.Receipt, 1)}
 	if !h.do(func() { h.replying.Add(1); reply = h.act(request, sent) }) {
 		return
 	}
 	defer h.replying.Done()
-	if reply.Receipt == "" && (request.Op == agents.Send || request.Op == agents.Heard) {
+	if reply.Receipt == "" && !reply.Late && (request.Op == agents.Send || request.Op == agents.Heard) {
 		reply.Receipt = sent.await(request.Wait)
 	}
 	_ = conn.SetWriteDeadline(time.Now().Add(receiptWait))
@@ -56,9 +56,12 @@ func (h *session) act(request agents.Request, sent *message) (reply agents.Reply
 	switch request.Op {
 	case agents.Send:
 		// The question that this answers may be in the log and not yet read.
-		h.refresh()
+		if h.refresh(); h.outcome.Status != "" {
+			return agents.Reply{Late: true}
+		}
 		reply.Receipt = h.tell(sent)
 	case agents.Report:
+		h.takeEvents()
 		if err := quest.AppendOnce(h.Gem.Quest(), request.Line); err != nil {
 			reply.Error = err.Error()
 		}

@@ -128,6 +128,7 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	} else if outcome.Cause == refs.SaidBlocked {
 		s.explain(append(unquoted(s.transcript.Since(mark)), outcome.Claim.Reason+"\n"+outcome.Claim.Needs...))
 	}
+	host.outcome.FinalMessage, host.outcome.Told = host.words.String(), host.instructions
 	return host.outcome, nil
 }
 
@@ -269,6 +270,8 @@ func (h *session) stopWorker() {
 				h.spend(event)
 			case driver.Accepted:
 				h.accepted()
+			case driver.Heard:
+				h.heard()
 			}
 			if !open {
 				events = nil
@@ -288,6 +291,13 @@ func (h *session) refresh() {
 	if h.followMove(); h.Gone() {
 		return
 	}
+	h.readReports()
+	h.wishes = h.CurrentWishes()
+	h.applyBudget()
+	h.releaseAllowed()
+}
+
+func (h *session) readReports() {
 	h.bringHome()
 	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
 		if !line.From(h.Key) {
@@ -301,9 +311,6 @@ func (h *session) refresh() {
 	})
 	h.state.Read = read
 	h.noteError(err)
-	h.wishes = h.CurrentWishes()
-	h.applyBudget(h.wishes.OverBudget)
-	h.releaseAllowed()
 }
 
 func (h *session) onReport(claim *refs.Claim) {
@@ -314,8 +321,13 @@ func (h *session) onReport(claim *refs.Claim) {
 		}
 		return
 	}
+	if h.unheard() {
+		h.dropClaim()
+		return
+	}
 	first := h.claim == nil
-	h.claim, h.question = claim, nil
+	h.claim, h.question, h.voided = claim, nil, false
+	h.words.reported()
 	switch {
 	case h.Task.Command != "" && !claim.Blocked:
 		// A command is done when it exits.
@@ -351,12 +363,13 @@ func (h *session) publish() {
 	untaken := h.state.Delivered < h.wishes.Delivered+len(h.wishes.Inbox)
 	idle := h.stays() && !h.busy && h.claim == nil && len(h.inbox) == 0 && !untaken
 	h.deadline.pause(h.stays() || slices.ContainsFunc(needs, func(need agents.Need) bool { return need.Cause != refs.Silence && need.Cause != refs.Dialog }))
-	if !h.changed && idle == h.state.Idle && slices.Equal(needs, h.state.Needs) {
+	unheard := h.unheard()
+	if !h.changed && idle == h.state.Idle && unheard == h.state.Unheard && slices.Equal(needs, h.state.Needs) {
 		return
 	}
 	h.changed = false
 	h.state.Needs = needs
-	h.state.Idle = idle
+	h.state.Idle, h.state.Unheard = idle, unheard
 	h.noteError(h.record(agents.Working))
 	agents.Ring(h.Home, h.Key)
 }

@@ -188,8 +188,8 @@ func (s *supervisor) begin() (agents.Outcome, error) {
 func (s *supervisor) recoverOutcome() agents.Outcome {
 	var claim *refs.Claim
 	s.reportTrailer()
-	s.state.Read, _ = s.quest.Read(s.QuestOffset, func(line quest.Line) {
-		if said := line.Claim(); said != nil && line.From(s.Key) {
+	s.state.Read, _ = s.quest.Read(max(s.QuestOffset, s.state.Void), func(line quest.Line) {
+		if said := line.Claim(); said != nil && line.From(s.Key) && !s.state.Unheard {
 			claim = said
 		}
 	})

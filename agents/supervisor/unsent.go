@@ -19,7 +19,7 @@ const (
 // Over a protocol it comes before each delivery, so that a crash cannot cause a second.
 func (h *session) saveInbox() {
 	var texts []string
-	for _, m := range slices.Concat(h.typed, h.inbox) {
+	for _, m := range slices.Concat(h.typed, h.steered, h.inbox) {
 		if m.fromUser {
 			texts = append(texts, m.text)
 		}

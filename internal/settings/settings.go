@@ -83,6 +83,8 @@ type Settings struct {
 	GateTimeout Duration  `json:"gate_timeout,omitempty"`
 	Strategy    Strategy  `json:"strategy"`
 	Review      bool      `json:"review,omitempty"`
+	Reviewer    string    `json:"reviewer,omitempty"`
+	Context     string    `json:"context,omitempty"`
 	Rework      int       `json:"rework,omitempty"`
 	Setup       []string  `json:"setup,omitempty"`
 	// NoSetup is setup = [], which is not the same as leaving it unset.

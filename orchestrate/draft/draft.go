@@ -228,11 +228,11 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 		return d.workInPlace(where, tasks, explicit)
 	}
 	for _, task := range tasks {
-		needsBranch := task.Review || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
+		needsBranch := task.Review || task.Reviewer != "" || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
 		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch && where.settings.Sandbox != settings.SandboxOn {
 			task.Isolation = settings.Shared
 		}
-		if task.InPlace() && task.Review && !task.ReadOnly {
+		if task.InPlace() && (task.Review || task.Reviewer != "") && !task.ReadOnly {
 			return fmt.Errorf("task %s is shared, so its work goes straight into the checkout and cannot be held for review; choose one of the two", task.ID)
 		}
 		// A read-only task gets a worktree, so that anything it changes stays out of the checkout.
@@ -280,7 +280,7 @@ func (d *Draft) noteFolder(top string) {
 func (d *Draft) workInPlace(where *site, tasks []*refs.Task, explicit bool) error {
 	chosen := where.settings
 	for _, task := range tasks {
-		if task.Review || task.ReadOnly || task.Host != "" || chosen.Gate+chosen.Target != "" || explicit && task.Isolation == settings.Isolated {
+		if task.Review || task.Reviewer != "" || task.ReadOnly || task.Host != "" || chosen.Gate+chosen.Target != "" || explicit && task.Isolation == settings.Isolated {
 			return fmt.Errorf("%s is not a git repository, so task %s cannot be isolated, gated, reviewed or kept read-only there; run git init in it",
 				where.Home.Root, task.ID)
 		}

@@ -30,6 +30,9 @@ func Confinement(chosen *settings.Settings, spec refs.Spec) settings.Sandbox {
 func confine(where *site, tasks []*refs.Task) error {
 	for _, task := range tasks {
 		task.Sandbox = Confinement(&where.settings, task.Spec)
+		if task.Reviewer != "" {
+			task.ReviewerSandbox = Confinement(&where.settings, task.ForReviewer())
+		}
 		switch {
 		case where.settings.Sandbox != settings.SandboxOn || task.Sandbox != "" || task.ByPerson():
 		case where.Plain():

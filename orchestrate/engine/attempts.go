@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"math"
 	"reflect"
 	"slices"
 
@@ -81,6 +82,10 @@ func (a *attempt) call() {
 
 func (e *Engine) wishes(task *refs.Task) agents.Wishes {
 	wishes := agents.Wishes{Stays: task.Stays(), OverBudget: e.runs[task.Run].overBudget}
+	if budget := e.board[task.Run].Settings.Budget; budget > 0 {
+		// Rounded, so that the task's own spending does not change it.
+		wishes.Allowance = math.Round((budget-e.spentBy(task.Run)+task.Usage.USD)*1e6) / 1e6
+	}
 	wishes.Allow = e.board[task.Run].SettingsOf(task).Allow
 	wishes.Inbox, wishes.Delivered = task.Inbox()
 	return wishes

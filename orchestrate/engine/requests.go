@@ -16,6 +16,7 @@ func (e *Engine) handleRequests() {
 	Handle(e, e.resume)
 	Handle(e, e.allow)
 	Handle(e, e.retry)
+	Handle(e, e.tell)
 	Handle(e, e.merge)
 	Handle(e, e.undo)
 	Handle(e, func(call *Call, asked request.Permit) {

@@ -153,14 +153,18 @@ func (e *Engine) spend(id string, dollars float64) {
 	}
 }
 
-// spent is what counts against each run's budget. The runs of one line share the first one's.
+// spentBy is what counts against a run's budget. The runs of one line share the first one's.
+func (e *Engine) spentBy(id string) float64 {
+	if root := e.root(e.board[id]); root != nil {
+		id = root.Run
+	}
+	return e.runs[id].spent
+}
+
 func (e *Engine) spent() map[string]float64 {
 	spent := make(map[string]float64, len(e.runs))
-	for id, r := range e.runs {
-		spent[id] = r.spent
-		if root := e.root(r.Run); root != nil {
-			spent[id] = e.runs[root.Run].spent
-		}
+	for id := range e.runs {
+		spent[id] = e.spentBy(id)
 	}
 	return spent
 }

@@ -78,7 +78,7 @@ func (e *Engine) resume(call *Call, asked request.Resume) {
 				}
 			}
 			// A worker that was turned away needs a new process to see a new key.
-			refused := task.AttemptOpen && (task.Cause == refs.SignIn || task.Cause == refs.RateLimit)
+			refused := task.AttemptOpen && task.Cause.OfProvider()
 			if refused && call.Stamp(task) {
 				e.Ask(task, refs.Asked{Verb: refs.Relaunch})
 			} else if task.Status == refs.Stopped && call.Stamp(task) {

@@ -13,13 +13,15 @@ type Ask refs.Asked
 
 func (e Ask) apply(t *refs.Task) { t.Asked = refs.Asked(e) }
 
-// Halted carries out a Stop, a Pause or a Relaunch. Behind says that the task waits for its dependencies.
+// Halted carries out a Stop, a Pause, a Relaunch or a Tell. Behind says that the task waits for its dependencies.
 type Halted struct{ Behind bool }
 
 func (e Halted) apply(t *refs.Task) {
-	verb := t.Asked.Verb
+	verb, message := t.Asked.Verb, t.Asked.Text
 	t.Asked = refs.Asked{}
 	switch {
+	case verb == refs.Tell:
+		handBack(t, message)
 	case verb == refs.Relaunch:
 		if t.Status == refs.Stopped {
 			Resume{}.apply(t)
@@ -94,7 +96,7 @@ func (e Retry) NeedsWorker(t *refs.Task) bool {
 func (e Retry) apply(t *refs.Task) {
 	switch {
 	case e.NeedsWorker(t):
-		sendBack(t, refs.Intent{Message: strings.TrimSpace(t.NextAttempt.Message + "\n\n" + e.Message), Fix: toFix(t)})
+		handBack(t, e.Message)
 	case t.Cause.OfTarget():
 		reconsider(t)
 	default:
@@ -102,9 +104,14 @@ func (e Retry) apply(t *refs.Task) {
 	}
 }
 
+// handBack gives a task to its worker again on a person's word.
+func handBack(t *refs.Task, message string) {
+	sendBack(t, refs.Intent{Message: strings.TrimSpace(t.NextAttempt.Message + "\n\n" + message), Fix: toFix(t)})
+}
+
 // toFix is the trouble that a retry hands to the worker. Where the worker had no part in it, that is the one before.
 func toFix(t *refs.Task) refs.Cause {
-	if t.Status == refs.Review || t.Status == refs.Stopped || t.Cause == refs.DepsConflict || t.Cause == refs.SetupFailed || t.Cause.OfTarget() {
+	if t.Status != refs.Blocked && t.Status != refs.Failed || t.Cause == refs.DepsConflict || t.Cause == refs.SetupFailed || t.Cause.OfTarget() {
 		return t.NextAttempt.Fix
 	}
 	return t.Cause

@@ -81,9 +81,9 @@ var table = []move{
 
 	// What people ask.
 	{Ask{}, append(states{Starting, Working}, idle...), states{same}},
-	{Halted{}, states{Unstarted, Queued, Review}, states{same, Stopped}},
+	{Halted{}, states{Unstarted, Queued, Review}, states{same, Stopped, Unstarted}},
 	{Halted{}, states{Stopped}, append(states{same}, decided...)},
-	{Halted{}, states{Claimed, Blocked, Failed}, states{same}},
+	{Halted{}, states{Claimed, Blocked, Failed}, states{same, Unstarted}},
 	{Retired{}, idle, states{same, Dropped, Unstarted}},
 	{Resume{}, states{Stopped}, decided},
 	{Retry{}, stuck, decided},

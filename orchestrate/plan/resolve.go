@@ -43,14 +43,29 @@ func (p *Plan) Resolve(s settings.Settings, flags settings.Layer, world World) (
 	}
 	// Last, so that a mistake in the plan is named even where no agent is installed.
 	for i := range specs {
-		if !needsAgent(specs[i].Agent) {
-			continue
-		}
-		if err := world.Agent(&specs[i]); err != nil {
+		if err := checkAgents(&specs[i], world); err != nil {
 			return nil, p.Tasks[i].fault(err)
 		}
 	}
 	return specs, nil
+}
+
+func checkAgents(spec *refs.Spec, world World) error {
+	if needsAgent(spec.Agent) {
+		if err := world.Agent(spec); err != nil {
+			return err
+		}
+	}
+	if spec.Reviewer == "" {
+		return nil
+	}
+	if !needsAgent(spec.Reviewer) {
+		return fmt.Errorf("reviewer: %s is no agent that can read a change; to read each yourself, set review = true", spec.Reviewer)
+	}
+	if err := world.Agent(new(spec.ForReviewer())); err != nil {
+		return fmt.Errorf("reviewer: %w", err)
+	}
+	return nil
 }
 
 func needsAgent(agent string) bool { return agent != settings.Shell && agent != settings.Manual }
@@ -72,6 +87,9 @@ func (t *Task) resolve(s settings.Settings) (refs.Spec, error) {
 	spec := t.spec
 	spec.Agent, spec.Approval, spec.Isolation = s.Agent, s.Approval, s.Isolation
 	spec.Review, spec.Timeout = s.Review, s.Timeout
+	if !spec.ReadOnly {
+		spec.Reviewer = s.Reviewer
+	}
 	switch {
 	case spec.Command != "":
 		spec.Agent = settings.Shell

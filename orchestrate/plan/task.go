@@ -27,7 +27,7 @@ type Task struct {
 
 var (
 	taskKeys    = []string{"id", "prompt", "run", "after", "paths", "checks", "acceptance", "attach", "read_only", "gem", "host"}
-	overridable = []string{"agent", "model", "effort", "approval", "isolation", "review", "timeout"}
+	overridable = []string{"agent", "model", "effort", "approval", "isolation", "review", "reviewer", "timeout"}
 )
 
 // fault says which task err is about.

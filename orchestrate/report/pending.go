@@ -100,7 +100,9 @@ func NextCommand(task *refs.Task, target string) string {
 		return "git fanout resume --budget DOLLARS"
 	case task.Cause == refs.SignIn:
 		return "sign in to " + task.Agent + ", then: git fanout resume"
-	case task.Cause == refs.RateLimit:
+	case task.Cause == refs.NoCredit:
+		return "add credit for " + task.Agent + ", then: git fanout resume"
+	case task.Cause.OfProvider():
 		return "git fanout wait, or to try now: git fanout resume"
 	case task.Status == refs.Review:
 		return fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", id)

@@ -33,7 +33,7 @@ func survey(w World) *room {
 		}
 		if task.AttemptOpen || task.Starting {
 			r.occupy(task, task.AssignedHost)
-			if task.AttemptOpen && (task.Cause == refs.RateLimit || task.Cause == refs.SignIn) {
+			if task.AttemptOpen && task.Cause.OfProvider() {
 				r.refused[task.Agent] = task.Cause
 			}
 		}

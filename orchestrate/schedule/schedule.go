@@ -62,13 +62,11 @@ func Next(w World) (moves []Move, landing []*refs.Task) {
 
 // explain is the detail of a task that is held back.
 func (w World) explain(task *refs.Task, cause refs.Cause) string {
-	switch cause {
-	case refs.Budget:
+	switch {
+	case cause == refs.Budget:
 		return fmt.Sprintf("the run has spent its budget of $%g", w.Board[task.Run].Settings.Budget)
-	case refs.RateLimit:
-		return task.Agent + " has hit a rate limit, so it has not been started"
-	case refs.SignIn:
-		return task.Agent + " could not sign in, so it has not been started"
+	case cause.OfProvider():
+		return cause.Trouble(task.Agent) + ", so it has not been started"
 	}
 	return ""
 }

@@ -136,7 +136,7 @@ func (p *protocol) noteRefusal(err error) bool {
 	const authRequired = -32000
 	limit, ok := stdio.Refusal(stdio.Code(err), err.Error())
 	if !ok && stdio.Code(err) == authRequired {
-		limit, ok = driver.Limited{SignIn: true, Message: stdio.Brief(err.Error())}, true
+		limit, ok = driver.Limited{Kind: driver.SignIn, Message: stdio.Brief(err.Error())}, true
 	}
 	if ok {
 		p.Limit(limit)

@@ -133,7 +133,7 @@ func TestNotBeingSignedInIsALimit(t *testing.T) {
 	w.Tell("hello")
 	agent.Reply(agent.Expect(`"initialize"`), capable)
 	agent.Reply(agent.Expect("session/new"), `"error":{"code":-32000,"message":"Log in first"}`)
-	drivertest.Want(w, driver.Limited{SignIn: true, Message: "Log in first"})
+	drivertest.Want(w, driver.Limited{Kind: driver.SignIn, Message: "Log in first"})
 	drivertest.Await[driver.TurnEnded](w)
 	if drivertest.Await[driver.Exited](w).Err == nil {
 		t.Error("the exit gives no error")

@@ -61,5 +61,5 @@ func TestCopilot(t *testing.T) {
 	agent.Say(chunk(failure))
 	agent.Reply(prompt, `"result":{"stopReason":"end_turn","usage":{"inputTokens":15,"outputTokens":3}}`)
 	drivertest.Want(w, driver.Spent{InputTokens: 5, OutputTokens: 2})
-	drivertest.Want(w, driver.Limited{SignIn: true, Message: failure})
+	drivertest.Want(w, driver.Limited{Kind: driver.SignIn, Message: failure})
 }

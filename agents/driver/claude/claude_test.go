@@ -110,7 +110,7 @@ func TestABadKeyCutsTheRetriesShort(t *testing.T) {
 	agent.Say(retry, retry)
 	agent.Expect(`"subtype":"interrupt"`)
 	agent.Say(`{"type":"result","is_error":true,"errors":["aborted"]}`)
-	drivertest.Want(w, driver.Limited{SignIn: true, Message: "authentication_failed (HTTP 401)"})
+	drivertest.Want(w, driver.Limited{Kind: driver.SignIn, Message: "authentication_failed (HTTP 401)"})
 	if drivertest.Await[driver.TurnEnded](w).Err == nil {
 		t.Error("the turn did not fail")
 	}

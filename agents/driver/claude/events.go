@@ -142,7 +142,7 @@ func (p *protocol) refusal(status int, text string) (driver.Limited, bool) {
 	if !ok && p.failure != "" {
 		limit, ok = stdio.Refusal(0, p.failure+": "+text)
 	}
-	if !limit.SignIn && p.resets > time.Now().Unix() {
+	if limit.Kind == driver.RateLimit && p.resets > time.Now().Unix() {
 		limit.Resets = time.Unix(p.resets, 0)
 	}
 	return limit, ok

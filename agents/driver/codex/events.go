@@ -136,9 +136,9 @@ func (p *protocol) refusal(e turnError) (driver.Limited, bool) {
 	case name == "usageLimitExceeded", name == "rateLimitExceeded":
 		limit, ok = driver.Limited{Message: e.Message}, true
 	case name == "unauthorized", strings.HasSuffix(name, "SpendLimitExceeded"):
-		limit, ok = driver.Limited{Message: e.Message, SignIn: true}, true
+		limit, ok = driver.Limited{Message: e.Message, Kind: driver.SignIn}, true
 	}
-	if !limit.SignIn && p.resets > time.Now().Unix() {
+	if limit.Kind == driver.RateLimit && p.resets > time.Now().Unix() {
 		limit.Resets = time.Unix(p.resets, 0)
 	}
 	return limit, ok

@@ -141,6 +141,9 @@ func (t *Terminal) Resize(width, height int) {
 // Interrupt does nothing: we never press a key for the user.
 func (t *Terminal) Interrupt() error { return nil }
 
+// Steer refuses, since a terminal has no turns.
+func (t *Terminal) Steer(string) bool { return false }
+
 // Answer fails, since a terminal raises nothing to answer.
 func (t *Terminal) Answer(string, driver.Answer) error { return errors.ErrUnsupported }
 

@@ -90,6 +90,9 @@ func (c *Conversation) Send(text string) error {
 	return nil
 }
 
+// Steer implements driver.Driver.
+func (c *Conversation) Steer(string) bool { return false }
+
 // Interrupt implements driver.Driver.
 func (c *Conversation) Interrupt() error {
 	c.mu.Lock()

@@ -29,14 +29,14 @@ func Refusal(status int, message string) (driver.Limited, bool) {
 	case status == tooManyRequests:
 		return limit, true
 	case status == unauthorized, status == paymentRequired:
-		limit.SignIn = true
+		limit.Kind = driver.SignIn
 		return limit, true
 	case mentions(message, "rate limit", "rate_limit", "too many requests", "usage limit", "quota", "resource_exhausted"),
 		hasStatus(message, "429"):
 		return limit, true
 	case mentions(message, "api key", "api-key", "unauthorized", "authentication", "billing", "credit balance", "insufficient balance"),
 		hasStatus(message, "401"), hasStatus(message, "402"):
-		limit.SignIn = true
+		limit.Kind = driver.SignIn
 		return limit, true
 	}
 	return driver.Limited{}, false
@@ -80,7 +80,7 @@ func (c *Conversation) Retrying(limit driver.Limited, wait time.Duration) {
 	}
 	switch {
 	// One retry lets the agent refresh an expired token.
-	case limit.SignIn && again, time.Since(since)+wait > patience:
+	case !limit.Kind.Passes() && again, time.Since(since)+wait > patience:
 		giveUp()
 	case wait == UnknownWait && !again:
 		c.After(patience, giveUp)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"fanout/agents/driver"
 )
 
 func TestAnOverlongLineCostsOnlyItself(t *testing.T) {
@@ -32,7 +34,7 @@ func TestRefusal(t *testing.T) {
 		"The prompt has 429 tokens too many":      {},
 		"connect to 127.0.0.1:40129: no response": {},
 	} {
-		if limit, refused := Refusal(0, message); refused != want.refused || limit.SignIn != want.signIn {
+		if limit, refused := Refusal(0, message); refused != want.refused || (limit.Kind == driver.SignIn) != want.signIn {
 			t.Errorf("%q: got %+v, %t", message, limit, refused)
 		}
 	}
