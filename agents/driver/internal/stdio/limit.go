@@ -1,56 +1,16 @@
 package stdio
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"fanout/agents/driver"
 )
 
-// HTTP statuses, named here so that the program need not load net/http.
-const (
-	unauthorized    = 401
-	paymentRequired = 402
-	tooManyRequests = 429
-)
-
-// patience is how long an agent may retry a rate limit before the supervisor hears of it.
+// patience is how long an agent may retry a rate limit or an overload before the supervisor hears of it.
 const patience = 10 * time.Second
 
 // UnknownWait is for Retrying, where the agent does not say when it will try again.
 const UnknownWait time.Duration = -1
-
-// Refusal says whether a failure is the provider refusing to serve.
-// The words of the message decide where there is no HTTP status.
-func Refusal(status int, message string) (driver.Limited, bool) {
-	limit := driver.Limited{Message: Brief(message)}
-	switch {
-	case status == tooManyRequests:
-		return limit, true
-	case status == unauthorized, status == paymentRequired:
-		limit.Kind = driver.SignIn
-		return limit, true
-	case mentions(message, "rate limit", "rate_limit", "too many requests", "usage limit", "quota", "resource_exhausted"),
-		hasStatus(message, "429"):
-		return limit, true
-	case mentions(message, "api key", "api-key", "unauthorized", "authentication", "billing", "credit balance", "insufficient balance"),
-		hasStatus(message, "401"), hasStatus(message, "402"):
-		limit.Kind = driver.SignIn
-		return limit, true
-	}
-	return driver.Limited{}, false
-}
-
-func mentions(message string, phrases ...string) bool {
-	message = strings.ToLower(message)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
-}
-
-// hasStatus does not take any number for a status: 429 may as well count tokens.
-func hasStatus(message, code string) bool {
-	return mentions(message, "http "+code, "error: "+code+" ", "status "+code, `"code":`+code, `status":`+code)
-}
 
 // Limit records that the provider refuses to serve this turn, which the agent is about to end.
 func (c *Conversation) Limit(limit driver.Limited) {
@@ -80,7 +40,7 @@ func (c *Conversation) Retrying(limit driver.Limited, wait time.Duration) {
 	}
 	switch {
 	// One retry lets the agent refresh an expired token.
-	case !limit.Kind.Passes() && again, time.Since(since)+wait > patience:
+	case limit.Kind == driver.NoCredit, limit.Kind == driver.SignIn && again, time.Since(since)+wait > patience:
 		giveUp()
 	case wait == UnknownWait && !again:
 		c.After(patience, giveUp)

@@ -26,16 +26,30 @@ func TestAnOverlongLineCostsOnlyItself(t *testing.T) {
 }
 
 func TestRefusal(t *testing.T) {
-	for message, want := range map[string]struct{ refused, signIn bool }{
-		"Error: 429 slow down":                    {true, false},
-		"Quota exceeded for this API key":         {true, false},
-		"Your credit balance is too low":          {true, true},
-		`{"error":{"code":401}}`:                  {true, true},
-		"The prompt has 429 tokens too many":      {},
-		"connect to 127.0.0.1:40129: no response": {},
+	for _, c := range []struct {
+		status  int
+		message string
+		want    driver.LimitKind
+	}{
+		{0, "Error: 429 slow down", driver.RateLimit},
+		{0, "Quota exceeded for this API key", driver.RateLimit},
+		{429, "You exceeded your current quota, please check your plan and billing details", driver.RateLimit},
+		{429, "insufficient_quota", driver.NoCredit},
+		{400, "Your credit balance is too low", driver.NoCredit},
+		{402, "", driver.NoCredit},
+		{0, `{"error":{"code":401}}`, driver.SignIn},
+		{529, "", driver.Overload},
+		{503, "The authentication service is down", driver.Overload},
+		{0, "read ECONNRESET", driver.Overload},
+		{0, "stream disconnected before completion", driver.Overload},
 	} {
-		if limit, refused := Refusal(0, message); refused != want.refused || (limit.Kind == driver.SignIn) != want.signIn {
-			t.Errorf("%q: got %+v, %t", message, limit, refused)
+		if limit, refused := Refusal(c.status, c.message); !refused || limit.Kind != c.want {
+			t.Errorf("%d %q: got %+v, %t", c.status, c.message, limit, refused)
+		}
+	}
+	for _, message := range []string{"The prompt has 429 tokens too many", "line 500 of 127.0.0.1:40129 is not JSON"} {
+		if limit, refused := Refusal(400, message); refused {
+			t.Errorf("%q: got %+v", message, limit)
 		}
 	}
 }
