@@ -40,9 +40,10 @@ func lookCommands() []*cli.Command {
 		Flags:  []cli.Flag{jsonFlag()},
 		Action: takes(0, 1, printLog),
 	}, {
-		Name: "diff", Usage: "show a task's own change", ArgsUsage: "TASK",
-		Flags:  []cli.Flag{boolFlag("stat", "show only how much each file changes"), jsonFlag()},
-		Action: takes(1, 1, diff),
+		Name: "diff", Usage: "show a task's own change", ArgsUsage: "TASK [-- PATH...]",
+		Description: "Each PATH is a git pathspec, which starts in the folder that you are in.",
+		Flags:       []cli.Flag{boolFlag("stat", "show only how much each file changes"), jsonFlag()},
+		Action:      takes(1, -1, diff),
 	}, {
 		Name: "path", Usage: "print the path of a task's worktree, making one if it has none", ArgsUsage: "TASK",
 		Flags: []cli.Flag{jsonFlag()},
@@ -118,7 +119,7 @@ func printLog(c *cli.Context) error {
 }
 
 func diff(c *cli.Context) error {
-	request := report.Diff{Task: c.Args().First(), Stat: c.Bool("stat")}
+	request := report.Diff{Task: c.Args().First(), Stat: c.Bool("stat"), Paths: c.Args().Tail()}
 	if c.Bool("json") || isTerminal(os.Stdout) {
 		return show(c, request, func(page *render.Page, patch report.Patch) { page.Patch(patch.Diff) })
 	}

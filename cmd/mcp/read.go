@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -15,9 +16,10 @@ import (
 const maxExcerpt = maxReply / 2
 
 type readInput struct {
-	Task   string `json:"task"`
-	What   string `json:"what,omitempty"   jsonschema:"details (the default), log, screen, diff or diffstat"`
-	Offset *int   `json:"offset,omitempty" jsonschema:"the byte to start at; without it, the end of a log and the start of anything else"`
+	Task   string   `json:"task"`
+	What   string   `json:"what,omitempty"   jsonschema:"details (the default), log, screen, diff or diffstat"`
+	Paths  []string `json:"paths,omitempty"  jsonschema:"git pathspecs that limit a diff or diffstat"`
+	Offset *int     `json:"offset,omitempty" jsonschema:"the byte to start at; without it, the end of a log and the start of anything else"`
 }
 
 // excerpt is a part of a text of any size.
@@ -31,6 +33,9 @@ type excerpt struct {
 }
 
 func readWhole(c call, in readInput) (report.Subject, string, error) {
+	if len(in.Paths) > 0 && in.What != "diff" && in.What != "diffstat" {
+		return report.Subject{}, "", errors.New("paths limit a diff: set what to diff or diffstat")
+	}
 	switch in.What {
 	case "", "details":
 		details, err := do(c, report.Show{Task: in.Task})
@@ -48,7 +53,7 @@ func readWhole(c call, in readInput) (report.Subject, string, error) {
 		shown, err := do(c, attend.Screen{Task: in.Task})
 		return shown.Subject, shown.Screen, err
 	case "diff", "diffstat":
-		patch, err := do(c, report.Diff{Task: in.Task, Stat: in.What == "diffstat"})
+		patch, err := do(c, report.Diff{Task: in.Task, Stat: in.What == "diffstat", Paths: in.Paths})
 		return patch.Subject, patch.Diff, err
 	}
 	return report.Subject{}, "", fmt.Errorf("what is %q; it must be details, log, screen, diff or diffstat", in.What)

@@ -159,7 +159,7 @@ func TestSlowReaderGetsAllOutput(t *testing.T) {
 	r := gittest.New(t)
 	r.Sh("seq 10000 > base; git commit -qam long")
 	var out slowWriter
-	gittest.Check(r.Diff(&out, "HEAD~", "HEAD", false))
+	gittest.Check(r.Diff(&out, "HEAD~", "HEAD", false, git.Pathspec{}))
 	if !bytes.HasSuffix(out.got, []byte("\n+10000\n")) {
 		t.Errorf("got only %d bytes", len(out.got))
 	}

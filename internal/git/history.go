@@ -3,7 +3,6 @@ package git
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -188,15 +187,6 @@ func messagePaths(messages []string) []string {
 		return []string{"."}
 	}
 	return paths
-}
-
-// Diff writes the patch between two commits, or only its statistics.
-func (r *Repo) Diff(w io.Writer, from, to OID, stat bool) error {
-	format := "--patch"
-	if stat {
-		format = "--stat"
-	}
-	return r.command("-c", "core.quotePath=false", "diff-tree", "-r", "--find-renames", format, string(from), string(to)).stream(nil, w, nil)
 }
 
 // OwnStart is the commit from which tip's own change starts. That is base,

@@ -173,7 +173,7 @@ func (in inspector) branchTip(task *refs.Task) (git.OID, error) {
 func (j *Jobs) Diff(ctx context.Context, site Site, task refs.Task) string {
 	var patch strings.Builder
 	if task.Tip != "" {
-		logged(j.Repo(ctx, site).Diff(&patch, task.Base, task.Tip, false))
+		logged(j.Repo(ctx, site).Diff(&patch, task.Base, task.Tip, false, git.Pathspec{}))
 	}
 	return patch.String()
 }

@@ -80,9 +80,19 @@ func inRepository(repo *git.Repo, err error) (*Project, error) {
 func withFormer(dir string, repo *git.Repo, err error) (*Project, error) {
 	p, err := inRepository(repo, err)
 	if err == nil {
-		p.Former = findPlain(dir, p.Home.Root)
+		p.Former, p.Folder = findPlain(dir, p.Home.Root), folderIn(repo, dir)
 	}
 	return p, err
+}
+
+// folderIn is the path of dir below the top of a checkout, or empty if it is not there.
+func folderIn(repo *git.Repo, dir string) string {
+	dir, _ = RealPath(dir)
+	folder, below := strings.CutPrefix(dir, repo.Dir+"/")
+	if !below || repo.Bare() {
+		return ""
+	}
+	return folder
 }
 
 // findPlain opens the nearest folder, from dir up to top, in which tasks have run without a repository.

@@ -26,8 +26,10 @@ func (p *Project) HasRun(id string) bool {
 type Project struct {
 	Home layout.Home
 	// Repo is the checkout in which it was typed.
-	Repo  *git.Repo
-	Store refs.Store
+	Repo *git.Repo
+	// Folder is where in that checkout, with slashes. It is empty at the top.
+	Folder string
+	Store  refs.Store
 	// Board holds the runs that have been read so far.
 	Board refs.Board
 	// Former holds the runs that were started in this folder before it became a repository, if any were.
