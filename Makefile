@@ -3,6 +3,8 @@ GORELEASER ?= goreleaser
 FUZZTIME   ?= 10s
 # Go does not know that the tests build the binary, and would reuse their results after a change to it.
 TEST       := go test -count=1
+# What the oldest agent CLIs must pass: they start, are policed, report and resume.
+OLDEST_TESTS := TestEveryCallIsHeld|TestInterruptAndResume|TestTheCLITellsItsVersion
 # Root runs the projects as nobody, who may not be able to read this folder.
 PROJECT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/cache/git-fanout-test-tools,$(CURDIR)/.tools/projects)
 
@@ -38,9 +40,10 @@ test: ## run the tests, which need only Go and git
 test-race: ## run the tests, and the binary that they drive, under the race detector
 	FANOUT_TEST_RACE=1 $(TEST) -race -timeout 30m ./...
 
-test-agents: ## install five real agent CLIs from npm, and drive them against a mock model
+test-agents: ## install five real agent CLIs from npm, oldest and newest, and drive them against a mock model
 	fixtures/agentcli/install.sh
 	$(TEST) -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
+	FANOUT_TEST_AGENTS=oldest $(TEST) -tags agents ./agents/preset -run '$(OLDEST_TESTS)'
 
 test-projects: ## install Node, Python, Go and Rust tools with micromamba, and run tasks in small real projects
 	fixtures/projects/install.sh "$(PROJECT_TOOLS)"

@@ -89,6 +89,9 @@ func forEachAgent(t *testing.T, test func(b *bench)) {
 }
 
 func newBench(t *testing.T, p preset.Preset) *bench {
+	if agentcli.Lacks(p.Program) {
+		t.Skip("not in this set of CLIs")
+	}
 	model := &mockmodel.Model{}
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)

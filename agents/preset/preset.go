@@ -18,6 +18,8 @@ type Preset struct {
 	Name string
 	// Program is the executable to look for on the PATH.
 	Program string
+	// Versions are those that it works with, oldest first. The tests pin both ends of each series.
+	Versions []Series
 	// Effort and Attach say which of those options it has, and Cost that it reports dollars.
 	Effort, Attach, Cost bool
 	// Reasons says that the reason for a denial reaches its model.
@@ -38,22 +40,27 @@ type Preset struct {
 func All() []Preset {
 	return []Preset{{
 		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true, Reasons: true,
-		access: claudeAccess, start: claude.Start, native: claude.Native,
+		Versions: []Series{{"@anthropic-ai/claude-code", "2.1.358", "2.1.358"}},
+		access:   claudeAccess, start: claude.Start, native: claude.Native,
 	}, {
 		Name: "codex", Program: "codex", Effort: true, Attach: true, Reasons: true,
+		Versions: []Series{{"@openai/codex", "0.177.4", "0.177.4"}},
 		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
 			"or commands inside the sandbox of a read-only task.",
 		UnpolicedConfined: "Codex does not ask before commands that your own Codex rules allow, or web searches.",
 		access:            codexAccess, start: codex.Start, native: codex.Native,
 	}, {
 		Name: "gemini", Program: "gemini", Attach: true, Forgets: true,
-		access: geminiAccess, start: acp.StartGemini, native: acp.NativeGemini,
+		Versions: []Series{{"@google/gemini-cli", "0.61.0", "0.72.0"}},
+		access:   geminiAccess, start: acp.StartGemini, native: acp.NativeGemini,
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
+		Versions:  []Series{{"opencode-ai", "1.17.0", "1.19.5"}, {"@opencode/cli", "2.2.5", "2.2.5"}},
 		Unpoliced: "opencode does not ask before a shell line that runs no command, such as a bare `> file`.",
 		access:    opencodeAccess, start: acp.StartOpencode, native: acp.NativeOpencode,
 	}, {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
+		Versions: []Series{{"@github/copilot", "1.0.83", "1.0.102"}},
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
 			"or before calls that your own Copilot settings allow.",
 		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow.",

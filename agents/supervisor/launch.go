@@ -94,6 +94,12 @@ func (s *supervisor) withAgentOnPath(env []string) []string {
 
 // startAgent starts an agent that speaks a protocol, on the task's conversation if it has one.
 func (s *supervisor) startAgent() (driver.Driver, error) {
+	// On a host, or after a downgrade, this is another program than the one that run checked.
+	if agent, ok := s.preset(); ok {
+		if err := agent.CheckVersion(s.env); err != nil {
+			return nil, err
+		}
+	}
 	launch, err := s.launchSpec(s.transcript)
 	if err != nil {
 		return nil, err

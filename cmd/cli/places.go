@@ -20,6 +20,7 @@ func placeCommands() []*cli.Command {
 			if err != nil {
 				return err
 			}
+			known = draft.WithVersions(known)
 			return result(c, map[string]any{"agents": known}, func(page *render.Page) { page.Agents(known) })
 		},
 	}, {

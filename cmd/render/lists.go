@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"fanout/agents/preset"
 	"fanout/agents/quest"
 	"fanout/internal/text"
 	"fanout/orchestrate/draft"
@@ -124,6 +125,14 @@ func (p *Page) Agents(known []draft.AgentInfo) {
 		where := "not installed"
 		if agent.Installed {
 			where = strings.TrimSpace("installed " + agent.Path)
+		}
+		switch {
+		case agent.Support == preset.Supported:
+			where += fmt.Sprintf(" (%s)", agent.Version)
+		case agent.Support == preset.Unknown:
+			where += " (version unknown)"
+		case agent.Support != "":
+			where += fmt.Sprintf(" (%s, %s)", agent.Version, agent.Support)
 		}
 		rows = append(rows, []string{agent.Name, string(agent.Kind), strings.Join(agent.Options, ", "), where})
 	}

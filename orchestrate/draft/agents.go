@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"fanout/agents/preset"
 	"fanout/internal/fault"
@@ -36,6 +37,10 @@ type AgentInfo struct {
 	Kind      AgentKind `json:"kind"`
 	Installed bool      `json:"installed"`
 	Path      string    `json:"path,omitempty"`
+	// Version and Support are those of an installed preset, once they have been looked up. Works lists its tested versions.
+	Version preset.Version  `json:"version,omitempty"`
+	Support preset.Support  `json:"support,omitempty"`
+	Works   []preset.Series `json:"works_with,omitempty"`
 	// Options are those of model, effort, attach and budget that it takes.
 	Options []string `json:"options"`
 	// Unpoliced says which of its calls raise no approval, if any do not.
@@ -54,7 +59,7 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 		if _, replaced := chosen.Agents[agent.Name]; replaced {
 			continue
 		}
-		info := AgentInfo{Name: agent.Name, Kind: PresetAgent, Options: []string{"model"}, Unpoliced: agent.Unpoliced}
+		info := AgentInfo{Name: agent.Name, Kind: PresetAgent, Works: agent.Versions, Options: []string{"model"}, Unpoliced: agent.Unpoliced}
 		for option, has := range map[string]bool{"effort": agent.Effort, "attach": agent.Attach, "budget": agent.Cost} {
 			if has {
 				info.Options = append(info.Options, option)
@@ -75,6 +80,33 @@ func Agents(chosen *settings.Settings) []AgentInfo {
 	return append(all,
 		AgentInfo{Name: settings.Shell, Kind: BuiltInAgent, Installed: true, Options: []string{}},
 		AgentInfo{Name: settings.Manual, Kind: BuiltInAgent, Installed: true, Options: []string{}})
+}
+
+// WithVersions looks up the version of each installed preset, which may take seconds.
+func WithVersions(all []AgentInfo) []AgentInfo {
+	var lookups sync.WaitGroup
+	for i := range all {
+		if all[i].Kind == PresetAgent && all[i].Installed {
+			lookups.Go(all[i].lookUpVersion)
+		}
+	}
+	lookups.Wait()
+	return all
+}
+
+func (a *AgentInfo) lookUpVersion() {
+	known, _ := preset.Find(a.Name)
+	a.Version = known.Installed(os.Environ())
+	a.Support = known.Support(a.Version)
+}
+
+// checkVersion refuses a preset of a version that we know not to work.
+func (a *AgentInfo) checkVersion() error {
+	if a.Support == "" {
+		a.lookUpVersion()
+	}
+	known, _ := preset.Find(a.Name)
+	return known.Refuse(a.Version)
 }
 
 // World is what a plan is checked against.
@@ -130,6 +162,10 @@ func (w *World) Agent(spec *refs.Spec) error {
 	}
 	if pastesIntoScript(w.settings.Agents[agent.Name].Command) {
 		return fmt.Errorf(`agent %s puts {prompt} inside a shell script, where it would run as code; pass it as an argument: ["sh", "-c", "... \"$1\"", "sh", "{prompt}"]`, agent.Name)
+	}
+	// A host checks its own program, as the worker starts.
+	if agent.Kind == PresetAgent && mayRunHere(*spec, w.settings.Hosts) {
+		return w.agents[chosen].checkVersion()
 	}
 	return nil
 }

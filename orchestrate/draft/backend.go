@@ -54,8 +54,7 @@ func (d *Draft) Oversee(p *project.Project, specs ...refs.Spec) error {
 }
 
 // mayRunHere reports whether this machine may be the one to run a spec, and mayTravel whether a host may.
-func (d *Draft) mayRunHere(spec refs.Spec) bool {
-	hosts := d.Run.Settings.Hosts
+func mayRunHere(spec refs.Spec, hosts []string) bool {
 	return !spec.Travels() || spec.Host == settings.Local || spec.Host == "" && (len(hosts) == 0 || slices.Contains(hosts, settings.Local))
 }
 
@@ -67,7 +66,7 @@ func (d *Draft) mayTravel(spec refs.Spec) bool {
 // noteBackend names the back end, and all that the settings add to what confined code may do.
 func (d *Draft) noteBackend(home layout.Home, confined []refs.Spec) error {
 	var parts []string
-	if here := slices.DeleteFunc(slices.Clone(confined), func(spec refs.Spec) bool { return !d.mayRunHere(spec) }); len(here) > 0 {
+	if here := slices.DeleteFunc(slices.Clone(confined), func(spec refs.Spec) bool { return !mayRunHere(spec, d.Run.Settings.Hosts) }); len(here) > 0 {
 		mode := settings.SandboxAuto
 		if slices.ContainsFunc(here, func(spec refs.Spec) bool { return spec.Sandbox == settings.SandboxOn }) {
 			mode = settings.SandboxOn

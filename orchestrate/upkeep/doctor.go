@@ -114,6 +114,7 @@ func examine(ctx context.Context, dir string) (findings []Finding) {
 		{"identity", inRepository, p.examineIdentity},
 		{"settings", true, p.examineSettings},
 		{"agents", hasSettings, p.examineAgents},
+		{"versions", hasSettings && slices.ContainsFunc(draft.Agents(&p.chosen), isInstalledPreset), p.examineVersions},
 		{"sandbox", hasSettings, p.examineSandbox},
 		{"hosts", hasSettings && len(p.chosen.Machines) > 0, func() Finding { return p.examineHosts(ctx) }},
 		{"hooks", inRepository, p.examineHooks},
