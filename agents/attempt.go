@@ -57,8 +57,10 @@ type Order struct {
 	Scope []string `json:"scope,omitempty"`
 	Slice string   `json:"slice,omitempty"`
 	// WantsVerdict asks the worker to report PASS or ISSUES.
-	WantsVerdict bool   `json:"wants_verdict,omitempty"`
-	Wishes       Wishes `json:"wishes,omitzero"`
+	WantsVerdict bool `json:"wants_verdict,omitempty"`
+	// Review is set for a reviewer, whose Task is then its own.
+	Review *Review `json:"review,omitempty"`
+	Wishes Wishes  `json:"wishes,omitzero"`
 	// Handoffs are the reports of the tasks that it is after.
 	Handoffs []Handoff `json:"handoffs,omitempty"`
 	// QuestOffset is where the quest log stood as the attempt began. No report before it counts.

@@ -32,6 +32,9 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 		parts = append(parts, fmt.Sprintf("Merged with %s, as your worktree now is, your work failed the gate `%s`. Fix that.", o.Settings.Target, o.Settings.Gate))
 	case next.Fix == refs.CheckFailed:
 		parts = append(parts, "Your work failed a check. Fix that.")
+	case next.Fix == refs.Rejected && o.Task.Opinion != nil:
+		parts = append(parts, strings.TrimSpace("A reviewer has read your work, and did not pass it: "+o.Task.Opinion.Summary+"\n\n"+list(o.Task.Opinion.Findings)),
+			"Mend what it found. Where you are sure that it is wrong, say why in your report.")
 	case next.Fix == refs.Conflicted:
 		parts = append(parts, fmt.Sprintf("Your work did not merge cleanly with %s. See that no conflict marker is left in it.", o.Settings.Target))
 	case o.Task.Resident():
@@ -49,8 +52,28 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 	if next.Message != "" {
 		parts = append(parts, next.Message)
 	}
-	if len(parts) > 0 {
+	if len(parts) > 0 && next.Fix == "" && o.Task.Claim != nil && !o.Task.Claim.Blocked {
+		parts = append(parts, Voided)
+	} else if len(parts) > 0 && o.Number > 1 {
 		parts = append(parts, "Report again when you finish.")
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// Earlier ends the brief of a follow-up, for a worker that does not remember the task before it.
+func (o Order) Earlier() string {
+	before := o.Task.Follows
+	if before == nil {
+		return ""
+	}
+	return strings.TrimRight("\n## This follows up on a task that is finished\n\n"+before.Prompt+"\n\n"+before.Summary, "\n") + "\n"
+}
+
+// Reopening tells a worker that does remember it of a follow-up.
+func (o Order) Reopening() string {
+	where := "Your task is finished."
+	if o.Task.Branch != "" {
+		where = fmt.Sprintf("Your work has landed. You are now on branch %s, at the newest code of %s, so read a file again before you change it.", o.Task.Branch, o.Settings.Target)
+	}
+	return where + " Here is a follow-up, under the same rules. Report when you finish.\n\n" + o.Task.Prompt
 }

@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -10,12 +11,13 @@ import (
 	"fanout/internal/fault"
 	"fanout/orchestrate/attend"
 	"fanout/orchestrate/court"
+	"fanout/orchestrate/draft"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
 	"fanout/refs"
 )
 
-// Send gets a message to a task's worker, starting the worker again if it has stopped.
+// Send gets a message to a task's worker, starting the worker again if it has stopped. For a task that has landed, it starts a follow-up.
 type Send struct {
 	Task, Text string
 	// Wait waits for a receipt.
@@ -28,6 +30,8 @@ type Send struct {
 type Sent struct {
 	ID      string         `json:"id"`
 	Receipt agents.Receipt `json:"receipt"`
+	// FollowUp is the run that the message has started, if it has.
+	FollowUp string `json:"follow_up,omitempty"`
 }
 
 // Do sends the message.
@@ -49,7 +53,31 @@ func (s Send) Do(_ context.Context, p *project.Project) (Sent, error) {
 		deliver = court.Deliver
 	}
 	receipt, err := deliver(p, task, s.Text, s.Wait)
-	return Sent{task.ID, receipt}, err
+	if errors.Is(err, attend.ErrFinished) {
+		return s.followUp(p, task.Key())
+	}
+	return Sent{ID: task.ID, Receipt: receipt}, err
+}
+
+func (s Send) followUp(p *project.Project, key refs.Key) (Sent, error) {
+	// Its landing may since have been taken out of the target.
+	p.CatchUp(project.Everything)
+	task, err := p.Find(key.String())
+	if err != nil {
+		return Sent{}, err
+	}
+	if task.Status != refs.Completed || task.Resident() {
+		return Sent{}, fmt.Errorf("task %s is %s: %w; to start it again with that message: git fanout retry %[1]s TEXT", task.ID, task.Status, agents.ErrNoWorker)
+	}
+	d, err := draft.FollowUp(p, task, s.Text)
+	if err == nil {
+		err = d.Submit(p)
+	}
+	if err != nil {
+		return Sent{}, err
+	}
+	receipt, err := attend.AwaitStart(p, d.Run.Tasks[0].Key(), s.Wait)
+	return Sent{task.ID, receipt, d.Run.ID}, err
 }
 
 // Say adds a person's line to the quest log, from where it goes to the seats that it is for.
@@ -65,5 +93,5 @@ func (s Say) Do(ctx context.Context, p *project.Project) (Sent, error) {
 	}
 	defer p.CatchUp(project.WorkersOnly)
 	person := agents.Identity{Key: refs.Key{ID: quest.Person}, Home: p.Home, Quest: p.Home.Quest()}
-	return Sent{s.Target, agents.Queued}, attend.Tell(person, quest.NewLine(quest.Person, s.Target, s.Text))
+	return Sent{ID: s.Target, Receipt: agents.Queued}, attend.Tell(person, quest.NewLine(quest.Person, s.Target, s.Text))
 }

@@ -76,6 +76,8 @@ const (
 	MergeFailed  Cause = "merge"
 	ReviewAsked  Cause = "review"
 	OutOfScope   Cause = "scope"
+	Rejected     Cause = "reviewer"
+	Unreviewed   Cause = "no-verdict"
 	AwaitsDeps   Cause = "dependencies"
 	Contending   Cause = "swarm"
 )
@@ -102,6 +104,9 @@ func (c Cause) Trouble(agent string) string {
 // OfTarget reports whether the merge queue refused sound work, so that it needs no worker to try again.
 func (c Cause) OfTarget() bool { return c == DirtyTarget || c == TargetRed || c == MergeFailed }
 
+// Doubted reports whether the task is held since something spoke against it, and not only since a person asked to see it.
+func (c Cause) Doubted() bool { return c == OutOfScope || c == Rejected || c == Unreviewed }
+
 // OnlyWaits reports whether the task is done and checked, and kept from landing by nothing that is its own doing.
 func (c Cause) OnlyWaits() bool {
 	return c == ReviewAsked || c == AwaitsDeps || c == DirtyTarget || c == TargetRed
@@ -124,6 +129,9 @@ type Task struct {
 	Spec
 	// Earlier gives the run of each task in After that is not in this one.
 	Earlier map[string]string `json:"earlier,omitempty"`
+
+	// Follows is the landed task of which it is a follow-up.
+	Follows *Follows `json:"follows,omitempty"`
 
 	// Arm, Step and Seat are its part in a swarm, a pipeline or a court.
 	Arm  *Arm  `json:"arm,omitempty"`
@@ -173,8 +181,18 @@ type Task struct {
 	// ApprovedByUser says that a person has let the task land, whatever would have held it for review.
 	ApprovedByUser bool `json:"released,omitempty"`
 
-	// Claim is the worker's word. All that follows is what we saw ourselves.
-	Claim   *Claim   `json:"claim,omitempty"`
+	// Opinion is its reviewer's last, and Reviewed the commit on which that still stands.
+	Opinion  *Opinion `json:"reviewer_verdict,omitempty"`
+	Reviewed git.OID  `json:"reviewed,omitempty"`
+	// ReturnedByUser and ReturnedByReviewer are the commits that each last sent back to the worker from a review.
+	ReturnedByUser     git.OID `json:"returned_by_user,omitempty"`
+	ReturnedByReviewer git.OID `json:"returned_by_reviewer,omitempty"`
+
+	// Claim and FinalMessage are the worker's word.
+	Claim        *Claim `json:"claim,omitempty"`
+	FinalMessage string `json:"final_message,omitempty"`
+
+	// All that follows is what we saw ourselves.
 	Results []Check  `json:"check_results,omitempty"`
 	Changed Changed  `json:"changed,omitzero"`
 	Aside   []string `json:"set_aside,omitempty"`
@@ -186,6 +204,13 @@ type Task struct {
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Follows is what a follow-up knows of the task before it, which has the same id.
+type Follows struct {
+	Run     string `json:"run"`
+	Prompt  string `json:"prompt"`
+	Summary string `json:"summary,omitempty"`
 }
 
 // Asked is a request that waits for a task's job to end.
@@ -218,6 +243,8 @@ type Intent struct {
 	// Message is what a person has to add, and Mend the trouble that is handed back to the worker.
 	Message string `json:"message,omitempty"`
 	Fix     Cause  `json:"mend,omitempty"`
+	// FollowUp says that the conversation is that of an earlier task, and has yet to hear of this one.
+	FollowUp bool `json:"follow_up,omitempty"`
 }
 
 // Action is where in a task's life an attempt begins.
@@ -231,6 +258,8 @@ const (
 	Verify Action = "verify"
 	// Accept commits the work as it stands, and leaves it to the gate.
 	Accept Action = "accept"
+	// Judge starts the reviewer.
+	Judge Action = "review"
 	// Land needs no attempt: the task was stopped in the merge queue.
 	Land Action = "land"
 )

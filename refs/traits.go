@@ -14,7 +14,7 @@ import (
 func (t *Task) Resident() bool { return t.Seat != nil }
 
 // Stays reports whether the task's worker waits for messages when it has nothing to do.
-func (t *Task) Stays() bool { return t.Resident() || t.Crowned }
+func (t *Task) Stays() bool { return (t.Resident() || t.Crowned) && !t.WithReviewer() }
 
 // Deferred reports whether the task's rule keeps it from starting.
 func (t *Task) Deferred() bool { return t.Step != nil && t.Step.Deferred }
@@ -27,7 +27,7 @@ func (t *Task) WritesCheckout() bool { return t.InPlace() && !t.ReadOnly && t.St
 
 // MayDelegate reports whether the task's worker may start tasks of its own.
 func (t *Task) MayDelegate() bool {
-	return (!t.ReadOnly || t.Resident()) && t.Arm == nil && t.Step == nil
+	return (!t.ReadOnly || t.Resident()) && t.Arm == nil && t.Step == nil && !t.WithReviewer()
 }
 
 // Routine reports whether the task leaves its own trace on disk, so that its record can share a commit with many more.
@@ -37,7 +37,7 @@ func (t *Task) Routine() bool {
 
 // Inbox returns the messages that wait for the task's worker, and the count of those before them.
 func (t *Task) Inbox() (messages []string, delivered int) {
-	if t.Seat == nil {
+	if t.Seat == nil || t.WithReviewer() {
 		return nil, 0
 	}
 	return t.Seat.Inbox, t.Seat.Delivered

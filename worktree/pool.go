@@ -219,8 +219,12 @@ func (p Pool) Claim(owner refs.Key, dir string) (*Slot, error) {
 	if err := errors.Join(err, listErr); err != nil {
 		return nil, err
 	}
-	// Its old slot has its caches, and the paths that its conversation remembers.
-	if old := slices.IndexFunc(records, func(r Record) bool { return r.Last == owner }); old > 0 {
+	// Its old slot has its caches, and the paths that its conversation remembers. A follow-up has the id, in another run.
+	old := slices.IndexFunc(records, func(r Record) bool { return r.Last == owner })
+	if old < 0 {
+		old = slices.IndexFunc(records, func(r Record) bool { return r.Last.ID == owner.ID })
+	}
+	if old > 0 {
 		records[0], records[old] = records[old], records[0]
 	}
 	taken := map[int]bool{}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"fanout/internal/git"
@@ -83,6 +84,18 @@ func (s *secrets) isPrivate(value []byte) bool {
 		s.public[string(value)] = public
 	}
 	return !public
+}
+
+// Redact takes the secrets of the copied files out of what a worker has said, since that goes into records which travel.
+func (s *Slot) Redact(words ...*string) {
+	known := s.secrets(s.inventory())
+	for _, value := range known.values {
+		for _, said := range words {
+			if strings.Contains(*said, string(value)) && known.isPrivate(value) {
+				*said = strings.ReplaceAll(*said, string(value), "[a secret]")
+			}
+		}
+	}
 }
 
 func (s *secrets) none() bool { return len(s.whole)+len(s.values) == 0 }

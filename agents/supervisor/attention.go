@@ -66,6 +66,6 @@ func (h *session) policy() policy.Policy {
 		Allow: slices.Concat(h.Settings.Allow, h.wishes.Allow, h.prefixes), UserRules: h.userRules(),
 		Confined: h.confined(), Expose: h.Settings.Expose,
 		Trusted:  append(slices.Clone(h.Task.Checks), h.Settings.Gate),
-		Readable: append(slices.Clone(h.Task.Attach), h.promptFile()),
+		Readable: append(slices.Clone(h.Task.Attach), h.promptFile(), h.diffFile()),
 	}
 }

@@ -70,7 +70,7 @@ func (h *session) startConversation(whole, followup string) (err error) {
 		h.saveText(unfinishedFile, "")
 	} else {
 		first = cmp.Or(followup, agents.CarryOn)
-		if h.slot != nil && h.Number > 1 {
+		if h.slot != nil && (h.Number > 1 || h.Task.Follows != nil) {
 			first += "\n\nYour worktree is " + h.dir() + "."
 		}
 	}
@@ -114,11 +114,11 @@ func (h *session) startAgain(why error) bool {
 	return true
 }
 
-const reminder = "Your last turn was cut short, and you may have done some of this already:\n\n"
+const cutShort = "Your last turn was cut short, and you may have done some of this already:\n\n"
 
 func (h *session) beginTurn(text string) error {
 	if unfinished := h.takeText(unfinishedFile); unfinished != "" {
-		text = reminder + strings.TrimPrefix(unfinished, reminder) + "\n\n" + text
+		text = cutShort + strings.TrimPrefix(unfinished, cutShort) + "\n\n" + text
 	}
 	h.busy = true
 	h.turn = text
@@ -293,15 +293,23 @@ func (h *session) turnEnded(ended driver.TurnEnded) {
 	case h.stays():
 		h.nudgedForSilence, h.envelope = false, nil
 	case h.background:
-	case !h.nudgedForReport && h.voided:
-		h.nudgedForReport = true
-		h.tell(&message{text: agents.Voided})
 	case !h.nudgedForReport:
 		h.nudgedForReport = true
-		h.tell(&message{text: agents.Nudge})
+		h.tell(&message{text: h.reminder()})
 	default:
 		h.end(agents.Outcome{Status: refs.Blocked, Cause: refs.Unreported, Detail: "the worker ended its turn twice without reporting"})
 	}
+}
+
+// reminder is what a worker is told when it has ended its turn with no report.
+func (h *session) reminder() string {
+	switch {
+	case h.Review != nil:
+		return agents.NoVerdict
+	case h.voided:
+		return agents.Voided
+	}
+	return agents.Nudge
 }
 
 // settleReceipts answers those who still wait for a receipt as the session ends.

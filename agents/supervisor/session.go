@@ -59,6 +59,9 @@ type session struct {
 func (s *supervisor) work() (agents.Outcome, error) {
 	evidence, _ := os.ReadFile(s.Home.Evidence(s.Key.Run, s.Key.ID))
 	followup := s.Followup(string(evidence), s.mergeTarget())
+	if s.Task.NextAttempt.FollowUp && s.state.Session != "" {
+		followup = s.Reopening() + "\n\n" + followup
+	}
 	if s.ctx.Err() != nil {
 		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
 	}
@@ -84,14 +87,18 @@ func (s *supervisor) work() (agents.Outcome, error) {
 
 // host runs the worker, and returns how that ended.
 func (s *supervisor) host(followup string) (agents.Outcome, error) {
+	defer os.RemoveAll(s.Scratch())
+	brief, err := s.writeBrief()
+	if err != nil {
+		return agents.Outcome{}, err
+	}
 	host := &session{
 		supervisor: s, feed: newFeed(s.transcript), calls: make(chan func()), ended: make(chan struct{}),
-		brief: s.Brief(s.speaksProtocol(), s.confined()), deadline: newCountdown(time.Duration(s.Task.Timeout)),
+		brief: brief, deadline: newCountdown(time.Duration(s.Task.Timeout)),
 		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
 	}
 	host.sockets.Handle = host.serve
 	defer host.sockets.Close()
-	defer os.RemoveAll(s.Scratch())
 	if err := errors.Join(host.sockets.Ensure(s.Attempt), s.emptyOutbox()); err != nil {
 		return agents.Outcome{}, err
 	}
@@ -100,7 +107,7 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 		return agents.Outcome{}, err
 	}
 	mark := s.transcript.Mark()
-	unread, _ := os.ReadFile(s.File(inboxFile))
+	unread, _ := os.ReadFile(s.textFile(inboxFile))
 	typed, followup := "", strings.TrimSpace(string(unread)+"\n\n"+followup)
 	switch {
 	case s.Task.Command != "":
@@ -129,6 +136,7 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 		s.explain(append(unquoted(s.transcript.Since(mark)), outcome.Claim.Reason+"\n"+outcome.Claim.Needs...))
 	}
 	host.outcome.FinalMessage, host.outcome.Told = host.words.String(), host.instructions
+	s.redact(&host.outcome)
 	return host.outcome, nil
 }
 
@@ -323,6 +331,9 @@ func (h *session) onReport(claim *refs.Claim) {
 	}
 	if h.unheard() {
 		h.dropClaim()
+		return
+	}
+	if h.lacksVerdict(claim) {
 		return
 	}
 	first := h.claim == nil

@@ -34,16 +34,24 @@ func (h *session) saveUnfinished() {
 	}
 }
 
+// textFile keeps a reviewer's texts apart from the worker's.
+func (s *supervisor) textFile(name string) string {
+	if s.Review != nil {
+		name = "reviewer-" + name
+	}
+	return s.File(name)
+}
+
 func (s *supervisor) saveText(name, text string) {
 	if s.followMove(); text == "" || s.Gone() {
-		_ = os.Remove(s.File(name))
-	} else if err := disk.Write(s.File(name), []byte(text)); err != nil {
+		_ = os.Remove(s.textFile(name))
+	} else if err := disk.Write(s.textFile(name), []byte(text)); err != nil {
 		s.note("%v", err)
 	}
 }
 
 func (s *supervisor) takeText(name string) string {
-	text, _ := os.ReadFile(s.File(name))
+	text, _ := os.ReadFile(s.textFile(name))
 	s.saveText(name, "")
 	return string(text)
 }

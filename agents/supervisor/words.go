@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/agents"
 	"fanout/agents/quest"
 	"fanout/internal/text"
 )
@@ -21,4 +22,19 @@ func (w *lastWords) reported() {
 
 func (w lastWords) String() string {
 	return text.Cut(strings.TrimSpace(strings.Join(w.sinceCall, "\n\n")), quest.MaxText)
+}
+
+// redact keeps the secrets that a worker was given out of all its words that go on record.
+func (s *supervisor) redact(outcome *agents.Outcome) {
+	if s.slot == nil {
+		return
+	}
+	words := []*string{&outcome.FinalMessage, &outcome.Detail}
+	if claim := outcome.Claim; claim != nil {
+		words = append(words, &claim.Summary, &claim.Files, &claim.Checks, &claim.Handoff, &claim.Reason, &claim.Needs)
+		for i := range claim.Evidence {
+			words = append(words, &claim.Evidence[i])
+		}
+	}
+	s.slot.Redact(words...)
 }

@@ -24,8 +24,10 @@ func attendCommands() []*cli.Command {
 		Flags:  []cli.Flag{boolFlag("native", "open the conversation in the agent's own interface, and hand it back afterwards")},
 		Action: takes(1, 1, func(c *cli.Context) error { return attach(c, c.Args().First(), c.Bool("native")) }),
 	}, {
-		Name: "send", Usage: "answer or instruct a worker, starting it again if it has stopped", ArgsUsage: "TASK TEXT",
-		Flags:  []cli.Flag{boolFlag("wait", "wait for a receipt: exit 0 delivered, 3 queued behind its turn (do not send again), 1 none"), jsonFlag()},
+		Name: "send", Usage: "answer or instruct a worker, or follow up on its landed work", ArgsUsage: "TASK TEXT",
+		Description: "A busy worker gets the message at once, and one that is not running as it next starts. It makes any earlier report void.\n" +
+			"For a task that has landed it starts a follow-up, in the same conversation and on the newest code.",
+		Flags:  []cli.Flag{boolFlag("wait", "wait for a receipt: exit 0 delivered, 3 queued (do not send again), 1 none"), jsonFlag()},
 		Action: takes(2, -1, send),
 	}, {
 		Name: "pending", Usage: "list the questions, approvals and limits that workers wait on",
@@ -66,7 +68,13 @@ func send(c *cli.Context) error {
 	case sent.Receipt == agents.Queued:
 		said = "queued for"
 	}
-	return judged(c, sent, health, func(page *render.Page) { page.Line("%s %s", said, sent.ID) })
+	return judged(c, sent, health, func(page *render.Page) {
+		if sent.FollowUp == "" {
+			page.Line("%s %s", said, sent.ID)
+		} else {
+			page.Line("%s %s, as a follow-up in run %s; follow it with: git fanout wait %[2]s", said, sent.ID, sent.FollowUp)
+		}
+	})
 }
 
 func decide(c *cli.Context) error {

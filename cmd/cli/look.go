@@ -42,8 +42,11 @@ func lookCommands() []*cli.Command {
 	}, {
 		Name: "diff", Usage: "show a task's own change", ArgsUsage: "TASK [-- PATH...]",
 		Description: "Each PATH is a git pathspec, which starts in the folder that you are in.",
-		Flags:       []cli.Flag{boolFlag("stat", "show only how much each file changes"), jsonFlag()},
-		Action:      takes(1, -1, diff),
+		Flags: []cli.Flag{
+			boolFlag("stat", "show only how much each file changes"),
+			boolFlag("since-review", "show only what has changed since you, or else its reviewer, last sent it back"), jsonFlag(),
+		},
+		Action: takes(1, -1, diff),
 	}, {
 		Name: "path", Usage: "print the path of a task's worktree, making one if it has none", ArgsUsage: "TASK",
 		Flags: []cli.Flag{jsonFlag()},
@@ -119,7 +122,7 @@ func printLog(c *cli.Context) error {
 }
 
 func diff(c *cli.Context) error {
-	request := report.Diff{Task: c.Args().First(), Stat: c.Bool("stat"), Paths: c.Args().Tail()}
+	request := report.Diff{Task: c.Args().First(), Stat: c.Bool("stat"), SinceReview: c.Bool("since-review"), Paths: c.Args().Tail()}
 	if c.Bool("json") || isTerminal(os.Stdout) {
 		return show(c, request, func(page *render.Page, patch report.Patch) { page.Patch(patch.Diff) })
 	}

@@ -41,9 +41,12 @@ type entry struct {
 	Branch   string      `json:"branch"`
 	Worktree string      `json:"worktree"`
 	Summary  string      `json:"summary"`
-	Merge    *refs.Merge `json:"merge,omitempty"`
-	Needs    []need      `json:"needs,omitempty"`
-	Next     string      `json:"next,omitempty"`
+	// FinalMessage is cut short here. The read tool has all of it.
+	FinalMessage string         `json:"final_message,omitempty"`
+	Review       *report.Review `json:"review,omitempty"`
+	Merge        *refs.Merge    `json:"merge,omitempty"`
+	Needs        []need         `json:"needs,omitempty"`
+	Next         string         `json:"next,omitempty"`
 	evidence
 }
 
@@ -116,6 +119,11 @@ func entryOf(task report.TaskReport, withEvidence bool) entry {
 	e := entry{
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: clip(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
 		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Next: task.Next,
+	}
+	e.FinalMessage = clip(task.FinalMessage, maxLong)
+	if task.Review != nil {
+		e.Review = new(*task.Review)
+		e.Review.Summary, e.Review.Findings = clip(task.Review.Summary, maxField), few(task.Review.Findings)
 	}
 	for _, pending := range task.Needs[:min(len(task.Needs), 3)] {
 		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxLong), clip(pending.Prefix, maxField)})

@@ -16,10 +16,11 @@ import (
 const maxExcerpt = maxReply / 2
 
 type readInput struct {
-	Task   string   `json:"task"`
-	What   string   `json:"what,omitempty"   jsonschema:"details (the default), log, screen, diff or diffstat"`
-	Paths  []string `json:"paths,omitempty"  jsonschema:"git pathspecs that limit a diff or diffstat"`
-	Offset *int     `json:"offset,omitempty" jsonschema:"the byte to start at; without it, the end of a log and the start of anything else"`
+	Task        string   `json:"task"`
+	What        string   `json:"what,omitempty"   jsonschema:"details (the default), log, screen, diff or diffstat"`
+	SinceReview bool     `json:"since_review,omitempty" jsonschema:"limit a diff or diffstat to what has changed since the task was last sent back from a review"`
+	Paths       []string `json:"paths,omitempty"  jsonschema:"git pathspecs that limit a diff or diffstat"`
+	Offset      *int     `json:"offset,omitempty" jsonschema:"the byte to start at; without it, the end of a log and the start of anything else"`
 }
 
 // excerpt is a part of a text of any size.
@@ -53,7 +54,7 @@ func readWhole(c call, in readInput) (report.Subject, string, error) {
 		shown, err := do(c, attend.Screen{Task: in.Task})
 		return shown.Subject, shown.Screen, err
 	case "diff", "diffstat":
-		patch, err := do(c, report.Diff{Task: in.Task, Stat: in.What == "diffstat", Paths: in.Paths})
+		patch, err := do(c, report.Diff{Task: in.Task, Stat: in.What == "diffstat", Paths: in.Paths, SinceReview: in.SinceReview})
 		return patch.Subject, patch.Diff, err
 	}
 	return report.Subject{}, "", fmt.Errorf("what is %q; it must be details, log, screen, diff or diffstat", in.What)

@@ -28,7 +28,7 @@ type retryInput struct {
 }
 
 func (s server) offerSteering() {
-	offer(s, acts("send", "Answer a worker's question, or instruct it. A receipt of queued means that it will arrive: do not send it again."), send)
+	offer(s, acts("send", "Answer a worker's question, or instruct it at once, which voids any report of its. On a completed task it starts a follow-up. A receipt of queued means that it will arrive: do not send it again."), send)
 	offer(s, acts("merge", "Land held tasks through the gate, and wait for the result."), merge)
 	offer(s, acts("stop", "Stop workers. Their work is kept, and retry takes it up."), stop)
 	offer(s, acts("retry", "Hand a blocked, failed or stopped task back to its worker, with what went wrong. Call wait next."), retry)

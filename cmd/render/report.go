@@ -1,7 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,7 +136,12 @@ func (p *Page) Report(found report.Report) {
 func (p *Page) task(task report.TaskReport, gate string) {
 	p.painted(p.paint(bold, task.ID) + "  " + p.paint(statusStyle(task.Status), string(task.Status)) + "  " + text.Line(task.Detail, 1000))
 	p.field("gem", task.Gem)
+	if task.Follows != "" {
+		p.field("follows", task.Follows+"/"+task.ID)
+	}
 	p.field("claimed", claimed(task.Claim))
+	p.field("said", task.FinalMessage)
+	p.field("reviewer", reviewed(task.Review))
 	p.field("checked", strings.Join(checked(task, gate), "\n"))
 	p.field("output", task.Output)
 	p.field("note", strings.Join(task.Notes, "\n"))
@@ -168,6 +175,19 @@ func claimed(claim *refs.Claim) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// reviewed is the reviewer's word.
+func reviewed(review *report.Review) string {
+	if review == nil {
+		return ""
+	}
+	verdict := cmp.Or(map[refs.Verdict]string{refs.Pass: "passed", refs.Issues: "did not pass"}[review.Verdict], "gave no verdict on")
+	line := fmt.Sprintf("%s %s %s", review.Agent, verdict, review.Commit.Short())
+	if review.Outdated {
+		line += ", an earlier commit"
+	}
+	return strings.Join(append([]string{strings.TrimSuffix(line+": "+review.Summary, ": ")}, review.Findings...), "\n- ")
 }
 
 // checked is what we saw for ourselves.
@@ -239,13 +259,18 @@ func (p *Page) Preview(preview report.Preview) {
 func (p *Page) Markdown(found report.Report) {
 	cell := strings.NewReplacer("\\", "\\\\", "|", "\\|", "\n", "<br>", "<", "&lt;", "[", "\\[", "@", "&#64;").Replace
 	p.eachRun(found, func(run report.RunReport, tasks []report.TaskReport) {
-		p.Line("### %s\n\n| Task | Status | The worker claimed | We checked |\n|---|---|---|---|", cell(heading(run, tasks)))
+		columns := []string{"Task", "Status", "The worker claimed", "We checked"}
+		if slices.ContainsFunc(tasks, func(task report.TaskReport) bool { return task.Review != nil }) {
+			columns = append(columns, "The reviewer")
+		}
+		p.Line("### %s\n\n| %s |\n|%s", cell(heading(run, tasks)), strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 		for _, task := range tasks {
 			status := string(task.Status)
 			if task.Public != "" {
 				status += ": " + task.Public
 			}
-			p.Line("| %s | %s | %s | %s |", cell(task.ID), cell(status), cell(claimed(task.Claim)), cell(strings.Join(checked(task, run.Gate), "\n")))
+			row := []string{cell(task.ID), cell(status), cell(claimed(task.Claim)), cell(strings.Join(checked(task, run.Gate), "\n")), cell(reviewed(task.Review))}
+			p.Line("| %s |", strings.Join(row[:len(columns)], " | "))
 		}
 	})
 }

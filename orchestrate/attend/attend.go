@@ -2,11 +2,13 @@
 package attend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"fanout/agents"
+	"fanout/internal/settings"
 	"fanout/internal/wire"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
@@ -14,14 +16,37 @@ import (
 	"fanout/refs"
 )
 
-// Deliver gets a message to a task's worker, starting the worker again if it has stopped.
+// ErrFinished says that a task had finished by the time that a message reached it.
+var ErrFinished = errors.New("it has finished")
+
+// Deliver gets a message to a task's worker. If that is not running, it is told as it next starts, and any report of its is void.
 func Deliver(p *project.Project, task *refs.Task, message string, wait bool) (agents.Receipt, error) {
+	keys := []refs.Key{task.Key()}
 	if task.Status.Stuck() {
-		if _, err := p.AskAbout([]refs.Key{task.Key()}, func(tasks request.Selection) any { return request.Retry{Selection: tasks, Text: message} }); err != nil {
+		if _, err := p.AskAbout(keys, func(tasks request.Selection) any { return request.Retry{Selection: tasks, Text: message} }); err != nil {
 			return "", err
 		}
 		return AwaitStart(p, task.Key(), wait)
 	}
+	// A reviewer is sent only the answer to its question.
+	if task.NextAttempt.Action == refs.Work || task.WithReviewer() && task.Cause == refs.Question {
+		receipt, err := deliverLive(p, task, message, wait)
+		if !errors.Is(err, agents.ErrNoWorker) {
+			return receipt, err
+		}
+	}
+	// A command cannot be told to think again, and a pipeline's step is its rule's.
+	if task.Step != nil || task.Command != "" && (task.Attempts > 0 || task.Status.Finished()) {
+		return agents.NoReceipt, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
+	}
+	taken, err := p.AskAbout(keys, func(request.Selection) any { return request.Tell{Task: task.Key(), Text: message} })
+	if err != nil || len(taken) == 0 {
+		return agents.NoReceipt, cmp.Or(err, ErrFinished)
+	}
+	return AwaitStart(p, task.Key(), wait)
+}
+
+func deliverLive(p *project.Project, task *refs.Task, message string, wait bool) (agents.Receipt, error) {
 	conn, reply, err := reach(p, task, agents.Request{Op: agents.Send, Text: message, Wait: wait})
 	if err != nil {
 		return agents.NoReceipt, err
@@ -64,7 +89,7 @@ func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
 
 // reach puts a request to a task's supervisor, once it has a worker.
 func reach(p *project.Project, task *refs.Task, call agents.Request) (*wire.Conn, agents.Reply, error) {
-	if !task.AttemptOpen || !p.Owns(task.Run) || task.ByPerson() || task.Cause == refs.ClusterQueue {
+	if !task.AttemptOpen || !p.Owns(task.Run) || task.Acting() == settings.Manual || task.Cause == refs.ClusterQueue {
 		return nil, agents.Reply{}, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
 	}
 	if call.Op != agents.Screen && call.Op != agents.Resize {

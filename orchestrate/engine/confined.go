@@ -20,7 +20,9 @@ func (e *Engine) permitConfined(call *Call, asked any, tasks []*refs.Task) error
 		return errors.New("a worker in the sandbox can act only in the repository that holds its run, and only while its task runs")
 	}
 	_, merges := asked.(request.Merge)
-	if merges && !worker.Stays() && (worker.Review || slices.ContainsFunc(tasks, func(task *refs.Task) bool { return len(task.Outside) > 0 })) {
+	if merges && !worker.Stays() && (worker.Review || slices.ContainsFunc(tasks, func(task *refs.Task) bool {
+		return len(task.Outside) > 0 || task.Reviewer != "" && !task.PassedReview()
+	})) {
 		return fmt.Errorf("a worker (%s) cannot merge what is held for a person", worker.ID)
 	}
 	for _, task := range tasks {

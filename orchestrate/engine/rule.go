@@ -40,6 +40,10 @@ type Launch struct {
 }
 
 func (e *Engine) equip(task *refs.Task) (launch Launch) {
+	// A reviewer has no part in a rule.
+	if task.WithReviewer() {
+		return launch
+	}
 	for _, rule := range e.rules {
 		rule.Equip(task, &launch)
 	}

@@ -12,7 +12,6 @@ func (e *Engine) tell(call *Call, asked request.Tell) {
 		task := tasks[0]
 		e.whenSettled(tasks, func() {
 			if !task.Status.Finished() && call.Stamp(task) {
-				e.SetEnv(task.Run, call.Env)
 				e.Ask(task, refs.Asked{Verb: refs.Tell, Text: asked.Text})
 			}
 			e.whenSettled(tasks, func() {

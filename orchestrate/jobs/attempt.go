@@ -97,6 +97,9 @@ func (j *Jobs) Attend(ctx context.Context, site Site, task refs.Task, calls <-ch
 		switch {
 		case a.exited != nil:
 		case a.state.Phase == agents.Ended:
+			if task.Reviewer != "" && !task.WithReviewer() {
+				logged(a.NoteTold(append(a.state.Outcome.Told, task.NextAttempt.Message)))
+			}
 			return a.state.Outcome
 		case withPerson:
 			a.deaths = 0

@@ -84,6 +84,9 @@ func explain(task *refs.Task, merged refs.Merge, gate string) []byte {
 			field("Check failed", check.Command)
 		}
 	}
+	if task.PassedReview() {
+		field("Passed by reviewer", task.Reviewer)
+	}
 	if merged.Gated {
 		field("Gate passed", gate)
 	}

@@ -56,7 +56,15 @@ func (e Started) apply(t *refs.Task) {
 	if e.Base != "" {
 		t.Base, t.SeenTarget = e.Base, e.Target
 	}
-	become(t, refs.Running, "", "")
+	become(t, refs.Running, "", doing(t))
+}
+
+// doing is the detail of a task whose attempt is going well.
+func doing(t *refs.Task) string {
+	if t.WithReviewer() {
+		return "with its reviewer, " + t.Reviewer
+	}
+	return ""
 }
 
 // Progress is where an open attempt stands. WithPerson says that it needs no supervisor until the person reports.
@@ -70,7 +78,9 @@ func (e Progress) apply(t *refs.Task) {
 		return
 	}
 	t.Usage = e.Usage
-	t.Session, t.SessionUSD = e.Session, e.SessionUSD
+	if !t.WithReviewer() {
+		t.Session, t.SessionUSD = e.Session, e.SessionUSD
+	}
 	switch {
 	case e.WithPerson:
 		become(t, refs.Running, refs.WithPerson, "a person's task")
@@ -81,7 +91,7 @@ func (e Progress) apply(t *refs.Task) {
 	case e.Idle && e.Phase == agents.Working:
 		become(t, refs.Running, refs.Idle, "idle")
 	default:
-		become(t, refs.Running, "", e.Notice)
+		become(t, refs.Running, "", cmp.Or(e.Notice, doing(t)))
 	}
 }
 
@@ -108,7 +118,14 @@ func (e Ended) apply(t *refs.Task) {
 	ranChecks := t.NextAttempt.Action != refs.Accept
 	t.AttemptOpen = false
 	t.Unclosed, t.Provisioned = false, false
+	if t.WithReviewer() {
+		e.endReview(t)
+		return
+	}
 	t.Results = e.Checks
+	if e.FinalMessage != "" || e.Claim != nil && t.NextAttempt.Action == refs.Work {
+		t.FinalMessage = e.FinalMessage
+	}
 	// An attempt that never got to its work leaves what it was for, and the report that it was to check.
 	if e.Cause != refs.SetupFailed {
 		t.NextAttempt = e.NextAttempt
@@ -119,8 +136,8 @@ func (e Ended) apply(t *refs.Task) {
 	if e.Tip != "" {
 		t.Tip, t.Changed = e.Tip, e.Changed
 	}
-	t.Aside, t.Notes = without(t.Aside, e.Restored), nil
-	noteSaved(t, worktree.Saved{Refs: e.Rescued, Aside: e.Aside, Notes: e.Notes})
+	t.Notes = nil
+	e.noteSaved(t)
 
 	if e.Status != agents.Verified {
 		if e.Cause == refs.CheckFailed {
@@ -134,4 +151,9 @@ func (e Ended) apply(t *refs.Task) {
 		t.Checked = t.Tip
 	}
 	decide(t, Failure{})
+}
+
+func (e Ended) noteSaved(t *refs.Task) {
+	t.Aside = without(t.Aside, e.Restored)
+	noteSaved(t, worktree.Saved{Refs: e.Rescued, Aside: e.Aside, Notes: e.Notes})
 }

@@ -21,7 +21,7 @@ type Failure struct {
 // It is the only way into the merge queue.
 //
 // The verdicts in its favour are on record. The checks passed on Checked, the scope check found Outside there,
-// and ApprovedByUser is a person's, which overrules all but the checks of a later commit and the gate.
+// the reviewer's Opinion is of Reviewed, and ApprovedByUser is a person's, which overrules all but the checks of a later commit and the gate.
 func decide(t *refs.Task, failure Failure) {
 	accepted := t.ApprovedByUser && t.Checked == ""
 	// A later commit needs no attempt if there is no check to run and no scope to keep.
@@ -30,8 +30,11 @@ func decide(t *refs.Task, failure Failure) {
 		t.Checked = t.Tip
 	}
 
+	mayRework := t.Reworks < failure.Rework && !t.ByPerson() && t.Asked.Verb == ""
+	forReviewer := t.Reviewer != "" && t.Changed.Count > 0 && !t.Contends() && t.Step == nil
+
 	switch {
-	case failure.Cause.Reworkable() && t.Reworks < failure.Rework && !t.ByPerson() && t.Asked.Verb == "":
+	case failure.Cause.Reworkable() && mayRework:
 		t.Reworks++
 		sendBack(t, refs.Intent{Fix: failure.Cause})
 	case failure.Status != "":
@@ -53,6 +56,16 @@ func decide(t *refs.Task, failure Failure) {
 
 	case t.ApprovedByUser:
 		become(t, refs.Queued, "", "")
+	case forReviewer && t.Reviewed != t.Tip:
+		awaitAttempt(t, refs.Intent{Action: refs.Judge})
+	case forReviewer && t.Opinion.Verdict == refs.Issues && mayRework:
+		t.Reworks++
+		t.ReturnedByReviewer = t.Tip
+		sendBack(t, refs.Intent{Fix: refs.Rejected})
+	case forReviewer && t.Opinion.Verdict == refs.Issues:
+		become(t, refs.Review, refs.Rejected, "its reviewer did not pass it: "+text.Line(t.Opinion.Summary, 200))
+	case forReviewer && t.Opinion.Verdict != refs.Pass:
+		become(t, refs.Review, refs.Unreviewed, "its reviewer gave no verdict: "+text.Line(t.Opinion.Summary, 300))
 	case len(t.Outside) > 0:
 		become(t, refs.Review, refs.OutOfScope, "it changed files outside its scope: "+text.List(t.Outside))
 	case t.Contends():
@@ -83,7 +96,7 @@ func sendBack(t *refs.Task, intent refs.Intent) {
 }
 
 func forgetVerdicts(t *refs.Task) {
-	t.Checked = ""
+	t.Checked, t.Reviewed = "", ""
 	t.Outside = nil
 	t.ApprovedByUser = false
 }
@@ -117,7 +130,11 @@ func become(t *refs.Task, status refs.Status, cause refs.Cause, detail string) {
 	}
 }
 
-func forgetResults(t *refs.Task) { t.Claim, t.Results, t.Merge = nil, nil, nil }
+func forgetResults(t *refs.Task) {
+	t.Claim, t.Results, t.Merge = nil, nil, nil
+	t.FinalMessage, t.Opinion = "", nil
+	t.ReturnedByUser, t.ReturnedByReviewer = "", ""
+}
 
 // noteSaved adds to the record what was saved from a task's worktree.
 func noteSaved(t *refs.Task, saved worktree.Saved) {

@@ -11,7 +11,13 @@ import (
 // Ask notes what is to be done with a task once no job has it. Until then it neither starts nor lands.
 type Ask refs.Asked
 
-func (e Ask) apply(t *refs.Task) { t.Asked = refs.Asked(e) }
+func (e Ask) apply(t *refs.Task) {
+	// A stop that overtakes a message must not lose it.
+	if t.Asked.Verb != refs.Drop && e.Verb != refs.Drop {
+		e.Text = cmp.Or(e.Text, t.Asked.Text)
+	}
+	t.Asked = refs.Asked(e)
+}
 
 // Halted carries out a Stop, a Pause, a Relaunch or a Tell. Behind says that the task waits for its dependencies.
 type Halted struct{ Behind bool }
@@ -19,9 +25,11 @@ type Halted struct{ Behind bool }
 func (e Halted) apply(t *refs.Task) {
 	verb, message := t.Asked.Verb, t.Asked.Text
 	t.Asked = refs.Asked{}
+	if message != "" {
+		handBack(t, message)
+	}
 	switch {
 	case verb == refs.Tell:
-		handBack(t, message)
 	case verb == refs.Relaunch:
 		if t.Status == refs.Stopped {
 			Resume{}.apply(t)
@@ -87,16 +95,19 @@ func (Resume) apply(t *refs.Task) {
 // Retry sends a stuck task on its way again, with a Message for its worker.
 type Retry struct{ Message string }
 
-// NeedsWorker reports whether the retry starts the task's worker, rather than only its checks or its landing.
+// NeedsWorker reports whether the retry starts the task's worker, rather than only its checks, its reviewer or its landing.
 func (e Retry) NeedsWorker(t *refs.Task) bool {
 	interrupted := t.NextAttempt.Action != refs.Work && (t.Status == refs.Stopped || t.Cause == refs.SetupFailed)
-	return e.Message != "" || !t.Cause.OfTarget() && !interrupted
+	return e.Message != "" || !t.Cause.OfTarget() && t.Cause != refs.Unreviewed && !interrupted
 }
 
 func (e Retry) apply(t *refs.Task) {
 	switch {
 	case e.NeedsWorker(t):
 		handBack(t, e.Message)
+	case t.Cause == refs.Unreviewed:
+		t.Reviewed = ""
+		reconsider(t)
 	case t.Cause.OfTarget():
 		reconsider(t)
 	default:
@@ -106,11 +117,18 @@ func (e Retry) apply(t *refs.Task) {
 
 // handBack gives a task to its worker again on a person's word.
 func handBack(t *refs.Task, message string) {
-	sendBack(t, refs.Intent{Message: strings.TrimSpace(t.NextAttempt.Message + "\n\n" + message), Fix: toFix(t)})
+	if t.Status == refs.Review && t.Cause != refs.AwaitsDeps {
+		t.ReturnedByUser = t.Tip
+	}
+	next := t.NextAttempt
+	sendBack(t, refs.Intent{Message: strings.TrimSpace(next.Message + "\n\n" + message), Fix: toFix(t), FollowUp: next.FollowUp})
 }
 
 // toFix is the trouble that a retry hands to the worker. Where the worker had no part in it, that is the one before.
 func toFix(t *refs.Task) refs.Cause {
+	if t.Cause == refs.Rejected {
+		return t.Cause
+	}
 	if t.Status != refs.Blocked && t.Status != refs.Failed || t.Cause == refs.DepsConflict || t.Cause == refs.SetupFailed || t.Cause.OfTarget() {
 		return t.NextAttempt.Fix
 	}

@@ -83,7 +83,7 @@ var table = []move{
 	{Ask{}, append(states{Starting, Working}, idle...), states{same}},
 	{Halted{}, states{Unstarted, Queued, Review}, states{same, Stopped, Unstarted}},
 	{Halted{}, states{Stopped}, append(states{same}, decided...)},
-	{Halted{}, states{Claimed, Blocked, Failed}, states{same, Unstarted}},
+	{Halted{}, states{Claimed, Blocked, Failed}, states{same, Unstarted, Stopped}},
 	{Retired{}, idle, states{same, Dropped, Unstarted}},
 	{Resume{}, states{Stopped}, decided},
 	{Retry{}, stuck, decided},

@@ -9,6 +9,7 @@ import (
 
 	"fanout/internal/fault"
 	"fanout/internal/git"
+	"fanout/merge"
 	"fanout/orchestrate/project"
 	"fanout/refs"
 	"fanout/worktree"
@@ -18,6 +19,8 @@ import (
 type Diff struct {
 	Task string
 	Stat bool
+	// SinceReview leaves out what a person or the reviewer has read already.
+	SinceReview bool
 	// Paths, if any, are pathspecs that limit it. They start where the caller stands, or at the top of another gem.
 	Paths []string
 	// To, if set, is given the patch in place of the view.
@@ -53,6 +56,9 @@ func (d Diff) Do(_ context.Context, p *project.Project) (Patch, error) {
 		return patch, fault.Input(err)
 	}
 	from, to, err := span(p, task, pool)
+	if err == nil && d.SinceReview {
+		from, err = asReviewed(task, pool, from)
+	}
 	if err != nil || from == to {
 		return patch, err
 	}
@@ -84,6 +90,28 @@ func span(p *project.Project, task *refs.Task, pool worktree.Pool) (from, to git
 	}
 	from, err = repo.OwnStart(to, task.Base, target)
 	return from, to, err
+}
+
+// asReviewed is the task's work as it was last reviewed, on the commit from which it now starts, so that what the target has gained does not show.
+func asReviewed(task *refs.Task, pool worktree.Pool, start git.OID) (git.OID, error) {
+	if task.LastReviewed() == "" {
+		return "", fault.Inputf("task %s has not been held for review or read by a reviewer; see all of it with: git fanout diff %[1]s", task.ID)
+	}
+	reviewed, _ := pool.Repo.Resolve(string(task.LastReviewed()) + "^{commit}")
+	if reviewed == "" {
+		return "", fmt.Errorf("the commit %s that was reviewed is not in this repository", task.LastReviewed().Short())
+	}
+	start, err := pool.Repo.Resolve(string(start))
+	if holds, _ := pool.Repo.Contains(reviewed, start); holds || err != nil {
+		return reviewed, err
+	}
+	merger := merge.NewMerger(pool.Repo, pool.Home)
+	change, err := merger.Own(reviewed, task.Base, start)
+	if err != nil {
+		return "", err
+	}
+	tree, _, err := merger.Trial(start, change)
+	return tree, err
 }
 
 // currentWork is a commit of all of a task's work as it is this moment.

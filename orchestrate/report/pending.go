@@ -99,11 +99,15 @@ func NextCommand(task *refs.Task, target string) string {
 	case task.Cause == refs.Budget:
 		return "git fanout resume --budget DOLLARS"
 	case task.Cause == refs.SignIn:
-		return "sign in to " + task.Agent + ", then: git fanout resume"
+		return "sign in to " + task.Acting() + ", then: git fanout resume"
 	case task.Cause == refs.NoCredit:
-		return "add credit for " + task.Agent + ", then: git fanout resume"
+		return "add credit for " + task.Acting() + ", then: git fanout resume"
 	case task.Cause.OfProvider():
 		return "git fanout wait, or to try now: git fanout resume"
+	case task.Cause == refs.Rejected:
+		return fmt.Sprintf("to hand its worker the findings: git fanout retry %s; to land it anyway: git fanout merge %[1]s", id)
+	case task.Cause == refs.Unreviewed:
+		return fmt.Sprintf("to ask the reviewer again: git fanout retry %s; or read git fanout diff %[1]s, then: git fanout merge %[1]s", id)
 	case task.Status == refs.Review:
 		return fmt.Sprintf("git fanout diff %s, then: git fanout merge %[1]s", id)
 	case task.Status == refs.Stopped:

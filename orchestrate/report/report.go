@@ -50,12 +50,19 @@ type TaskReport struct {
 	Branch   string      `json:"branch"`
 	Worktree string      `json:"worktree"`
 
-	// Summary and Claim are the worker's word. Checks, Files and Merge are what we saw.
-	Summary string       `json:"summary"`
-	Claim   *refs.Claim  `json:"claim,omitempty"`
-	Checks  []refs.Check `json:"checks,omitempty"`
-	Files   []string     `json:"files,omitempty"`
-	Merge   *refs.Merge  `json:"merge,omitempty"`
+	// Follows is the run of the task of which it is a follow-up.
+	Follows string `json:"follows,omitempty"`
+
+	// Summary, Claim and FinalMessage are the worker's word, and Review its reviewer's.
+	Summary      string      `json:"summary"`
+	Claim        *refs.Claim `json:"claim,omitempty"`
+	FinalMessage string      `json:"final_message,omitempty"`
+	Review       *Review     `json:"review,omitempty"`
+
+	// Checks, Files and Merge are what we saw.
+	Checks []refs.Check `json:"checks,omitempty"`
+	Files  []string     `json:"files,omitempty"`
+	Merge  *refs.Merge  `json:"merge,omitempty"`
 	// FileCount counts the files changed, of which Files may be only the first.
 	FileCount int `json:"file_count,omitempty"`
 	// Output is the end of the output of what failed, or the screen that needs a person.
@@ -78,6 +85,12 @@ type TaskReport struct {
 	refs.Usage
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Review is a reviewer's last word. Outdated says that the task's work has changed since.
+type Review struct {
+	refs.Opinion
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // Health is how a set of tasks stands, as an exit code.
@@ -187,6 +200,13 @@ func Describe(task *refs.Task) TaskReport {
 		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: task.Detail, After: append([]string{}, task.After...),
 		Agent: task.Agent, Gem: task.Gem, Host: cmp.Or(task.AssignedHost, task.Host), Branch: task.Branch, Summary: task.Summary(), Claim: task.Claim,
 		Checks: task.Results, Files: task.Changed.Files, FileCount: task.Changed.Count, Rescued: task.Rescued, Notes: task.Notes, Usage: task.Usage, Started: task.Started, Ended: task.Ended,
+	}
+	t.FinalMessage = task.FinalMessage
+	if task.Opinion != nil {
+		t.Review = &Review{*task.Opinion, task.Tip != "" && task.Tip != task.Opinion.Commit}
+	}
+	if task.Follows != nil {
+		t.Follows = task.Follows.Run
 	}
 	if task.Deferred() {
 		t.Detail = "waits for the stages"

@@ -169,7 +169,7 @@ func (r reporter) addReason(task *refs.Task, report *TaskReport) {
 		if all, _ := os.ReadFile(r.HomeOf(task.Run).Evidence(task.Run, task.ID)); strings.Contains(string(all), "\n") {
 			report.Output = string(all)
 		}
-	case task.Status == refs.Failed || task.Status == refs.Blocked:
+	case task.Status == refs.Failed || task.Status == refs.Blocked || task.Cause == refs.Unreviewed:
 		output, _ := os.ReadFile(r.HomeOf(task.Run).Evidence(task.Run, task.ID))
 		lines := strings.Split(string(output), "\n")
 		report.Output = strings.Join(text.Last(lines, outputLines), "\n")

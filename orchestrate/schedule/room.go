@@ -34,7 +34,7 @@ func survey(w World) *room {
 		if task.AttemptOpen || task.Starting {
 			r.occupy(task, task.AssignedHost)
 			if task.AttemptOpen && task.Cause.OfProvider() {
-				r.refused[task.Agent] = task.Cause
+				r.refused[task.Acting()] = task.Cause
 			}
 		}
 	}
@@ -53,13 +53,13 @@ func (r *room) occupy(task *refs.Task, host string) {
 
 // pause is why no worker may be started for the task now, if there is a reason.
 func (r *room) pause(task *refs.Task) refs.Cause {
-	if task.NextAttempt.Action != refs.Work || task.ByPerson() || task.Agent == settings.Shell {
+	if !task.WithReviewer() && (task.NextAttempt.Action != refs.Work || task.ByPerson() || task.Agent == settings.Shell) {
 		return ""
 	}
 	if r.OverBudget(task.Run) {
 		return refs.Budget
 	}
-	return r.refused[task.Agent]
+	return r.refused[task.Acting()]
 }
 
 // OverBudget reports whether a run has spent what it may.
@@ -109,7 +109,7 @@ func (r *room) host(task *refs.Task) (chosen string, ok bool) {
 	return chosen, most > 0
 }
 
-func takesPlace(task *refs.Task) bool { return !task.ByPerson() && !task.Stays() }
+func takesPlace(task *refs.Task) bool { return task.Acting() != settings.Manual && !task.Stays() }
 
 // disjoint reports whether two lists of paths plainly name different files. No list is every file.
 func disjoint(these, those []string) bool {

@@ -66,7 +66,7 @@ func (w World) explain(task *refs.Task, cause refs.Cause) string {
 	case cause == refs.Budget:
 		return fmt.Sprintf("the run has spent its budget of $%g", w.Board[task.Run].Settings.Budget)
 	case cause.OfProvider():
-		return cause.Trouble(task.Agent) + ", so it has not been started"
+		return cause.Trouble(task.Acting()) + ", so it has not been started"
 	}
 	return ""
 }
