@@ -37,7 +37,12 @@ func lookCommands() []*cli.Command {
 		}),
 	}, {
 		Name: "log", Usage: "print a task's output, or with no task the quest log", ArgsUsage: "[TASK]",
-		Flags:  []cli.Flag{jsonFlag()},
+		Description: "--follow waits for a task that has not started, and stays while one waits for a person. With --json, each piece is a line of JSON,\n" +
+			"and a task's last has its status. A line of output is printed once it has ended. A host's output comes as each attempt ends.",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing until the task comes to rest, or with no task all do", DisableDefaultText: true},
+			jsonFlag(),
+		},
 		Action: takes(0, 1, printLog),
 	}, {
 		Name: "diff", Usage: "show a task's own change", ArgsUsage: "TASK [-- PATH...]",
@@ -107,7 +112,28 @@ func wait(c *cli.Context) error {
 	return printReport(c, found, (*render.Page).Status, found.Outcome())
 }
 
+func followLog(c *cli.Context) error {
+	see := func(piece report.LogPiece) error {
+		if c.Bool("json") {
+			line, err := jsonLine(piece)
+			if err == nil {
+				_, err = os.Stdout.Write(line)
+			}
+			return err
+		}
+		return result(c, piece, func(page *render.Page) {
+			page.Text(piece.Log)
+			page.Messages(piece.Messages)
+		})
+	}
+	_, err := do(c, report.FollowLog{Task: c.Args().First(), See: see, Note: func(note string) { printNotices([]string{note}) }})
+	return err
+}
+
 func printLog(c *cli.Context) error {
+	if c.Bool("follow") {
+		return followLog(c)
+	}
 	logged, err := do(c, report.Log{Task: c.Args().First(), Messages: true})
 	if err != nil {
 		return err

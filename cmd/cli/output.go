@@ -56,6 +56,16 @@ func writeJSON(w io.Writer, value any) error {
 	}
 }
 
+// jsonLine is writeJSON on one line.
+func jsonLine(value any) ([]byte, error) {
+	var indented, line bytes.Buffer
+	if err := writeJSON(&indented, value); err != nil {
+		return nil, err
+	}
+	err := json.Compact(&line, indented.Bytes())
+	return append(line.Bytes(), '\n'), err
+}
+
 // progress prints a line that is not the result.
 func progress(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, text.Safe(fmt.Sprintf(format, args...)))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -30,15 +29,12 @@ func watchStatus(c *cli.Context, status report.Status) error {
 func printChanges() func(orchestrate.Snapshot) error {
 	var last []byte
 	return func(snapshot orchestrate.Snapshot) error {
-		var indented, line bytes.Buffer
-		if err := writeJSON(&indented, snapshot); err != nil {
+		line, err := jsonLine(snapshot)
+		if err != nil || bytes.Equal(line, last) {
 			return err
 		}
-		if err := json.Compact(&line, indented.Bytes()); err != nil || bytes.Equal(line.Bytes(), last) {
-			return err
-		}
-		last = line.Bytes()
-		_, err := os.Stdout.Write(append(last, '\n'))
+		last = line
+		_, err = os.Stdout.Write(line)
 		return err
 	}
 }

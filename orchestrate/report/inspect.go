@@ -120,7 +120,7 @@ type Logged struct {
 
 // Do reads the logs.
 func (l Log) Do(_ context.Context, p *project.Project) (Logged, error) {
-	logged, home := Logged{Messages: []quest.Line{}}, p.Home
+	logged := Logged{Messages: []quest.Line{}}
 	if l.Task == "" && l.Messages {
 		p.CatchUp(project.WorkersOnly)
 	} else if task, err := p.FindWorker(l.Task); err != nil {
@@ -128,16 +128,26 @@ func (l Log) Do(_ context.Context, p *project.Project) (Logged, error) {
 	} else {
 		logged.Subject, logged.Log = About(task), Transcript(p, task)
 	}
-	if p.Former != nil && !disk.Exists(home.State()) {
-		home = p.Former.Home
-	}
-	if !l.Messages || !disk.Exists(home.State()) {
+	log := questLog(p)
+	if !l.Messages || !disk.Exists(log.Home.State()) {
 		return logged, nil
 	}
-	_, err := quest.Log{Home: home}.Read(0, func(line quest.Line) {
-		if l.Task == "" || line.Sender == logged.ID || line.Target == logged.ID {
+	_, err := log.Read(0, func(line quest.Line) {
+		if concerns(line, logged.ID) {
 			logged.Messages = append(logged.Messages, line)
 		}
 	})
 	return logged, err
+}
+
+func questLog(p *project.Project) quest.Log {
+	if p.Former != nil && !disk.Exists(p.Home.State()) {
+		return quest.Log{Home: p.Former.Home}
+	}
+	return quest.Log{Home: p.Home}
+}
+
+// concerns reports whether a line is from a task or to it. With no task, every line is of interest.
+func concerns(line quest.Line, id string) bool {
+	return id == "" || line.Sender == id || line.Target == id
 }

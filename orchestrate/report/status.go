@@ -70,19 +70,24 @@ func (w Wait) Do(ctx context.Context, p *project.Project) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	// A worker that waited for its own run would wait for itself.
-	if caller := p.CallingTask(); caller != nil && len(keys) == 0 {
-		runs = p.StartedBy(caller)
-	}
-	var waitErr error
-	// Workers may start runs of their own meanwhile, and those are waited for too.
-	for known := -1; len(runs) > known && waitErr == nil; {
-		known = len(runs)
-		waitErr = p.Subscribe(ctx, project.Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true}, nil)
-		runs = p.WithDescendants(runs)
-	}
+	runs, waitErr := await(ctx, p, project.Watch{Runs: runs, Keys: keys, Until: schedule.Rests, AnyWaiting: true})
 	report, err := Of{Keys: keys, Runs: runs}.Do(ctx, p)
 	return report, cmp.Or(err, waitErr)
+}
+
+// await waits for a watch to end, and returns the runs that it came to cover.
+func await(ctx context.Context, p *project.Project, watch project.Watch) (runs []string, err error) {
+	// A worker that waited for its own run would wait for itself.
+	if caller := p.CallingTask(); caller != nil && len(watch.Keys) == 0 {
+		watch.Runs = p.StartedBy(caller)
+	}
+	// Workers may start runs of their own meanwhile, and those are waited for too.
+	for known := -1; len(watch.Runs) > known && err == nil; {
+		known = len(watch.Runs)
+		err = p.Subscribe(ctx, watch, nil)
+		watch.Runs = p.WithDescendants(watch.Runs)
+	}
+	return watch.Runs, err
 }
 
 // Names asks what a shell can complete.
