@@ -129,6 +129,8 @@ type Task struct {
 	Spec
 	// Earlier gives the run of each task in After that is not in this one.
 	Earlier map[string]string `json:"earlier,omitempty"`
+	// Joined is the id of the request that added it to a run which had begun.
+	Joined string `json:"joined,omitempty"`
 
 	// Follows is the landed task of which it is a follow-up.
 	Follows *Follows `json:"follows,omitempty"`

@@ -94,3 +94,8 @@ func Strictest(tasks []Task) (mode settings.Sandbox) {
 	}
 	return mode
 }
+
+// Joinable reports whether a person may add tasks to the run: one that a person started, and that no rule shapes.
+func (r *Run) Joinable() bool {
+	return r.Swarm == nil && r.Pipeline == nil && r.Lineage == nil && !slices.ContainsFunc(r.Tasks, (*Task).Resident)
+}

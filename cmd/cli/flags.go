@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"fanout/internal/fault"
 	"fanout/internal/settings"
+	"fanout/orchestrate/plan"
 )
 
 // flagsFirst moves a command's flags in front of its arguments, since the parser stops at the first argument and git does not.
@@ -104,4 +106,43 @@ func flagLayer(c *cli.Context) (layer settings.Layer, err error) {
 		}
 	}
 	return layer, nil
+}
+
+// taskFlags are the keys of a plan's task.
+func taskFlags() []cli.Flag {
+	list := func(name, usage string) cli.Flag {
+		return &cli.StringSliceFlag{Name: name, Usage: usage, KeepSpace: true}
+	}
+	return []cli.Flag{
+		&cli.StringFlag{Name: "id", Usage: "the task's name (default: its first words)"},
+		list("after", "a task whose work it starts from"),
+		list("check", "a command that must pass before it counts as done"),
+		list("paths", "what it may change, in gitignore syntax"),
+		list("acceptance", "a criterion for its brief, and for its reviewer"),
+		list("attach", "a file for its worker"),
+		boolFlag("read-only", "let none of its changes land"),
+		&cli.StringFlag{Name: "gem", Usage: "another project for it to work in"},
+		&cli.StringFlag{Name: "host", Usage: "the host that it runs on"},
+	}
+}
+
+// givenTaskFlags returns those of them that were given.
+func givenTaskFlags(c *cli.Context) (given []plan.Flag) {
+	keys := map[string]string{"check": "checks", "read-only": "read_only"}
+	for _, flag := range taskFlags() {
+		name := flag.Names()[0]
+		if !c.IsSet(name) {
+			continue
+		}
+		value := c.Value(name)
+		if _, isList := flag.(*cli.StringSliceFlag); isList {
+			var items []any
+			for _, item := range c.StringSlice(name) {
+				items = append(items, item)
+			}
+			value = items
+		}
+		given = append(given, plan.Flag{Name: name, Key: cmp.Or(keys[name], name), Value: value})
+	}
+	return given
 }

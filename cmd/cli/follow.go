@@ -26,7 +26,7 @@ func follow(c *cli.Context, start func() (steer.Moving, error)) (report.Report, 
 		err = showProgress(interrupted, moving)
 		if interrupted.Err() != nil {
 			progress("stopping; git fanout resume carries on")
-			_, err = do(c, steer.Stop{Runs: moving.Runs})
+			_, err = do(c, moving.Interrupt())
 		}
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,8 +19,9 @@ func startCommands() []*cli.Command {
 	return []*cli.Command{{
 		Name: "run", Usage: "start tasks, and follow them until nothing can move", ArgsUsage: "PLAN|PROMPT|-...",
 		Description: "Each argument is a plan (TOML, JSON or Markdown; - reads one from stdin) or one task's prompt.\n" +
+			"Flags such as --id and --check give one prompt the keys of a plan's task.\n" +
 			"Ctrl-C stops the workers, resumably. Closing the terminal stops nothing.",
-		Flags:  runFlags(),
+		Flags:  slices.Concat([]cli.Flag{boolFlag("join", "add the tasks to the newest unfinished run, under its settings and its jobs")}, taskFlags(), runFlags()),
 		Action: takesSettings(1, -1, run),
 	}, planCommand(), demoCommand()}
 }
@@ -37,6 +39,9 @@ func run(c *cli.Context, flags settings.Layer) error {
 	if err != nil || c.Bool("dry-run") {
 		return preview(c, d, err)
 	}
+	if d.Joins != nil {
+		return join(c, d)
+	}
 	found, err := launch(c, d)
 	if err != nil {
 		return err
@@ -44,12 +49,31 @@ func run(c *cli.Context, flags settings.Layer) error {
 	return printFollowed(c, found)
 }
 
+// join adds a draft's tasks to their run, and follows only them.
+func join(c *cli.Context, d *draft.Draft) error {
+	printNotices(d.Notices)
+	found, err := follow(c, func() (steer.Moving, error) {
+		id, err := do(c, draft.Start{Draft: d})
+		if err == nil {
+			progress("run %s: %s joined", id, d.Size())
+		}
+		return steer.Moving{Runs: []string{id}, Keys: d.Keys(), Deciding: d.Keys(), Joined: true}, err
+	})
+	if err != nil {
+		return err
+	}
+	return printFollowed(c, found, d.Keys()...)
+}
+
 func draftPlan(c *cli.Context, args []string, flags settings.Layer) (*draft.Draft, error) {
 	wanted, err := plan.Read(args, os.Stdin)
+	if err == nil {
+		err = wanted.Describe(givenTaskFlags(c))
+	}
 	if err != nil {
 		return nil, fault.Input(err)
 	}
-	return do(c, draft.Plan{Plan: wanted, Flags: flags})
+	return do(c, draft.Plan{Plan: wanted, Flags: flags, Join: c.Bool("join")})
 }
 
 // preview prints what a dry run shows, unless drafting failed.
@@ -59,6 +83,9 @@ func preview(c *cli.Context, d *draft.Draft, err error) error {
 	}
 	printNotices(d.Notices)
 	tasks := report.PreviewOf(d)
+	if tasks.Joins != "" {
+		progress("run %s: %s would join", tasks.Joins, d.Size())
+	}
 	return result(c, tasks, func(page *render.Page) { page.Preview(tasks) })
 }
 

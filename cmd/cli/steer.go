@@ -29,11 +29,12 @@ func steerCommands() []*cli.Command {
 		Action: takes(0, -1, func(c *cli.Context) error { return showActedOn(c, steer.Stop{Names: c.Args().Slice()}) }),
 	}, {
 		Name: "resume", Usage: "take up stopped tasks, under this shell's environment", ArgsUsage: "[TASK...]",
-		Description: "--allow adds to the allow list of their runs. Running workers get it too, and the calls that it covers stop waiting.",
-		Flags:       append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("allow", "budget")...),
+		Description: "--allow adds to the allow list of their runs. Running workers get it too, and the calls that it covers stop waiting.\n" +
+			"--jobs holds at once: a higher number starts more workers, and a lower one stops none.",
+		Flags: append([]cli.Flag{detachFlag(), jsonFlag()}, settingFlags("jobs", "allow", "budget")...),
 		Action: takesSettings(0, -1, func(c *cli.Context, flags settings.Layer) error {
 			given := flags.Over(settings.Settings{})
-			return move(c, steer.Resume{Names: c.Args().Slice(), Budget: given.Budget, Allow: given.Allow})
+			return move(c, steer.Resume{Names: c.Args().Slice(), Jobs: given.Jobs, Budget: given.Budget, Allow: given.Allow})
 		}),
 	}, {
 		Name: "retry", Usage: "hand a stuck task back to its worker, with what went wrong", ArgsUsage: "TASK [TEXT]",

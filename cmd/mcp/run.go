@@ -21,7 +21,8 @@ type runInput struct {
 	Prompts  []string       `json:"prompts,omitempty"  jsonschema:"one independent task for each"`
 	Tasks    []taskInput    `json:"tasks,omitempty"    jsonschema:"tasks with ids, order, scope or checks"`
 	Plan     string         `json:"plan,omitempty"     jsonschema:"the path of a plan file, or a plan's text in TOML, JSON or Markdown"`
-	Settings map[string]any `json:"settings,omitempty" jsonschema:"the flags of git fanout run, such as agent, model, jobs, target, gate (a command that must pass before work lands), review (true: merge nothing), isolation, strategy, rework, timeout, budget"`
+	Settings map[string]any `json:"settings,omitempty" jsonschema:"the flags of git fanout run, such as agent, model, context (text for every worker), jobs, target, gate (a command that must pass before work lands), review (true: merge nothing), isolation, strategy, rework, timeout, budget"`
+	Join     bool           `json:"join,omitempty"     jsonschema:"add the tasks to the newest unfinished run, under its settings and its jobs"`
 	DryRun   bool           `json:"dry_run,omitempty"  jsonschema:"only validate"`
 }
 
@@ -44,6 +45,7 @@ type taskInput struct {
 	Approval   string   `json:"approval,omitempty"`
 	Isolation  string   `json:"isolation,omitempty"`
 	Review     *bool    `json:"review,omitempty"`
+	Reviewer   string   `json:"reviewer,omitempty"   jsonschema:"an agent that reads the finished change"`
 	Timeout    string   `json:"timeout,omitempty"`
 }
 
@@ -60,7 +62,7 @@ func run(c call, in runInput) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := do(c, draft.Plan{Plan: wanted, Flags: flags, KeepApprovals: !c.AllowApprove, KeepSandbox: true})
+	d, err := do(c, draft.Plan{Plan: wanted, Flags: flags, Join: in.Join, KeepApprovals: !c.AllowApprove, KeepSandbox: true})
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +76,11 @@ func run(c call, in runInput) (any, error) {
 	if _, err := do(c, draft.Start{Draft: d}); err != nil {
 		return nil, err
 	}
-	found, err := do(c, report.Of{Runs: []string{d.Run.ID}})
+	started := report.Of{Runs: []string{d.Run.ID}}
+	if in.Join {
+		started = report.Of{Keys: d.Keys()}
+	}
+	found, err := do(c, started)
 	return overviewOf(found, page{}).noting(d.Notices...).noting("Started. Call wait next."), err
 }
 

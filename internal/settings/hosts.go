@@ -107,6 +107,19 @@ func (s *Settings) spread() {
 	}
 }
 
+// SetJobs changes the number of live workers. Where the run is spread, this machine takes what the other hosts cannot.
+func (s *Settings) SetJobs(jobs int) {
+	if s.Jobs = jobs; s.LocalJobs == 0 {
+		return
+	}
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(s.Hosts))) {
+		if host != Local {
+			jobs -= s.Capacity(host)
+		}
+	}
+	s.LocalJobs = max(s.LocalJobs, jobs)
+}
+
 // Capacity is how many workers a host takes at once.
 func (s *Settings) Capacity(host string) int {
 	if host == Local {

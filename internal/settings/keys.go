@@ -37,6 +37,7 @@ type definition struct {
 	number bool
 	parse  func(value any) (any, error)
 	store  func(s *Settings, parsed any)
+	load   func(s *Settings) any
 }
 
 var definitions = sync.OnceValue(func() []definition {
@@ -48,7 +49,7 @@ var definitions = sync.OnceValue(func() []definition {
 		define("effort", "the agent's reasoning effort",
 			name, func(s *Settings) *string { return &s.Effort }),
 		define("context", "text that every worker of the run is given",
-			document.String, func(s *Settings) *string { return &s.Context }),
+			contextText, func(s *Settings) *string { return &s.Context }),
 		define("jobs", "live workers at once (default: 4)",
 			between(1, 1000), func(s *Settings) *int { return &s.Jobs }),
 		define("target", "the branch where work starts and lands (default: the current one)",
@@ -107,6 +108,7 @@ func define[T any](name, usage string, parse func(any) (T, error), field func(*S
 		Key:   Key{Name: name, Usage: usage},
 		parse: func(value any) (any, error) { return parse(value) },
 		store: func(s *Settings, parsed any) { *field(s) = parsed.(T) },
+		load:  func(s *Settings) any { return *field(s) },
 	}
 	switch any(*new(T)).(type) {
 	case bool:

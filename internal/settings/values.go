@@ -132,3 +132,12 @@ func Patterns(value any) ([]string, error) {
 	}
 	return patterns, err
 }
+
+// contextText is bounded, since it goes into every brief and every save of its run's record.
+func contextText(value any) (string, error) {
+	s, err := document.String(value)
+	if len(s) > 64<<10 {
+		return "", errors.New("is larger than 64 KiB, the limit; put the text in a file of the repository, and name that")
+	}
+	return s, err
+}

@@ -27,6 +27,10 @@ type Draft struct {
 	Backend *Backend
 	// Prepare, if set, makes what the run needs besides its records.
 	Prepare func() error
+	// Joins is the run that the tasks are to be added to, if any. Run then stands for that one, but holds only the new tasks.
+	Joins *refs.Run
+	// redraft makes a joining draft again, from the records as they then are.
+	redraft func(*project.Project) (*Draft, error)
 }
 
 // Plan asks for the draft of a plan that has been read.
@@ -34,6 +38,8 @@ type Plan struct {
 	project.AnyFolder
 	Plan  *plan.Plan
 	Flags settings.Layer
+	// Join adds the tasks to the newest unfinished run.
+	Join bool
 	// KeepApprovals refuses a run that would ask the user less than their own settings do, and KeepSandbox one that is confined less.
 	KeepApprovals, KeepSandbox bool
 }
@@ -42,7 +48,15 @@ type Plan struct {
 func (r Plan) Do(_ context.Context, p *project.Project) (*Draft, error) {
 	open, _ := p.OpenTasks()
 	p.CatchUp(project.Scope{WorkersOnly: !r.Plan.NamesOthers(open)})
-	d, err := fromPlan(p, r.Plan, r.Flags)
+	return r.draft(p)
+}
+
+func (r Plan) draft(p *project.Project) (d *Draft, err error) {
+	if r.Join {
+		d, err = r.joining(p)
+	} else {
+		d, err = fromPlan(p, r.Plan, r.Flags)
+	}
 	if err == nil && r.KeepSandbox {
 		err = d.KeepSandbox(p, r.Plan.Settings, r.Flags)
 	}
@@ -185,7 +199,7 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 		d.Run.Settings = where.settings
 		d.noteFolder(p.Repo.Dir)
 	}
-	if err := errors.Join(checkHosts(d), linkEarlier(p, d.Run)); err != nil {
+	if err := errors.Join(checkHosts(d), d.linkEarlier(p)); err != nil {
 		return d, err
 	}
 	return d, d.Oversee(p, d.Run.Specs()...)
@@ -229,7 +243,7 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 	}
 	for _, task := range tasks {
 		needsBranch := task.Review || task.Reviewer != "" || task.Host != "" || where.settings.Gate != "" || len(where.settings.Hosts) > 0
-		if task.Isolation == settings.Auto && len(tasks) == 1 && !needsBranch && where.settings.Sandbox != settings.SandboxOn {
+		if task.Isolation == settings.Auto && len(tasks) == 1 && d.Joins == nil && !needsBranch && where.settings.Sandbox != settings.SandboxOn {
 			task.Isolation = settings.Shared
 		}
 		if task.InPlace() && (task.Review || task.Reviewer != "") && !task.ReadOnly {
@@ -242,7 +256,7 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 	}
 	for _, task := range tasks {
 		for _, id := range task.After {
-			if dep := d.Run.Task(id); dep != nil && dep.InPlace() && !task.InPlace() && dep.Gem == task.Gem {
+			if dep := d.task(id); dep != nil && dep.InPlace() && !task.InPlace() && dep.Gem == task.Gem {
 				d.Notices = append(d.Notices, fmt.Sprintf("%s starts from a commit, so it will not see what the shared task %s leaves uncommitted", task.ID, id))
 			}
 		}
@@ -256,6 +270,14 @@ func (d *Draft) chooseIsolation(where *site, tasks []*refs.Task, explicit bool) 
 	}
 	where.settings.Target = ""
 	return nil
+}
+
+// task returns the task of an id, be it in the draft or in the run that this joins.
+func (d *Draft) task(id string) *refs.Task {
+	if d.Joins != nil && d.Run.Task(id) == nil {
+		return d.Joins.Task(id)
+	}
+	return d.Run.Task(id)
 }
 
 // noteInstall names the install that the worktrees get when the user has set none.

@@ -86,11 +86,10 @@ func WakeHost(ctx context.Context, chosen *settings.Settings, name string) (Host
 	return HostInfo{}, fmt.Errorf("host %s did not answer in time: %s", name, last)
 }
 
-// checkHosts checks the hosts that a run names. One of several that does not answer is left
-// out, since it would otherwise take task after task and fail each at once.
-func checkHosts(d *Draft) error {
-	chosen := &d.Run.Settings
-	for _, task := range d.Run.Tasks {
+// checkPinned checks the hosts that a run's tasks name.
+func checkPinned(run *refs.Run) error {
+	chosen := &run.Settings
+	for _, task := range run.Tasks {
 		task.Host = strings.ToLower(task.Host)
 		if err := checkHost(chosen, cmp.Or(task.Host, settings.Local)); err != nil {
 			return fmt.Errorf("task %s: %w", task.ID, err)
@@ -99,6 +98,16 @@ func checkHosts(d *Draft) error {
 			return fault.Inputf("task %s is a person's or works in the checkout, so it cannot run on host %s", task.ID, task.Host)
 		}
 	}
+	return nil
+}
+
+// checkHosts checks the hosts that a run names. One of several that does not answer is left
+// out, since it would otherwise take task after task and fail each at once.
+func checkHosts(d *Draft) error {
+	if err := checkPinned(d.Run); err != nil {
+		return err
+	}
+	chosen := &d.Run.Settings
 	var remotes []string
 	for _, name := range chosen.Hosts {
 		if err := checkHost(chosen, name); err != nil {

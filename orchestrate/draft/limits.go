@@ -62,6 +62,8 @@ func (d *Draft) KeepSandbox(p *project.Project, asked ...settings.Layer) error {
 		case set.Sandbox == settings.SandboxAuto && gem.Sandbox == settings.SandboxOn:
 			return refuse(`sandbox = "auto"`)
 		case task.Step != nil || task.Sandbox != "" || Confinement(&gem.Settings, isolated) == "":
+		case d.Joins != nil && !task.InPlace():
+			return refuse("joining run " + d.Joins.ID + ", which does not confine task " + task.ID + ",")
 		case redefined:
 			return refuse("[agents." + task.Agent + "]")
 		case task.InPlace() && gem.Isolation == settings.Isolated && !gem.plain:

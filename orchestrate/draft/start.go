@@ -59,18 +59,29 @@ func (d *Draft) checkRepository(repo *git.Repo, chosen *settings.Settings) error
 }
 
 // linkEarlier ties each dependency that is not in the run to a task of an earlier one.
-func linkEarlier(p *project.Project, run *refs.Run) error {
+func (d *Draft) linkEarlier(p *project.Project) error {
+	run := d.Run
 	for _, task := range run.Tasks {
 		for _, id := range task.After {
 			if run.Task(id) != nil {
 				continue
 			}
-			dep, err := p.Find(id)
-			if err != nil {
-				return err
+			dep := d.task(id)
+			if dep == nil {
+				var err error
+				if dep, err = p.Find(id); err != nil {
+					return err
+				}
 			}
-			if why := whyUnreachable(p, dep, run.SettingsOf(task).Target); why != "" {
+			target := run.SettingsOf(task).Target
+			if dep.Run == run.ID {
+				target = p.Target(dep)
+			}
+			if why := whyUnreachable(p, dep, target); why != "" {
 				return fault.Inputf("task %s is after %s, of run %s, %s", task.ID, id, dep.Run, why)
+			}
+			if dep.Run == run.ID {
+				continue
 			}
 			if task.Earlier == nil {
 				task.Earlier = map[string]string{}
@@ -110,6 +121,9 @@ type Start struct {
 
 // Do returns the run's id, once it is on record.
 func (s Start) Do(_ context.Context, p *project.Project) (string, error) {
+	if s.Draft.Joins != nil {
+		return s.Draft.Run.ID, s.Draft.join(p)
+	}
 	return s.Draft.Run.ID, s.Draft.Submit(p)
 }
 

@@ -44,8 +44,14 @@ func (e *Engine) Permit(call *Call, asked any, tasks []*refs.Task) error {
 	switch asked := asked.(type) {
 	case request.Submit:
 		return fault.Input(e.permitRun(call, asked.Run))
+	case request.Join:
+		if call.Worker != "" {
+			return request.RefuseJoin(call.Worker)
+		}
 	case request.Resume:
-		if call.Worker != "" && asked.Budget > 0 {
+		if call.Worker != "" && asked.Jobs > 0 {
+			return fault.Inputf("a worker (%s) cannot change jobs; that is for a person", call.Worker)
+		} else if call.Worker != "" && asked.Budget > 0 {
 			return fault.Inputf("a worker (%s) cannot raise a budget; that is for a person", call.Worker)
 		} else if call.Worker != "" && len(asked.Allow) > 0 {
 			return fault.Inputf("a worker (%s) cannot add to allow; that is for a person", call.Worker)

@@ -90,6 +90,7 @@ func TestARequestOutlivesItsEngine(t *testing.T) {
 		"drop":    {func(w *world) any { return request.Drop{Selection: w.named("long")} }, []string{"long", "dropped"}},
 		"stop":    {func(*world) any { return request.Stop{} }, []string{"long", "stopped"}},
 		"submit":  {func(w *world) any { return w.draft("new 1s") }, []string{"new", "completed"}},
+		"join":    {func(w *world) any { return w.joining("long", "new 1s") }, []string{"new", "completed"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The engine is killed at each instant in turn.
@@ -119,6 +120,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		looser.Tasks[0].Approval = settings.ApproveAll
 		for want, asked := range map[string]any{
 			"cannot raise a budget":  request.Resume{Budget: 5},
+			"cannot change jobs":     request.Resume{Jobs: 5},
+			"cannot join a run":      w.joining("stranger", "stowaway 1h"),
 			"cannot approve or deny": request.Permit{Act: request.Decide},
 			"speaks for itself":      request.Permit{Act: request.Say},
 			"cannot set their own":   dearer,

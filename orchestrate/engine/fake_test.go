@@ -325,6 +325,15 @@ func (w *world) draft(tasks ...string) request.Submit {
 	return request.Submit{Run: run, Tasks: run.Tasks}
 }
 
+// joining is draft for tasks that join the run of another.
+func (w *world) joining(other string, tasks ...string) request.Join {
+	join := request.Join{Run: w.task(other).Run, Tasks: w.draft(tasks...).Tasks}
+	for _, task := range join.Tasks {
+		task.Run = join.Run
+	}
+	return join
+}
+
 func (w *world) task(id string) *refs.Task {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 func (e *Engine) handleRequests() {
 	Handle(e, e.sync)
 	Handle(e, e.submit)
+	Handle(e, e.join)
 	Handle(e, e.stop)
 	Handle(e, e.drop)
 	Handle(e, e.resume)

@@ -69,6 +69,10 @@ func (e *Engine) resume(call *Call, asked request.Resume) {
 			if !renewed[task.Run] {
 				renewed[task.Run] = true
 				e.SetEnv(task.Run, call.Env)
+				if asked.Jobs > 0 {
+					e.board[task.Run].Settings.SetJobs(asked.Jobs)
+					e.Touch(task)
+				}
 				if asked.Budget > 0 {
 					e.board[task.Run].Settings.Budget = asked.Budget
 					e.Touch(task)

@@ -33,6 +33,8 @@ type Plan struct {
 	// Settings are those at the top of its files.
 	Settings settings.Layer
 	Tasks    []Task
+	// hasFile says that not all of it came from bare prompts.
+	hasFile bool
 }
 
 // Read reads the arguments of a run. Each is a plan file, "-" for a plan on stdin, or one task's prompt.
@@ -103,6 +105,7 @@ func (p *Plan) read(name, dir string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
+	p.hasFile = true
 	var part Plan
 	if err := part.parse(name, source); err != nil {
 		return document.At(place, err)

@@ -17,6 +17,8 @@ import (
 type Preview struct {
 	Tasks    []Details         `json:"tasks"`
 	Settings settings.Settings `json:"settings"`
+	// Joins is the run that the tasks would be added to, if any.
+	Joins string `json:"joins,omitempty"`
 	// Sandbox is set if a task is to be confined on this machine.
 	Sandbox *draft.Backend `json:"sandbox,omitempty"`
 }
@@ -25,6 +27,9 @@ type Preview struct {
 func PreviewOf(d *draft.Draft) Preview {
 	run := d.Run
 	preview := Preview{Settings: run.Settings, Sandbox: d.Backend}
+	if d.Joins != nil {
+		preview.Joins = d.Joins.ID
+	}
 	for _, task := range run.Tasks {
 		details := detail(task, Describe(task), run)
 		details.Run = ""

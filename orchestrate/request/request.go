@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"fanout/agents"
+	"fanout/internal/fault"
 	"fanout/refs"
 )
 
@@ -72,12 +73,26 @@ type Submit struct {
 	Tables agents.EnvTables `json:"tables,omitempty"`
 }
 
+// Join adds tasks to an unfinished run.
+type Join struct {
+	Run   string       `json:"run"`
+	Tasks []*refs.Task `json:"tasks"`
+	// Targets are where they land, by gem. A gem of the run's that has only shared tasks has had no target so far.
+	Targets map[string]string `json:"targets,omitempty"`
+}
+
+// RefuseJoin is the answer to a worker's Join. Its tasks belong in a run of their own, which bounds and counts them.
+func RefuseJoin(worker string) error {
+	return fault.Inputf("a worker (%s) cannot join a run; leave out --join, and its tasks get a run of their own", worker)
+}
+
 // Stop stops tasks, so that Resume can take them up.
 type Stop struct{ Selection }
 
-// Resume takes up stopped tasks, raises their runs' budget if one is given, and adds to their allow lists.
+// Resume takes up stopped tasks, sets their runs' budget and jobs if those are given, and adds to their allow lists.
 type Resume struct {
 	Selection
+	Jobs   int      `json:"jobs,omitempty"`
 	Budget float64  `json:"budget,omitempty"`
 	Allow  []string `json:"allow,omitempty"`
 }

@@ -19,6 +19,20 @@ type Moving struct {
 	// Runs are the runs to report on afterwards. If there are Deciding tasks, only those are waited for and decide the outcome.
 	Runs     []string
 	Deciding []refs.Key
+	// Joined says that the tasks have joined a run, whose other tasks are not this request's to stop.
+	Joined bool
+}
+
+// Interrupt is what stops the work that the request set going.
+func (m Moving) Interrupt() Stop {
+	if !m.Joined {
+		return Stop{Runs: m.Runs}
+	}
+	var stop Stop
+	for _, key := range m.Keys {
+		stop.Names = append(stop.Names, key.String())
+	}
+	return stop
 }
 
 // Empty reports whether the request acted on no task.
@@ -72,9 +86,10 @@ func withDependants(p *project.Project, keys []refs.Key) ([]refs.Key, error) {
 	return all, err
 }
 
-// Resume takes up the named tasks, or all that are stopped, raises their runs' budget if one is given, and adds to their allow lists.
+// Resume takes up the named tasks, or all that are stopped, sets their runs' budget and jobs if those are given, and adds to their allow lists.
 type Resume struct {
 	Names  []string
+	Jobs   int
 	Budget float64
 	Allow  []string
 }
@@ -82,7 +97,7 @@ type Resume struct {
 // Do returns once the tasks are under way.
 func (r Resume) Do(_ context.Context, p *project.Project) (Moving, error) {
 	keys, err := ask(p, r.Names, func(tasks request.Selection) any {
-		return request.Resume{Selection: tasks, Budget: r.Budget, Allow: r.Allow}
+		return request.Resume{Selection: tasks, Jobs: r.Jobs, Budget: r.Budget, Allow: r.Allow}
 	})
 	if err != nil {
 		return Moving{}, err
