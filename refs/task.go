@@ -239,6 +239,9 @@ const (
 	Restart Verb = "restart"
 )
 
+// Retires reports whether the verb puts the task's work under refs.
+func (v Verb) Retires() bool { return v == Drop || v == Restart }
+
 // Intent is what an attempt is for. The zero Intent is the task's brief, and no more.
 type Intent struct {
 	Action Action `json:"step,omitempty"`

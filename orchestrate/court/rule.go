@@ -85,7 +85,7 @@ func (r *rule) brief(hand *refs.Task) {
 		switch {
 		case task.Cause == refs.Question:
 			notice = "%s %s\nAnswer with: git fanout send %[1]s \"ANSWER\". If you are not sure, ask the user."
-		case task.Cause == refs.ReviewAsked || task.Cause == refs.OutOfScope:
+		case task.Cause == refs.ReviewAsked || task.Cause.Doubted():
 			notice = "%s is done and waits for your review (%s). Read it with: git fanout diff %[1]s. Then merge, retry or drop it."
 		case task.Status == refs.Blocked || task.Status == refs.Failed:
 			notice = "%s is stuck: %s\nLook with: git fanout show %[1]s. Then retry or drop it, or ask the user."

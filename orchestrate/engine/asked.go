@@ -36,7 +36,7 @@ func (e *Engine) carryOutAsked() (moved bool) {
 		case verb == "":
 		case e.working[task] != nil || task.AttemptOpen || task.Starting:
 			unsettled[task.Request] = true
-		case verb == refs.Drop || verb == refs.Restart:
+		case verb.Retires():
 			retiring = append(retiring, task)
 		default:
 			halting = append(halting, task)

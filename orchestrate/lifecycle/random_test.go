@@ -23,10 +23,17 @@ func pick[T any](t *rapid.T, choices ...T) T { return rapid.SampledFrom(choices)
 func possible(t *rapid.T, task *refs.Task, fresh git.OID) []Event {
 	asked, rework := task.Asked.Verb, 2
 	halt := []Event{Ask{Verb: pick(t, refs.Stop, refs.Pause, refs.Drop, refs.Relaunch)}}
+	if asked == "" {
+		halt = append(halt, Ask{Verb: refs.Tell, Text: "wait"})
+	}
 	switch state := StateOf(task); {
 	case state == Starting:
 		return append(halt, Started{Base: cmp.Or(task.Base, fresh)}, NotStarted{}, NotStarted{Conflicts: []string{"file"}},
 			NotStarted{Failure: Failure{Status: refs.Failed, Cause: refs.SetupFailed}})
+	case state == Working && task.WithReviewer():
+		outcome := pick(t, judged(refs.Pass), judged(refs.Pass), judged(refs.Issues), judged(""),
+			agents.Outcome{Status: pick(t, refs.Stopped, refs.Failed), Claim: &refs.Claim{Verdict: refs.Pass}})
+		return append(halt, Ended{outcome, rework}, Ended{outcome, rework})
 	case state == Working:
 		outcome := pick(t, verified, verified, stray, redCheck,
 			agents.Outcome{Status: refs.Stopped, NextAttempt: refs.Intent{Action: pick(t, refs.Work, refs.Verify)}},
@@ -34,7 +41,7 @@ func possible(t *rapid.T, task *refs.Task, fresh git.OID) []Event {
 		outcome.Tip = fresh
 		needs := pick(t, nil, []agents.Need{{Cause: refs.Question}})
 		return append(halt, Ended{outcome, rework}, Ended{outcome, rework}, Progress{State: agents.State{Phase: agents.Working, Needs: needs}})
-	case asked == refs.Drop || asked == refs.Restart:
+	case asked.Retires():
 		return []Event{Retired{Asked: task.Asked}, Retired{Asked: task.Asked, Err: io.ErrShortWrite}}
 	case asked != "":
 		return []Event{Halted{Behind: pick(t, true, false)}}
@@ -85,7 +92,9 @@ func TestRandomLives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		task := &refs.Task{Status: refs.Pending, Seat: pick(t, nil, nil, &refs.Seat{}), Arm: pick(t, nil, nil, &refs.Arm{})}
 		task.Checks, task.Review = []string{"make"}, pick(t, true, false)
-		passed, approved, strayed := map[git.OID]bool{}, false, false
+		task.Reviewer = pick(t, "", "critic")
+		passed, reviewed := map[git.OID]bool{}, map[git.OID]bool{}
+		approved, strayed := false, false
 		for step := range 60 {
 			if rapid.IntRange(0, 9).Draw(t, "crash") == 9 {
 				task = crash(t, task)
@@ -99,13 +108,20 @@ func TestRandomLives(t *testing.T) {
 				approved = true
 			case Started:
 				approved = approved && before.NextAttempt.Action != refs.Work || approved && before.ApprovedByUser
+			case Halted:
+				if before.Asked.Text != "" {
+					approved, passed = false, map[git.OID]bool{}
+				}
 			case Ended:
-				if event.Status == agents.Verified {
+				if before.WithReviewer() {
+					reviewed[before.Tip] = event.Status == agents.Verified && event.Claim.Verdict == refs.Pass
+				} else if event.Status == agents.Verified {
 					passed[event.Tip], strayed = before.NextAttempt.Action != refs.Accept, len(event.Outside) > 0
 				}
 			}
 
 			mayLand := passed[task.Tip] && !strayed && task.Arm == nil && (!task.Review || task.Changed.Count == 0)
+			mayLand = mayLand && (task.Reviewer == "" || reviewed[task.Tip] || task.Changed.Count == 0)
 			switch {
 			case task.Status == refs.Queued && !mayLand && !approved:
 				t.Fatalf("%T queued work that nobody has let land", event)

@@ -13,7 +13,7 @@ type Ask refs.Asked
 
 func (e Ask) apply(t *refs.Task) {
 	// A stop that overtakes a message must not lose it.
-	if t.Asked.Verb != refs.Drop && e.Verb != refs.Drop {
+	if !t.Asked.Verb.Retires() && !e.Verb.Retires() {
 		e.Text = cmp.Or(e.Text, t.Asked.Text)
 	}
 	t.Asked = refs.Asked(e)

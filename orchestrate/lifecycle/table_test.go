@@ -27,12 +27,21 @@ var (
 	stray    = agents.Outcome{Status: agents.Verified, Tip: "a1", Outside: []string{"other"}}
 )
 
+func judged(verdict refs.Verdict) agents.Outcome {
+	return agents.Outcome{Status: agents.Verified, Claim: &refs.Claim{Verdict: verdict}}
+}
+
 func TestStories(t *testing.T) {
 	checks := func(task *refs.Task) { task.Checks = []string{"make"} }
 	review := func(task *refs.Task) { task.Review = true }
 	seat := func(task *refs.Task) { task.Seat = &refs.Seat{} }
 	arm := func(task *refs.Task) { task.Arm = &refs.Arm{} }
 	done := Ended{Outcome: verified}
+	critic := func(task *refs.Task) { task.Reviewer = "critic" }
+	read := func(verdict refs.Verdict, rework int, then ...Event) []Event {
+		return append([]Event{done, Start{}, Started{}, Ended{judged(verdict), rework}}, then...)
+	}
+	told := Ask{Verb: refs.Tell, Text: "wait"}
 	for name, story := range map[string]struct {
 		given  func(*refs.Task)
 		events []Event
@@ -75,6 +84,18 @@ func TestStories(t *testing.T) {
 		"a reset undoes it":          {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}}, "undone left-target"},
 		"and it can be merged again": {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Tip: "a1"}}, Approve{}}, "queued"},
 		"a rebase does not":          {nil, []Event{done, Landed{}, Rewritten{merge.Fate{Holder: "c3"}}}, "completed"},
+
+		"a reviewer reads it first":         {critic, []Event{done}, "pending review"},
+		"and passes it":                     {critic, read(refs.Pass, 0), "queued"},
+		"or sends it back":                  {critic, read(refs.Issues, 1), "pending reviewer"},
+		"or holds it":                       {critic, read(refs.Issues, 0), "review reviewer"},
+		"for a retry to hand on":            {critic, read(refs.Issues, 0, Retry{}), "pending reviewer"},
+		"no verdict holds it":               {critic, read("", 1), "review no-verdict"},
+		"and a retry asks again":            {critic, read("", 1, Retry{}), "pending review"},
+		"a later commit is read again":      {critic, read(refs.Pass, 0, Refused{Result: dirty}, Inspected{Tip: "b2", Changed: verified.Changed, Resolved: true}), "pending review"},
+		"a message takes it from the queue": {nil, []Event{done, told, Halted{}}, "pending"},
+		"and a stop does not bring it back": {nil, []Event{done, told, Ask{Verb: refs.Stop}, Halted{}, Resume{}}, "pending"},
+
 		"a resident task never ends": {seat, []Event{done, Landed{}}, "stopped"},
 	} {
 		t.Run(name, func(t *testing.T) {
