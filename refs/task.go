@@ -45,12 +45,13 @@ const Idle Cause = "idle"
 // ClusterQueue is the cause of a ready task whose attempt has begun, and waits in a cluster's queue.
 const ClusterQueue Cause = "cluster"
 
-// Why a task is waiting.
+// Why a task is waiting. An Overload that has lasted is an Outage, of which a person is told.
 const (
 	Question  Cause = "question"
 	Approval  Cause = "approval"
 	RateLimit Cause = "rate-limit"
 	Overload  Cause = "overload"
+	Outage    Cause = "outage"
 	SignIn    Cause = "sign-in"
 	NoCredit  Cause = "credit"
 	Budget    Cause = "budget"
@@ -90,13 +91,14 @@ func (c Cause) Reworkable() bool { return c == CheckFailed || c == GateFailed ||
 
 // OfProvider reports whether an agent's provider does not serve it.
 func (c Cause) OfProvider() bool {
-	return c == RateLimit || c == Overload || c == SignIn || c == NoCredit
+	return c == RateLimit || c == Overload || c == Outage || c == SignIn || c == NoCredit
 }
 
 // Trouble words a provider's refusal to serve an agent.
 func (c Cause) Trouble(agent string) string {
 	return agent + map[Cause]string{
 		RateLimit: " has hit a rate limit", Overload: "'s provider is overloaded or out of reach",
+		Outage: "'s provider is still overloaded or out of reach",
 		SignIn: " could not sign in", NoCredit: " has run out of credit",
 	}[c]
 }

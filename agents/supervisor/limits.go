@@ -14,6 +14,9 @@ var limitCauses = map[driver.LimitKind]refs.Cause{
 	driver.RateLimit: refs.RateLimit, driver.Overload: refs.Overload, driver.SignIn: refs.SignIn, driver.NoCredit: refs.NoCredit,
 }
 
+// outage is the pause after which an overload is no longer a blip.
+const outage = 16 * time.Second
+
 // backoff is the pause before the next try at a limit that names no time. Each is twice the last.
 func backoff(kind driver.LimitKind, last time.Duration) time.Duration {
 	if kind == driver.Overload {
@@ -26,6 +29,9 @@ func backoff(kind driver.LimitKind, last time.Duration) time.Duration {
 func (h *session) limited(limit driver.Limited) {
 	h.note("%s", limit.Message)
 	cause := limitCauses[limit.Kind]
+	if cause == refs.Overload && h.backoff >= outage {
+		cause = refs.Outage
+	}
 	h.limit = &agents.Need{Cause: cause, Text: cause.Trouble(h.Task.Agent), Why: limit.Message}
 	if !limit.Kind.Passes() {
 		return

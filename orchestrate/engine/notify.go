@@ -16,7 +16,7 @@ const notifyWait = 2 * time.Second
 
 func (e *Engine) notifyOfTask(task *refs.Task) {
 	// Of the tasks that a paused agent or a spent budget holds back, one worker's notice says it all.
-	waits := task.Status == refs.Waiting && (task.AttemptOpen || task.Cause == refs.Budget && !e.runs[task.Run].overBudget)
+	waits := task.Status == refs.Waiting && task.Cause != refs.Overload && (task.AttemptOpen || task.Cause == refs.Budget && !e.runs[task.Run].overBudget)
 	if waits || task.Status == refs.Blocked || task.Status == refs.Failed || task.Cause.Doubted() {
 		e.Notify(task.Run, string(task.Status), task.ID, fmt.Sprintf("%s is %s: %s", task.ID, task.Status, task.Detail))
 	}

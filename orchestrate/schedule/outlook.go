@@ -57,7 +57,7 @@ func Forecast(board refs.Board) func(*refs.Task) Outlook {
 			return Rests
 		case task.Cause == refs.WithPerson:
 			return WithPerson
-		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.ClusterQueue:
+		case task.Status == refs.Running || task.Status == refs.Queued || task.Cause == refs.ClusterQueue || task.Cause == refs.Overload:
 			return Moves
 		case task.Status == refs.Waiting:
 			return NeedsPerson
