@@ -72,7 +72,7 @@ func send(c *cli.Context) error {
 		if sent.FollowUp == "" {
 			page.Line("%s %s", said, sent.ID)
 		} else {
-			page.Line("%s %s, as a follow-up in run %s; follow it with: git fanout wait %[2]s", said, sent.ID, sent.FollowUp)
+			page.Line("%s was completed, so this starts a follow-up in run %s; follow it with: git fanout wait %[1]s", sent.ID, sent.FollowUp)
 		}
 	})
 }

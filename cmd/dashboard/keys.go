@@ -24,7 +24,7 @@ space         select the next task that needs you
 tab           its screen, diff, log or details
 J K           scroll that; z gives it the whole screen
 
-a             answer its question, or send it a message
+a             answer its question, send it a message, or follow it up
 y             approve the call that it is held on
 n             deny that call, with a reason if you like
 enter         attach to its worker; Ctrl-] comes back
@@ -127,6 +127,9 @@ func request[View any](m *model, task *report.TaskReport, asked orchestrate.Requ
 		}
 		if acted, ok := any(view).(interface{ Empty() bool }); ok && acted.Empty() {
 			return said(fmt.Sprintf("%s is %s, so there is nothing to do", task.ID, task.Status))
+		}
+		if sent, ok := any(view).(orchestrate.Sent); ok && sent.FollowUp != "" {
+			return said(task.ID + " was completed, so a follow-up has been started")
 		}
 		return said(task.ID + ": " + done)
 	}
