@@ -24,6 +24,8 @@ type Launch struct {
 	Confined bool
 	// Session names a conversation to continue; empty starts a new one.
 	Session string
+	// SpentUSD is what that conversation has cost so far, which its agent may have forgotten.
+	SpentUSD float64
 	// Tools is the command of the stdio MCP server "fanout", through which the
 	// worker reports. It needs no environment, and its calls need no approval.
 	Tools []string
@@ -46,6 +48,7 @@ type Driver interface {
 	// Heard follows, unless TurnEnded comes first: the message has then been dropped.
 	Steer(text string) bool
 	// Interrupt cuts the current turn short. TurnEnded follows.
+	// Subagents stop too, also between turns.
 	Interrupt() error
 	// Answer settles an Approval or a Question.
 	Answer(id string, answer Answer) error

@@ -68,7 +68,7 @@ func (s *supervisor) launchIn(shell proc.Shell, own []string, stderr io.Writer) 
 	return driver.Launch{
 		Dir: s.dir(), Repo: s.Gem.Root, Env: s.Owner().Mark(proc.Setenv(env, own...)),
 		Model: s.Task.Model, Effort: s.Task.Effort, ReadOnly: s.readOnlyAgent(), Confined: shell.Prefix != nil, Session: s.state.Session,
-		Tools: tools, Scratch: s.Scratch(), Stderr: stderr,
+		SpentUSD: s.state.SessionUSD, Tools: tools, Scratch: s.Scratch(), Stderr: stderr,
 		Start: func(cmd *exec.Cmd) error {
 			sandbox.Box{Prefix: shell.Prefix}.Wrap(cmd)
 			return proc.Start(cmd)

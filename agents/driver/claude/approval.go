@@ -27,6 +27,7 @@ type controlRequest struct {
 
 type hookInput struct {
 	Cwd   string
+	Agent string          `json:"agent_id"`
 	Tool  string          `json:"tool_name"`
 	Use   string          `json:"tool_use_id"`
 	Input json.RawMessage `json:"tool_input"`
@@ -38,7 +39,7 @@ func (p *protocol) request(c controlRequest) {
 	}
 	switch r := c.Request; r.Subtype {
 	case "hook_callback":
-		p.beforeTool(stdio.Decode[hookInput](r.Input), respond)
+		p.hook(c.ID, stdio.Decode[hookInput](r.Input), respond)
 	case "can_use_tool":
 		p.canUseTool(r.Tool, r.Use, r.Input, respond)
 	default:
@@ -46,10 +47,26 @@ func (p *protocol) request(c controlRequest) {
 	}
 }
 
+// hook puts a call after the cost of the answer that made it, so that a spent budget stops the call.
+func (p *protocol) hook(id string, h hookInput, respond func(stdio.Object)) {
+	p.unjudged[id] = true
+	judge := func() {
+		if p.unjudged[id] {
+			delete(p.unjudged, id)
+			p.beforeTool(h, respond)
+		}
+	}
+	if h.Agent == "" {
+		p.afterAnswer(judge)
+	} else {
+		p.askCost(judge) // A subagent's answers are not streamed to us.
+	}
+}
+
 // beforeTool can only deny. A call that passes still meets the user's deny rules, and then canUseTool.
 func (p *protocol) beforeTool(h hookInput, respond func(stdio.Object)) {
 	p.cwd = cmp.Or(h.Cwd, p.cwd)
-	if h.Tool == questionTool || needsNoApproval(h.Tool, h.Input) {
+	if h.Tool == questionTool || p.needsNoApproval(h.Tool, h.Input) {
 		respond(stdio.Object{})
 		return
 	}
@@ -76,7 +93,7 @@ func (p *protocol) canUseTool(tool, use string, input json.RawMessage, respond f
 	switch {
 	case tool == questionTool:
 		p.question(input, respond)
-	case p.allowed[use] || needsNoApproval(tool, input):
+	case p.allowed[use] || p.needsNoApproval(tool, input):
 		delete(p.allowed, use)
 		settle(driver.Answer{Allow: true})
 	default:
@@ -102,12 +119,15 @@ func (p *protocol) question(input json.RawMessage, respond func(stdio.Object)) {
 }
 
 // needsNoApproval holds for our own tools, and for those that touch nothing but the conversation.
-func needsNoApproval(tool string, input json.RawMessage) bool {
+func (p *protocol) needsNoApproval(tool string, input json.RawMessage) bool {
 	switch tool {
 	case "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput":
 		return true
 	case "Agent": // A subagent's calls come to us one by one, but its isolation is a new worktree.
 		return stdio.Decode[struct{ Isolation string }](input).Isolation == ""
+	case "SendMessage": // It also reaches the user's other sessions.
+		_, isSubagent := p.started[stdio.Decode[struct{ To string }](input).To]
+		return isSubagent
 	}
 	name, ours := strings.CutPrefix(tool, "mcp__"+stdio.Server+"__")
 	return ours && slices.Contains(stdio.ServerTools(), name)
@@ -122,6 +142,8 @@ func (p *protocol) describe(tool string, input json.RawMessage) driver.Call {
 	}](input)
 	switch {
 	case tool == "Bash" && (!in.Unsandboxed || p.launch.Confined): // It cannot leave our sandbox.
+		return stdio.Execute(tool, in.Command, p.cwd, p.launch.Dir)
+	case tool == "Monitor" && in.Command != "":
 		return stdio.Execute(tool, in.Command, p.cwd, p.launch.Dir)
 	case tool == "Write", tool == "Edit", tool == "NotebookEdit":
 		return stdio.Touch(driver.Edit, tool, p.cwd, in.File, in.Notebook)

@@ -4,7 +4,9 @@ package claude
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
@@ -17,20 +19,29 @@ const (
 )
 
 const (
-	greeting = "initialize"
+	// askingMode is also called "manual", but only from 2.1.200 on.
+	askingMode = "default"
 	// hookSeconds is about the longest wait that fits a JavaScript timer: 23 days.
 	hookSeconds = 2_000_000
 )
 
 type protocol struct {
 	*stdio.Conversation
-	launch   driver.Launch
-	session  string
+	turns
+	tasks
+	spending
+	launch  driver.Launch
+	session string
+	// requests counts our control requests, and replies holds what to do with the answer to each.
 	requests int
+	replies  map[string]func(response json.RawMessage, err error)
 	// cwd follows the agent's shell, whose directory lasts from one command to the next.
 	cwd string
-	// allowed holds the ids of calls that were approved at the hook and have not run yet.
+	// calls holds those that have not returned, and allowed the ids of those that were approved at the hook and have not run yet.
+	calls   map[string]block
 	allowed map[string]bool
+	// unjudged holds the ids of hook requests that wait for the cost of the answer that they are part of.
+	unjudged map[string]bool
 	// failure and resets are what the turn has shown so far of a refusal.
 	failure string
 	resets  int64
@@ -38,14 +49,20 @@ type protocol struct {
 
 // Start starts Claude Code and returns at once.
 func Start(l driver.Launch) (driver.Driver, error) {
-	p := &protocol{Conversation: stdio.New(l), launch: l, session: l.Session, cwd: l.Dir, allowed: map[string]bool{}}
+	p := &protocol{
+		Conversation: stdio.New(l), launch: l, session: l.Session, cwd: l.Dir,
+		tasks: tasks{started: map[string]bool{}}, spending: spending{answers: map[string]tokens{}},
+		replies: map[string]func(json.RawMessage, error){},
+		calls:   map[string]block{}, allowed: map[string]bool{}, unjudged: map[string]bool{},
+	}
 	settings := askForEverything
 	if l.Confined {
 		settings = askUnsandboxed
 	}
 	command := []string{
 		"claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
-		"--permission-mode", "manual", "--permission-prompt-tool", "stdio", "--settings", settings,
+		"--include-partial-messages", "--replay-user-messages",
+		"--permission-mode", askingMode, "--permission-prompt-tool", "stdio", "--settings", settings,
 	}
 	if l.Session == "" {
 		p.session = newUUID()
@@ -67,7 +84,7 @@ func Start(l driver.Launch) (driver.Driver, error) {
 
 // Native returns the command that opens l.Session in Claude Code's own interface.
 func Native(l driver.Launch) []string {
-	return append([]string{"claude", "--resume=" + l.Session, "--permission-mode", "manual"}, options(l)...)
+	return append([]string{"claude", "--resume=" + l.Session, "--permission-mode", askingMode}, options(l)...)
 }
 
 func options(l driver.Launch) []string {
@@ -88,28 +105,45 @@ func options(l driver.Launch) []string {
 // Hooks fail open, so the ask rules stand behind it.
 func (p *protocol) Greet() {
 	hook := stdio.Object{"hookCallbackIds": []string{stdio.Server}, "timeout": hookSeconds}
-	p.control(greeting, stdio.Object{"subtype": "initialize", "hooks": stdio.Object{"PreToolUse": []stdio.Object{hook}}})
-}
-
-func (p *protocol) Prompt(parts []stdio.Part) {
-	content := make([]stdio.Object, len(parts))
-	for i, part := range parts {
-		content[i] = stdio.Object{"type": "text", "text": part.Text}
-		if part.MediaType != "" {
-			source := stdio.Object{"type": "base64", "media_type": part.MediaType, "data": part.Base64}
-			content[i] = stdio.Object{"type": "image", "source": source}
+	p.control(stdio.Object{"subtype": "initialize", "hooks": stdio.Object{"PreToolUse": []stdio.Object{hook}}}, func(_ json.RawMessage, err error) {
+		switch {
+		case err != nil:
+			p.Fail(fmt.Errorf("greet claude: %w", err))
+		case p.launch.Session == "":
+			p.Open(p.session)
+		default:
+			p.recallSpending(func() { p.Open(p.session) })
 		}
-	}
-	p.Write(stdio.Object{"type": "user", "message": stdio.Object{"role": "user", "content": content}})
+	})
 }
 
-func (p *protocol) Cancel() {
+// control sends a request, and hands its outcome to then, unless that is nil.
+func (p *protocol) control(request stdio.Object, then func(response json.RawMessage, err error)) {
 	p.requests++
-	p.control(fmt.Sprint("interrupt-", p.requests), stdio.Object{"subtype": "interrupt"})
+	id := strconv.Itoa(p.requests)
+	if then != nil {
+		p.replies[id] = then
+	}
+	p.Write(stdio.Object{"type": "control_request", "request_id": id, "request": request})
 }
 
-func (p *protocol) control(id string, request stdio.Object) {
-	p.Write(stdio.Object{"type": "control_request", "request_id": id, "request": request})
+func (p *protocol) replied(line []byte) {
+	reply := stdio.Decode[struct {
+		Response struct {
+			ID       string `json:"request_id"`
+			Error    string
+			Response json.RawMessage
+		}
+	}](line).Response
+	then, ok := p.replies[reply.ID]
+	delete(p.replies, reply.ID)
+	switch {
+	case !ok:
+	case reply.Error != "":
+		then(nil, errors.New(reply.Error))
+	default:
+		then(reply.Response, nil)
+	}
 }
 
 func newUUID() string {

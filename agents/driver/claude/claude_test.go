@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	greeted = `{"type":"control_response","response":{"subtype":"success","request_id":"initialize"}}`
+	greeted = `{"type":"control_response","response":{"subtype":"success","request_id":"1"}}`
 	began   = `{"type":"system","subtype":"init"}`
 )
 
@@ -32,9 +32,23 @@ func working(t *testing.T) (*drivertest.StandIn, *drivertest.Watched) {
 	return agent, w
 }
 
-func hook(cwd, tool, input string) string {
-	return fmt.Sprintf(`{"type":"control_request","request_id":"h","request":{"subtype":"hook_callback",
-		"input":{"cwd":%q,"tool_name":%q,"tool_use_id":"u1","tool_input":%s}}}`, cwd, tool, input)
+// hook announces a call, and gives the cost that the driver asks for before it passes that on.
+func hook(t *testing.T, agent *drivertest.StandIn, cwd, tool, input string) {
+	t.Helper()
+	agent.Say(fmt.Sprintf(`{"type":"control_request","request_id":"h","request":{"subtype":"hook_callback",
+		"input":{"cwd":%q,"tool_name":%q,"tool_use_id":"u1","tool_input":%s}}}`, cwd, tool, input))
+	reply(t, agent, "get_session_cost", `{"text":"Total cost: $0.25"}`)
+}
+
+func reply(t *testing.T, agent *drivertest.StandIn, subtype, response string) {
+	t.Helper()
+	var request struct {
+		ID string `json:"request_id"`
+	}
+	if err := json.Unmarshal([]byte(agent.Expect(subtype)), &request); err != nil {
+		t.Fatal(err)
+	}
+	agent.Say(fmt.Sprintf(`{"type":"control_response","response":{"request_id":%q,"response":%s}}`, request.ID, response))
 }
 
 func canUse(use, tool, input string) string {
@@ -51,7 +65,7 @@ func TestATurn(t *testing.T) {
 	agent.Say(`not JSON`, `{"type":"novelty","message":7}`,
 		`{"type":"assistant","parent_tool_use_id":"u","message":{"content":[{"type":"text","text":"a subagent"}]}}`,
 		`{"type":"assistant","message":{"content":[{"type":"text","text":"`+long+`"}]}}`,
-		`{"type":"result","total_cost_usd":0.5,"usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":4}}`)
+		`{"type":"result","total_cost_usd":0.5,"modelUsage":{"m":{"inputTokens":1,"cacheReadInputTokens":2,"outputTokens":4}}}`)
 	drivertest.Want(w, driver.Said{Text: long})
 	drivertest.Want(w, driver.Spent{InputTokens: 3, OutputTokens: 4, TotalUSD: 0.5})
 	drivertest.Want(w, driver.TurnEnded{})
@@ -67,7 +81,8 @@ func TestATurn(t *testing.T) {
 
 func TestACallIsJudgedOnce(t *testing.T) {
 	agent, w := working(t)
-	agent.Say(hook("/elsewhere", "Bash", `{"command":"make"}`))
+	hook(t, agent, "/elsewhere", "Bash", `{"command":"make"}`)
+	drivertest.Want(w, driver.Spent{TotalUSD: 0.25})
 	call := driver.Call{Kind: driver.Execute, Tool: "Bash", Command: "make", Dir: "/elsewhere"}
 	w.Settle(w.WantCall(call), true, "")
 	agent.Expect(`"response":{}`)
@@ -98,7 +113,7 @@ func TestCallsAreDescribed(t *testing.T) {
 		if want.Kind == driver.Other {
 			want.Detail = input
 		}
-		agent.Say(hook("/w", want.Tool, input))
+		hook(t, agent, "/w", want.Tool, input)
 		w.Settle(w.WantCall(want), false, "why not")
 		agent.Expect(`"permissionDecision":"deny"`, "why not")
 	}

@@ -1,12 +1,7 @@
 package claude
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
-	"time"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
@@ -14,157 +9,110 @@ import (
 
 // message is an "assistant" or a "user" event.
 type message struct {
+	UUID string
 	// Error is set where the text is Claude Code's own report of an API failure.
 	Error string
 	// Parent is set for what a subagent does.
 	Parent  string `json:"parent_tool_use_id"`
-	Message struct{ Content []block }
+	Message answer
+	// Details go with a tool's result, but not with a subagent's.
+	Details struct{ StructuredPatch []hunk } `json:"tool_use_result"`
+}
+
+// answer is a message in the API's terms.
+type answer struct {
+	ID      string
+	Content []block
+	Usage   usage
 }
 
 type block struct {
-	Type, Text, Name string
-	Input, Content   json.RawMessage
-}
-
-type result struct {
-	IsError bool `json:"is_error"`
-	Result  string
-	Errors  []string
-	Status  int     `json:"api_error_status"`
-	Cost    float64 `json:"total_cost_usd"`
-	Usage   struct {
-		Input      int64 `json:"input_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-		Output     int64 `json:"output_tokens"`
-	}
+	Type, Text, ID, Name string
+	Input, Content       json.RawMessage
+	Use                  string `json:"tool_use_id"`
+	IsError              bool   `json:"is_error"`
 }
 
 func (p *protocol) Receive(line []byte) {
 	switch kind := stdio.Decode[struct{ Type, Subtype string }](line); kind.Type {
 	case "control_response":
-		p.greeted(line)
+		p.replied(line)
 	case "control_request":
 		p.request(stdio.Decode[controlRequest](line))
+	case "control_cancel_request":
+		delete(p.unjudged, stdio.Decode[controlRequest](line).ID)
+	case "command_lifecycle":
+		p.lifecycle(line)
 	case "system":
 		p.system(kind.Subtype, line)
+	case "stream_event":
+		p.streamed(line)
 	case "assistant":
 		p.assistant(stdio.Decode[message](line))
 	case "user":
-		p.toolResults(stdio.Decode[message](line))
+		p.user(stdio.Decode[message](line))
 	case "rate_limit_event":
 		p.quota(line)
 	case "tool_progress":
-		p.Emit(driver.Did{})
+		p.Alive()
 	case "result":
 		p.result(stdio.Decode[result](line))
 	}
 }
 
-func (p *protocol) greeted(line []byte) {
-	response := stdio.Decode[struct {
-		Response struct {
-			ID    string `json:"request_id"`
-			Error string
-		}
-	}](line).Response
-	switch {
-	case response.ID != greeting:
-	case response.Error != "":
-		p.Fail(fmt.Errorf("greet claude: %s", response.Error))
-	default:
-		p.Open(p.session)
-	}
-}
-
 func (p *protocol) system(subtype string, line []byte) {
 	switch subtype {
-	case "init": // It opens every turn, also one that a background command sets off.
-		if p.Opened() {
-			p.Accept()
+	case "init":
+		p.began()
+	case "status":
+		if stdio.Decode[struct{ Status string }](line).Status == "requesting" {
+			p.noticed()
 		}
 	case "api_retry":
-		retry := stdio.Decode[struct {
-			Error  string
-			Status int     `json:"error_status"`
-			Delay  float64 `json:"retry_delay_ms"`
-		}](line)
-		text := fmt.Sprintf("%s (HTTP %d)", retry.Error, retry.Status)
-		if limit, ok := p.refusal(retry.Status, text); ok {
-			p.Retrying(limit, time.Duration(retry.Delay)*time.Millisecond)
-		} else {
-			p.Emit(driver.Did{Text: "retrying: " + text})
-		}
+		p.retrying(line)
+	case "task_started":
+		p.taskStarted(line)
+	case "task_progress":
+		p.Alive()
+	case "task_notification":
+		p.taskEnded(line)
 	}
 }
 
 func (p *protocol) assistant(m message) {
-	p.failure = m.Error
+	own := m.Parent == ""
+	if own {
+		p.failure = m.Error
+	}
 	if m.Error != "" {
 		return
 	}
 	p.Served()
+	p.Alive()
+	p.count(m.Message.ID, m.Message.Usage)
 	for _, b := range m.Message.Content {
 		switch {
 		case b.Type == "tool_use":
-			p.Emit(stdio.Show(p.describe(b.Name, b.Input)))
-		case b.Type == "text" && m.Parent == "":
+			p.calls[b.ID] = b
+			p.Emit(driver.Called{ID: b.ID, Call: p.describe(b.Name, b.Input)})
+		case b.Type == "text" && own:
 			p.Emit(driver.Said{Text: b.Text})
-		default:
-			p.Emit(driver.Did{})
 		}
 	}
 }
 
-func (p *protocol) toolResults(m message) {
+// user is a tool's result, or the echo of a message.
+func (p *protocol) user(m message) {
+	p.takenUp(m.UUID)
 	for _, b := range m.Message.Content {
-		if b.Type == "tool_result" {
-			p.Emit(driver.Did{Text: stdio.Brief(stdio.Decode[string](b.Content))})
+		if b.Type != "tool_result" {
+			continue
 		}
-	}
-}
-
-func (p *protocol) quota(line []byte) {
-	info := stdio.Decode[struct {
-		Info struct {
-			Status   string
-			ResetsAt int64
-		} `json:"rate_limit_info"`
-	}](line).Info
-	p.resets = 0
-	if info.Status == "rejected" {
-		p.resets = info.ResetsAt
-	}
-}
-
-func (p *protocol) refusal(status int, text string) (driver.Limited, bool) {
-	limit, ok := stdio.Refusal(status, text)
-	if !ok && p.failure != "" {
-		limit, ok = stdio.Refusal(0, p.failure+": "+text)
-	}
-	if limit.Kind == driver.RateLimit && p.resets > time.Now().Unix() {
-		limit.Resets = time.Unix(p.resets, 0)
-	}
-	return limit, ok
-}
-
-func (p *protocol) result(r result) {
-	var err error
-	if r.IsError {
-		err = errors.New(cmp.Or(r.Result, strings.Join(r.Errors, "; "), "claude's turn failed"))
-	}
-	if !p.Opened() {
-		if err != nil {
-			p.Fail(err)
+		returned := driver.Returned{ID: b.Use, Output: output(b.Content), Failed: b.IsError}
+		if !b.IsError {
+			returned.Diff = diff(p.calls[b.Use], m.Details.StructuredPatch)
 		}
-		return
+		delete(p.calls, b.Use)
+		p.Emit(returned)
 	}
-	p.Emit(driver.Spent{InputTokens: r.Usage.Input + r.Usage.CacheRead + r.Usage.CacheWrite, OutputTokens: r.Usage.Output, TotalUSD: r.Cost})
-	if err != nil {
-		if limit, ok := p.refusal(r.Status, err.Error()); ok {
-			p.Limit(limit)
-		}
-	}
-	p.failure = ""
-	p.EndTurn(err)
 }

@@ -17,6 +17,10 @@ type approval struct {
 	ServerName, Message                   string
 	NetworkApprovalContext                *struct{ Host string }
 	Questions                             stdio.Questions
+
+	Meta struct {
+		Arguments json.RawMessage `json:"tool_params"`
+	} `json:"_meta"`
 }
 
 func (p *protocol) request(m stdio.Message) {
@@ -31,7 +35,9 @@ func (p *protocol) request(m stdio.Message) {
 			p.Reply(m, accept)
 			return
 		}
-		p.decide(m, a, driver.Call{Kind: driver.Other, Tool: a.ServerName, Detail: a.Message}, accept, stdio.Object{"action": "decline"})
+		// The message names only the tool, and a person approves one call of it.
+		detail := strings.TrimSpace(a.Message + " " + string(a.Meta.Arguments))
+		p.decide(m, a, driver.Call{Kind: driver.Other, Tool: a.ServerName, Detail: detail}, accept, stdio.Object{"action": "decline"})
 	case "item/permissions/requestApproval": // It asks for a wider sandbox, which we never grant.
 		p.Reply(m, stdio.Object{"permissions": stdio.Object{}})
 	case "item/tool/requestUserInput":

@@ -14,8 +14,13 @@ import (
 
 type protocol struct {
 	*stdio.RPC
-	launch       driver.Launch
-	thread, turn string
+	launch driver.Launch
+	thread string
+	// turns holds the turn under way in each thread. Every thread but ours is a subagent's.
+	turns map[string]string
+	// messages counts those that we have added to a turn, and answers holds those that answer a question and are still unheard.
+	messages int
+	answers  []answer
 	// edits holds the paths of file changes under way, since their approvals give only an id.
 	edits map[string][]string
 	// tokens is each thread's last total, by which a repeated usage report is known.
@@ -27,20 +32,23 @@ type protocol struct {
 // Start starts Codex and returns at once.
 func Start(l driver.Launch) (driver.Driver, error) {
 	l.Attach = append(instructions(l), l.Attach...)
-	p := &protocol{RPC: stdio.NewRPC(stdio.New(l)), launch: l, edits: map[string][]string{}, tokens: map[string]int64{}}
+	p := &protocol{
+		RPC: stdio.NewRPC(stdio.New(l)), launch: l,
+		turns: map[string]string{}, edits: map[string][]string{}, tokens: map[string]int64{},
+	}
 	return p.Start(p, []string{"codex", "app-server"})
 }
 
 // Native returns the command that opens l.Session in Codex's own interface.
 func Native(l driver.Launch) []string {
-	command := []string{"codex", "resume", "--no-daemon", "--sandbox", sandbox(l)}
+	command := []string{"codex", "resume", "--no-daemon", "--sandbox", nativeSandbox(l)}
 	if l.Model != "" {
 		command = append(command, "--model="+l.Model)
 	}
 	return append(command, l.Session)
 }
 
-func sandbox(l driver.Launch) string {
+func nativeSandbox(l driver.Launch) string {
 	if l.ReadOnly {
 		return "read-only"
 	}
@@ -70,12 +78,15 @@ func (p *protocol) Greet() {
 			return
 		}
 		p.Notify("initialized", stdio.Object{})
-		p.openThread()
+		// Codex leaves out the project's layer unless the user trusts it. If this fails, there is none.
+		p.Call("config/read", stdio.Object{"cwd": p.launch.Repo, "includeLayers": true}, func(result json.RawMessage, _ error) {
+			p.openThread(projectConfig(result))
+		})
 	})
 }
 
-func (p *protocol) openThread() {
-	method, params := "thread/start", threadSettings(p.launch)
+func (p *protocol) openThread(project stdio.Object) {
+	method, params := "thread/start", threadSettings(p.launch, project)
 	if p.launch.Session != "" {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", p.launch.Session, true
 	}
@@ -87,66 +98,4 @@ func (p *protocol) openThread() {
 		p.thread = stdio.Decode[struct{ Thread struct{ ID string } }](result).Thread.ID
 		p.Open(p.thread)
 	})
-}
-
-// threadSettings are needed on a resume too, which would otherwise come back read-only.
-func threadSettings(l driver.Launch) stdio.Object {
-	// Unless a trust level is given, Codex writes one into the user's settings. A trusted
-	// project's own rules, which a worker can edit, would skip approval and the sandbox.
-	untrusted := stdio.Object{"trust_level": "untrusted"}
-	projects := stdio.Object{l.Dir: untrusted}
-	if l.Repo != "" {
-		projects[l.Repo] = untrusted
-	}
-	config := stdio.Object{"projects": projects}
-	if len(l.Tools) > 0 {
-		config["mcp_servers."+stdio.Server] = stdio.Object{
-			"command": l.Tools[0], "args": l.Tools[1:], "required": true, "default_tools_approval_mode": "approve",
-		}
-	}
-	settings := stdio.Object{
-		"cwd": l.Dir, "sandbox": sandbox(l), "approvalPolicy": "untrusted", "approvalsReviewer": "user", "config": config,
-	}
-	if l.Confined {
-		// Its sandbox cannot start inside ours, which also keeps a read-only task from writing.
-		settings["sandbox"] = "danger-full-access"
-		// A login shell would undo the PATH and the caches that we gave it.
-		config["allow_login_shell"] = false
-	} else if l.ReadOnly {
-		// An approved call may leave the sandbox, so there must be none to approve.
-		settings["approvalPolicy"] = "never"
-	}
-	if l.Model != "" {
-		settings["model"] = l.Model
-	}
-	return settings
-}
-
-func (p *protocol) Prompt(parts []stdio.Part) {
-	params := stdio.Object{"threadId": p.thread, "input": input(parts...)}
-	if p.launch.Effort != "" {
-		params["effort"] = p.launch.Effort
-	}
-	p.Call("turn/start", params, func(_ json.RawMessage, err error) {
-		if err != nil {
-			p.EndTurn(err)
-		}
-	})
-}
-
-func (p *protocol) Cancel() {
-	if p.turn != "" {
-		p.Call("turn/interrupt", stdio.Object{"threadId": p.thread, "turnId": p.turn}, nil)
-	}
-}
-
-func input(parts ...stdio.Part) []stdio.Object {
-	items := make([]stdio.Object, len(parts))
-	for i, part := range parts {
-		items[i] = stdio.Object{"type": "text", "text": part.Text}
-		if part.MediaType != "" {
-			items[i] = stdio.Object{"type": "image", "url": "data:" + part.MediaType + ";base64," + part.Base64}
-		}
-	}
-	return items
 }

@@ -17,6 +17,7 @@ func opening(t *testing.T, agent *drivertest.StandIn, fragments ...string) (*dri
 	w.Tell("hello")
 	agent.Reply(agent.Expect(`"initialize"`), `"result":{}`)
 	agent.Expect(`"initialized"`)
+	agent.Reply(agent.Expect("config/read"), `"result":{}`)
 	return w, agent.Expect(fragments...)
 }
 

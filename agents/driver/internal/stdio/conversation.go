@@ -23,7 +23,7 @@ type Protocol interface {
 	Receive(line []byte)
 	// Prompt begins a turn, which ends in EndTurn.
 	Prompt(parts []Part)
-	// Cancel asks the agent to end the turn. It may be called again.
+	// Cancel asks the agent to end the turn, and to stop its subagents. It may be called again.
 	Cancel()
 }
 
@@ -48,6 +48,9 @@ type Conversation struct {
 	turn           *turn
 	held           map[string]func(driver.Answer)
 	holds          int
+	// background says that work goes on which outlasts a turn.
+	background bool
+	lastAlive  time.Time
 }
 
 // turn lasts from a Send, or an unprompted start, until EndTurn.
@@ -55,6 +58,8 @@ type turn struct {
 	// unsent is the message while the handshake is under way.
 	unsent                []Part
 	accepted, interrupted bool
+	// early holds what was steered before the agent accepted the turn.
+	early []string
 	// refusedSince is when the provider began to refuse, if it still does.
 	refusedSince time.Time
 	limit        *driver.Limited
@@ -89,9 +94,6 @@ func (c *Conversation) Send(text string) error {
 	}
 	return nil
 }
-
-// Steer implements driver.Driver.
-func (c *Conversation) Steer(string) bool { return false }
 
 // Interrupt implements driver.Driver.
 func (c *Conversation) Interrupt() error {
@@ -140,6 +142,7 @@ func (c *Conversation) Accept() {
 	if !c.turn.accepted {
 		c.turn.accepted = true
 		c.Emit(driver.Accepted{})
+		c.joinEarly()
 	}
 }
 
@@ -163,7 +166,23 @@ func (c *Conversation) EndTurn(err error) {
 	case t.interrupted:
 		err = nil
 	}
-	c.Emit(driver.TurnEnded{Err: err})
+	c.Emit(driver.TurnEnded{Err: err, Background: c.background})
+}
+
+// SetBackground says whether work goes on that outlasts a turn. If that ends between turns, the supervisor hears of it.
+func (c *Conversation) SetBackground(on bool) {
+	if c.background && !on && c.turn == nil {
+		c.Emit(driver.TurnEnded{})
+	}
+	c.background = on
+}
+
+// Alive notes a sign of life that has nothing to show. One may come with every token, so few are passed on.
+func (c *Conversation) Alive() {
+	if time.Since(c.lastAlive) > 200*time.Millisecond {
+		c.lastAlive = time.Now()
+		c.Emit(driver.Did{})
+	}
 }
 
 // After runs f under the lock after a delay, unless the agent has exited by then.
@@ -173,6 +192,10 @@ func (c *Conversation) After(delay time.Duration, f func()) {
 
 func (c *Conversation) interrupt() {
 	t := c.turn
+	if t == nil && c.background {
+		c.protocol.Cancel()
+		c.denyHeld()
+	}
 	if t == nil || t.interrupted {
 		return
 	}
