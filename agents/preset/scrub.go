@@ -3,6 +3,9 @@ package preset
 import (
 	"slices"
 	"strings"
+
+	"fanout/agents/driver/claude"
+	"fanout/internal/proc"
 )
 
 // Scrub returns env without the variables by which a calling agent marks its own
@@ -13,11 +16,21 @@ func Scrub(env []string) []string {
 		return slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, prefix) })
 	}
 	inGemini, inClaude := has("GEMINI_CLI=") || has("GEMINI_CLI_IN_SHELL="), has("CLAUDECODE=")
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+	return slices.DeleteFunc(withClaudeToken(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		// Git's variables are the user's own, unless the agent that sets them is the caller.
 		return marksSession(name) || inGemini && overridesGitConfig(name) || inClaude && entry == "GIT_EDITOR=true"
 	})
+}
+
+// withClaudeToken returns a copy of env in which the stand-in for Claude Code's token has the token's own name.
+func withClaudeToken(env []string) []string {
+	const name = "CLAUDE_CODE_OAUTH_TOKEN"
+	rest := slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, claude.TokenVar+"=") })
+	if token := proc.Getenv(env, claude.TokenVar); token != "" && proc.Getenv(env, name) == "" {
+		return proc.Setenv(rest, name+"="+token)
+	}
+	return rest
 }
 
 func marksSession(name string) bool {

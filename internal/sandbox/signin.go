@@ -25,7 +25,7 @@ var (
 	Claude = Secrets{
 		paths: `~/.claude.json ~/.claude/.credentials.json ~/.claude/backups
 			$CLAUDE_CONFIG_DIR/.claude.json $CLAUDE_CONFIG_DIR/.credentials.json $CLAUDE_CONFIG_DIR/backups`,
-		variables: `ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_FOUNDRY_API_KEY CLAUDE_CODE_OAUTH_TOKEN`,
+		variables: `ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_FOUNDRY_API_KEY CLAUDE_CODE_OAUTH_TOKEN FANOUT_CLAUDE_TOKEN`,
 	}
 	Codex = Secrets{
 		paths:     `~/.codex/auth.json ~/.codex/.credentials.json $CODEX_HOME/auth.json $CODEX_HOME/.credentials.json`,
