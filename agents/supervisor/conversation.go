@@ -250,8 +250,9 @@ func (h *session) readCount() int {
 }
 
 func (h *session) interrupt() {
-	if h.worker != nil && h.busy && !h.interrupted {
-		h.interrupted, h.held = true, nil
+	// Between turns this stops the subagents.
+	if h.worker != nil && (h.busy || h.background) && !h.interrupted {
+		h.interrupted, h.held = h.busy, nil
 		h.noteError(h.worker.Interrupt())
 	}
 }

@@ -37,6 +37,10 @@ func (h *session) handle(event driver.Event) {
 		}
 	case driver.Accepted:
 		h.accepted()
+		// Background work may start a turn by itself.
+		if h.overBudget {
+			h.interrupt()
+		}
 	case driver.Heard:
 		h.heard()
 	case driver.Said:

@@ -54,7 +54,10 @@ func (p *protocol) steer(kind, text string) string {
 
 // shown notes that the model is about to see a message.
 func (p *protocol) shown(id string) {
-	p.Accept()
+	// A prompt that joins a turn under way has no other receipt.
+	if _, running := p.turns[p.thread]; running {
+		p.Accept()
+	}
 	if strings.HasPrefix(id, steeredID) {
 		p.Emit(driver.Heard{})
 	}
