@@ -28,8 +28,9 @@ func (o Owner) Mark(env []string) []string { return Setenv(env, markName+"="+str
 // Owned reports whether one of our own processes started this one, at any remove.
 func Owned() bool { return os.Getenv(markName) != "" }
 
-func ownerOf(pid int) Owner {
-	for entry := range bytes.SplitSeq(environment(pid), []byte{0}) {
+// markOf reads the mark in a process's environment.
+func markOf(pid int) Owner {
+	for entry := range bytes.SplitSeq(readEnvironment(pid), []byte{0}) {
 		if mark, ok := bytes.CutPrefix(entry, []byte(markName+"=")); ok {
 			return Owner(mark)
 		}
@@ -39,6 +40,7 @@ func ownerOf(pid int) Owner {
 
 // Thaw lets those of the owner's processes that have been stopped go on.
 func (o Owner) Thaw() {
+	ownerOf := owners()
 	for _, pid := range pids() {
 		if ownerOf(pid) == o {
 			_ = syscall.Kill(pid, syscall.SIGCONT)
@@ -75,7 +77,7 @@ func (o Owner) End() {
 // family lists the live processes of the owner. One that bears another
 // owner's mark is that owner's, and so is all beneath it.
 func (o Owner) family(known map[ID]bool) []ID {
-	table := processes()
+	ownerOf, table := owners(), processes()
 	self := table[os.Getpid()]
 	verdicts := map[int]bool{}
 	var belongs func(pid int) bool
@@ -115,15 +117,19 @@ func Start(cmd *exec.Cmd) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
-	if !adopting {
-		return cmd.Start()
+	if adopting {
+		starting.Lock()
+		defer starting.Unlock()
 	}
-	starting.Lock()
-	defer starting.Unlock()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	started[cmd.Process.Pid] = true
+	if adopting {
+		started[cmd.Process.Pid] = true
+	}
+	if marksAreHidden {
+		trackSession(cmd.Process.Pid, Owner(Getenv(cmd.Env, markName)))
+	}
 	return nil
 }
 

@@ -50,6 +50,7 @@ func (id ID) Signal(signal syscall.Signal) {
 // Strangers lists the processes that none of ours started, and whose arguments and working directory pass a test each.
 func Strangers(runs func(args []string) bool, in func(dir string) bool) (found []ID) {
 	self, _ := inspect(os.Getpid())
+	ownerOf := owners()
 	for _, pid := range pids() {
 		if !runs(arguments(pid)) {
 			continue

@@ -58,6 +58,8 @@ func (s Shell) Run(ctx context.Context, command string) error {
 	return err
 }
 
+const daemonOwner Owner = "daemon"
+
 // Daemon prepares another copy of this program that outlives its terminal.
 // The files become its descriptors 3 and up; start it with Start.
 func Daemon(dir string, env []string, files []*os.File, args ...string) (*exec.Cmd, error) {
@@ -74,7 +76,7 @@ func Daemon(dir string, env []string, files []*os.File, args ...string) (*exec.C
 	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir = dir
-	cmd.Env = Owner("daemon").Mark(env)
+	cmd.Env = daemonOwner.Mark(env)
 	cmd.ExtraFiles = files
 	return cmd, nil
 }

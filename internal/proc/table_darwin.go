@@ -67,5 +67,5 @@ func workingDirs(selection ...string) []string {
 	return dirs
 }
 
-// macOS hands orphans to launchd, so there they are found by their mark alone.
+// macOS hands orphans to launchd, so there they are found by their mark or their session.
 func adoptOrphans() {}
