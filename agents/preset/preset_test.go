@@ -46,7 +46,7 @@ func TestNativeNamesTheConversation(t *testing.T) {
 
 func TestScrub(t *testing.T) {
 	keys := []string{"ANTHROPIC_API_KEY=k", "CLAUDE_CODE_OAUTH_TOKEN=k", "CLAUDE_CODE_USE_BEDROCK=1", "CODEX_HOME=/c", "GEMINI_CLI_HOME=/g"}
-	git := []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.hooksPath", "GIT_CONFIG_VALUE_0=", "GIT_CONFIG_NOSYSTEM=1"}
+	git := []string{"GIT_CONFIG_SYSTEM=/dev/null", "GIT_CONFIG_NOSYSTEM=1"}
 	for name, c := range map[string]struct{ kept, dropped []string }{
 		"a person": {slices.Concat(keys, git, []string{"GIT_EDITOR=true"}), nil},
 		"claude":   {slices.Concat(keys, git), []string{"CLAUDECODE=1", "CLAUDE_CODE_SIMPLE=1", "CLAUDE_CODE_MESSAGING_TOKEN=t", "GIT_EDITOR=true"}},

@@ -44,7 +44,7 @@ func marksSession(name string) bool {
 	return false
 }
 
+// What Gemini adds by GIT_CONFIG_COUNT is gone already: git.Environ keeps only the user's identity of that.
 func overridesGitConfig(name string) bool {
-	return name == "GIT_CONFIG_COUNT" || name == "GIT_CONFIG_SYSTEM" || name == "GIT_CONFIG_NOSYSTEM" ||
-		strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
+	return name == "GIT_CONFIG_SYSTEM" || name == "GIT_CONFIG_NOSYSTEM"
 }

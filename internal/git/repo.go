@@ -158,10 +158,10 @@ func absolute(base, path string) string {
 }
 
 // Environ is our environment without what ties git to one repository, which a hook would leak
-// to all that we start. The names are those of git rev-parse --local-env-vars.
+// to all that we start. The names are those of git rev-parse --local-env-vars, but for GIT_CONFIG_COUNT.
 func Environ() []string {
-	return proc.Unsetenv(os.Environ(), "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS",
-		"GIT_CONFIG_COUNT", "GIT_OBJECT_DIRECTORY", "GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE",
+	return proc.Unsetenv(keepIdentity(os.Environ()), "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS",
+		"GIT_OBJECT_DIRECTORY", "GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE",
 		"GIT_GRAFT_FILE", "GIT_INDEX_FILE", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_PREFIX",
 		"GIT_INTERNAL_SUPER_PREFIX", "GIT_SHALLOW_FILE", "GIT_COMMON_DIR", "GIT_QUARANTINE_PATH", "GIT_REFLOG_ACTION")
 }
