@@ -63,6 +63,9 @@ type Order struct {
 	Wishes Wishes  `json:"wishes,omitzero"`
 	// Handoffs are the reports of the tasks that it is after.
 	Handoffs []Handoff `json:"handoffs,omitempty"`
+	// Others and CommitStyle are for its brief.
+	Others      Others      `json:"others,omitzero"`
+	CommitStyle CommitStyle `json:"commit_style,omitzero"`
 	// QuestOffset is where the quest log stood as the attempt began. No report before it counts.
 	QuestOffset int64 `json:"quest_offset"`
 }

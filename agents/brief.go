@@ -23,11 +23,15 @@ func (o Order) Brief(tools, confined bool) string {
 		}
 	}
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())
+	if context := strings.TrimSpace(o.Settings.Context); context != "" {
+		fmt.Fprintf(&b, "\n## Context\n\n%s\n", context)
+	}
 	if task.Resident() {
 		b.WriteString(residentRules(task, tools))
 		if confined {
 			b.WriteString(sandboxRule + "\n")
 		}
+		section("Landing", o.landing())
 		return b.String()
 	}
 	scope := o.scope(confined)
@@ -37,7 +41,9 @@ func (o Order) Brief(tools, confined bool) string {
 	section("Scope", scope)
 	section("Acceptance", task.Acceptance)
 	section("Checks, which are run on your work before it is believed", task.Checks)
+	section("Landing", o.landing())
 	section("Attached files", task.Attach)
+	section("Other tasks of this run, which are not yours to do", o.Others.lines())
 	var handoffs []string
 	for _, dep := range o.Handoffs {
 		handoffs = append(handoffs, dep.String())
@@ -78,6 +84,9 @@ func (o Order) scope(confined bool) []string {
 			fmt.Sprintf("You work in a git worktree of your own, the current directory, on branch %s. Stay in it, and on it.", task.Branch),
 			"You may commit; whatever you leave uncommitted is committed for you. "+forbidden)
 	}
+	if task.Folder != "" {
+		scope = append(scope, fmt.Sprintf("The user asked for this from the folder %q, so a path in the task may start there. You start at the top of the repository.", task.Folder))
+	}
 	if o.Slice != "" {
 		scope = append(scope, "Your slice of the work: "+o.Slice)
 	}
@@ -85,6 +94,17 @@ func (o Order) scope(confined bool) []string {
 		scope = append(scope, "Change only these paths (gitignore syntax): "+strings.Join(task.Paths, ", "))
 	}
 	return append(scope, "If you start a server, use the ten ports from $FANOUT_PORT up.")
+}
+
+// landing says what the task's work must be like to land.
+func (o Order) landing() (lines []string) {
+	if !o.Task.Commits() {
+		return nil
+	}
+	if gate := o.Settings.Gate; gate != "" {
+		lines = append(lines, "Your work lands only if this gate passes on it, merged with "+o.Settings.Target+": "+gate)
+	}
+	return append(lines, o.CommitStyle.lines()...)
 }
 
 // residentRules tells a resident worker how it differs from a worker with one task.
@@ -118,10 +138,11 @@ func (o Order) reporting(tools bool) string {
 		how += "\nWith `done`, give a verdict and your evidence, a line for each finding (as a command: `--verdict PASS --evidence \"...\"`). " +
 			"It is PASS if what is under Acceptance holds, and ISSUES if you found problems. A report with no verdict does not count.\n"
 	}
-	return fmt.Sprintf(`
-## Reporting
-
-The task is not done until you report it, as the last thing that you do. %s
+	how = "\n## Reporting\n\nThe task is not done until you report it, as the last thing that you do. " + how
+	if tools {
+		return how + "\nIf you have no such tools, run `git fanout done \"SUMMARY\"`, or the same with `blocked` or `ask`.\n"
+	}
+	return fmt.Sprintf(`%s
 If that does not work, close your final message with one of these instead, filled in:
 
 %s

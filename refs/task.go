@@ -131,6 +131,8 @@ type Task struct {
 	Spec
 	// Earlier gives the run of each task in After that is not in this one.
 	Earlier map[string]string `json:"earlier,omitempty"`
+	// Folder is where in the checkout the user stood, if not at its top.
+	Folder string `json:"folder,omitempty"`
 	// Joined is the id of the request that added it to a run which had begun.
 	Joined string `json:"joined,omitempty"`
 

@@ -99,3 +99,6 @@ func Strictest(tasks []Task) (mode settings.Sandbox) {
 func (r *Run) Joinable() bool {
 	return r.Swarm == nil && r.Pipeline == nil && r.Lineage == nil && !slices.ContainsFunc(r.Tasks, (*Task).Resident)
 }
+
+// Commits reports whether the task's worker may make commits that land.
+func (t *Task) Commits() bool { return !t.ReadOnly && !t.InPlace() && t.Step == nil }

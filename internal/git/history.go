@@ -45,6 +45,28 @@ func (r *Repo) CommitsTouching(paths []string, tip OID, others ...OID) ([]Commit
 	return r.list(append(append(span(tip, others), "--first-parent", "--"), paths...))
 }
 
+// Recent lists up to count commits, parents first. They end at the newest along tip's first parents that has no line starting with skip.
+func (r *Repo) Recent(tip OID, skip string, count int) ([]Commit, error) {
+	newest, err := r.command("rev-list", "--max-count=1", "--first-parent", "--invert-grep", "--basic-regexp", "--grep=^"+skip, string(tip)).oid()
+	if newest == "" || err != nil {
+		return nil, err
+	}
+	// Sorting by topology would read all of history, so that is done to only these.
+	chosen, err := r.command("rev-list", "--max-count="+strconv.Itoa(count), string(newest)).text()
+	if err != nil {
+		return nil, err
+	}
+	return r.list(append([]string{"--no-walk=unsorted"}, strings.Fields(chosen)...))
+}
+
+// CommitTemplate is the path that commit.template names, if it is set.
+func (r *Repo) CommitTemplate() string {
+	if path, _ := r.command("config", "--type=path", "commit.template").text(); path != "" {
+		return absolute(r.Dir, path)
+	}
+	return ""
+}
+
 // Stranded lists the commits under tip that no ref holds.
 func (r *Repo) Stranded(tip OID) (commits []Commit, err error) {
 	err = retryOnRace(func() (err error) {

@@ -81,6 +81,15 @@ func (r *Repo) EntryAt(commit OID, name string) Entry {
 	return read[0][base]
 }
 
+// TopNames lists what a commit has at its top, which is nothing if it cannot be read.
+func (r *Repo) TopNames(commit OID) []string {
+	read, err := r.readTrees([]OID{commit + "^{tree}"})
+	if err != nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(read[0]))
+}
+
 // Files returns all the files under a tree by path, reading each level in one exchange.
 func (r *Repo) Files(tree OID) (map[string]Entry, error) {
 	files := map[string]Entry{}

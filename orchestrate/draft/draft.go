@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -197,7 +196,7 @@ func assemble(p *project.Project, chosen settings.Settings, specs []refs.Spec, s
 			return nil, fault.Input(where.broken)
 		}
 		d.Run.Settings = where.settings
-		d.noteFolder(p.Repo.Dir)
+		d.noteFolder(p.Folder, tasks[where])
 	}
 	if err := errors.Join(checkHosts(d), d.linkEarlier(p)); err != nil {
 		return d, err
@@ -290,11 +289,13 @@ func (d *Draft) noteInstall(where *site, tasks []*refs.Task) {
 	}
 }
 
-// noteFolder says so if the command was typed below the top of the checkout.
-func (d *Draft) noteFolder(top string) {
-	here, _ := project.RealPath(".")
-	if below, err := filepath.Rel(top, here); err == nil && below != "." && filepath.IsLocal(below) {
-		d.Notices = append(d.Notices, fmt.Sprintf("tasks, checks and the gate run at the top of the repository, not in %s", below))
+// noteFolder tells the user and the tasks' workers if the command was typed below the top of the checkout.
+func (d *Draft) noteFolder(folder string, tasks []*refs.Task) {
+	if folder != "" {
+		d.Notices = append(d.Notices, "tasks, checks and the gate run at the top of the repository, not in "+folder)
+	}
+	for _, task := range tasks {
+		task.Folder = folder
 	}
 }
 

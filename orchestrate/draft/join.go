@@ -188,7 +188,7 @@ func gemIn(p *project.Project, run *refs.Run, written string) (string, error) {
 func (d *Draft) fitGem(p *project.Project, name string, tasks []*refs.Task, explicit bool) error {
 	where := &site{Project: p, settings: *d.Run.SettingsOf(tasks[0])}
 	if name == "" {
-		d.noteFolder(p.Repo.Dir)
+		d.noteFolder(p.Folder, tasks)
 	} else {
 		other, err := project.OpenGem(d.Run.Gems[name].Home.Root)
 		if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -100,10 +101,29 @@ func (e *Engine) permitRun(call *Call, run *refs.Run) error {
 	for _, task := range run.Tasks {
 		task.Review = task.Review || !residents && parent.Review
 	}
+	if err := keepReviewer(&above.Settings, parent, run); err != nil {
+		return err
+	}
 	if err := keepSandbox(&above.Settings, run, call.Confined); err != nil {
 		return err
 	}
 	return e.keepApprovals(run, parent, call.Confined)
+}
+
+// keepReviewer refuses a run by which a worker's changes would go round its reviewer.
+func keepReviewer(own *settings.Settings, parent *refs.Task, run *refs.Run) error {
+	reviewer := cmp.Or(parent.Reviewer, own.Reviewer)
+	for _, task := range run.Tasks {
+		if reviewer == "" || task.ReadOnly || task.Step != nil || task.Resident() {
+			continue
+		}
+		known, defined := own.Agents[reviewer], run.SettingsOf(task).Agents[reviewer]
+		if task.Reviewer != reviewer || !slices.Equal(defined.Command, known.Command) || defined.Protocol != known.Protocol {
+			return fmt.Errorf("a worker's tasks face its own reviewer, %s, as its run defines that; leave out reviewer", reviewer)
+		}
+		task.ReviewerSandbox = cmp.Or(task.ReviewerSandbox, parent.ReviewerSandbox)
+	}
+	return nil
 }
 
 // checkSpawned refuses a run if the first worker of its line has started enough.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -38,6 +39,9 @@ func setupFailed(why string) lifecycle.NotStarted {
 
 func (e *Engine) spawnPrepare(task *refs.Task, site jobs.Site, launch Launch) {
 	order := agents.Order{Task: *task.Clone(), Wishes: e.wishes(task)}
+	if task.Prompt != "" {
+		order.Others = agents.OthersOf(task, e.board[task.Run], slices.Collect(maps.Keys(e.working)))
+	}
 	var held []*refs.Task
 	for _, key := range task.Deps() {
 		dep := e.board.Task(key)

@@ -33,6 +33,8 @@ type Jobs struct {
 	attended chan struct{}
 	// green holds, by run, the trees that have passed its gates.
 	green sync.Map
+	// styles holds how the commits of each run's gems are worded, as a function that reads that once.
+	styles sync.Map
 	// unfinished holds the runs for whose sake the hooks and their marker are there.
 	unfinished   map[string]bool
 	unfinishedMu sync.Mutex

@@ -2,6 +2,8 @@ package jobs
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"fanout/agents"
 	"fanout/agents/quest"
@@ -31,6 +33,9 @@ func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held 
 	order.Attempt = agents.Latest(j.home, &order.Task)
 	order.Gem, order.Format = j.homeOf(site), j.Repo(ctx, site).Format()
 	order.Settings = site.Settings
+	if order.Task.Commits() && order.Task.Prompt != "" {
+		order.CommitStyle = j.commitStyle(ctx, site)
+	}
 	if order.Task.WithReviewer() {
 		order = order.ForReviewer()
 	}
@@ -63,3 +68,18 @@ func chooseBase(target merge.Target, held []refs.Task) (started lifecycle.Starte
 	started.Base, conflicts, err = target.Stack(started.Target, changes)
 	return started, conflicts, err
 }
+
+// commitStyle is worked out for the first of a run's tasks to need it. The others wait for that, so no one task's end cuts it short.
+func (j *Jobs) commitStyle(ctx context.Context, site Site) agents.CommitStyle {
+	read, _ := j.styles.LoadOrStore([2]string{site.Run, site.Home.GitDir}, sync.OnceValue(func() agents.CommitStyle {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), styleWait)
+		defer cancel()
+		repo := j.Repo(ctx, site)
+		tip, _ := repo.Tip(site.Settings.Target)
+		return agents.ReadCommitStyle(repo, tip)
+	}))
+	return read.(func() agents.CommitStyle)()
+}
+
+// styleWait is how long a start may be held up for it.
+const styleWait = 3 * time.Second

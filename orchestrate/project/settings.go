@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,7 +46,7 @@ func (p *Project) inherited() (*settings.Settings, error) {
 	}
 	base.Machines = user.Machines
 	if parent != nil {
-		base.Approval = parent.Approval
+		base.Approval, base.Reviewer = parent.Approval, cmp.Or(parent.Reviewer, base.Reviewer)
 	}
 	base.Agents = maps.Clone(base.Agents)
 	for name, agent := range base.Agents {
