@@ -78,6 +78,9 @@ func (j *judge) write(name string) error {
 	if err != nil && j.leadsTo(name, j.temporary) {
 		j.allow(editing, "%s is a temporary file", show(name))
 		return nil
+	} else if err != nil && j.leadsTo(name, agentsPlan) {
+		j.allow(editing, "%s is the agent's own plan", show(name))
+		return nil
 	} else if err != nil {
 		return err
 	}

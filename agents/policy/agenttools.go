@@ -16,7 +16,8 @@ import (
 const (
 	// quietTools touch only the conversation, and the worker's own background tasks.
 	quietTools = `skill activateskill slashcommand enterplanmode exitplanmode think todoread todowrite websearch googlewebsearch codesearch
-		taskstop taskoutput killshell killbash bashoutput readbash stopbash listbash lsp sleep schedulewakeup croncreate crondelete cronlist`
+		taskstop taskoutput killshell killbash bashoutput readbash stopbash listbash lsp sleep schedulewakeup croncreate crondelete cronlist
+		listagents reportfindings`
 	// confinedTools are harmless once the sandbox bounds what they can read and write.
 	confinedTools = `webfetch fetch read search edit delete move list ls glob grep readfile readmanyfiles writefile replace patch applypatch
 		multiedit notebookread view viewimage agent task sendmessage monitor savememory externaldirectory

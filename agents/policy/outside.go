@@ -113,7 +113,13 @@ const skillFolders = `~/.agents/skills ~/.claude/skills ~/.claude/plugins/cache 
 
 // agentsOwn also covers the files in which Claude Code keeps a long output.
 func agentsOwn(path string) bool {
-	return withinAny(path, skillFolders) || withinAny(path, "~/.claude/projects $CLAUDE_CONFIG_DIR/projects") && through(path, "tool-results")
+	return withinAny(path, skillFolders) || agentsPlan(path) ||
+		withinAny(path, "~/.claude/projects $CLAUDE_CONFIG_DIR/projects") && through(path, "tool-results")
+}
+
+// agentsPlan reports whether a path is where Claude Code writes in plan mode.
+func agentsPlan(path string) bool {
+	return filepath.Ext(path) == ".md" && withinAny(path, "~/.claude/plans $CLAUDE_CONFIG_DIR/plans")
 }
 
 // withinAny reports whether a path is in one of a list of folders. One that holds the home folder does not count.

@@ -75,6 +75,7 @@ type bench struct {
 	preset.Preset
 	root, home string
 	launch     driver.Launch
+	provider   *mockmodel.Model
 	model      *mockmodel.Conversation
 }
 
@@ -96,7 +97,7 @@ func newBench(t *testing.T, p preset.Preset) *bench {
 	server := httptest.NewServer(model)
 	t.Cleanup(server.Close)
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	b := &bench{T: t, Preset: p, root: root, home: filepath.Join(root, "home"), model: model.Script(marker)}
+	b := &bench{T: t, Preset: p, root: root, home: filepath.Join(root, "home"), provider: model, model: model.Script(marker)}
 	b.check(err)
 	env, err := agentcli.Env(b.home, server.URL)
 	b.check(err)

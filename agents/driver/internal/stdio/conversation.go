@@ -110,6 +110,7 @@ func (c *Conversation) Interrupt() error {
 func (c *Conversation) Close() {
 	c.locked(func() {
 		c.interrupt()
+		c.background = false // Its end is no news now.
 		c.shutDown(syscall.SIGTERM)
 	})
 }
