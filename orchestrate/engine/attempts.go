@@ -145,6 +145,9 @@ func (e *Engine) attend(task *refs.Task) {
 		return func() {
 			delete(e.attempts, task)
 			e.Move(task, lifecycle.Ended{Outcome: outcome, Rework: site.Settings.Rework})
+			if r := e.runs[task.Run]; launch.Inline == nil {
+				r.ended[task] = r.version
+			}
 			if launch.Ended != nil {
 				launch.Ended(outcome)
 			}

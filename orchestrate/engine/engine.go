@@ -177,7 +177,8 @@ func (e *Engine) plan() {
 		world := schedule.World{Board: e.board, Open: e.open, Spent: e.spent()}
 		moves, landing := schedule.Next(world)
 		for _, move := range moves {
-			if e.working[move.Task] != nil {
+			_, starts := move.Event.(lifecycle.Start)
+			if e.working[move.Task] != nil || starts && e.runs[move.Task.Run].ended[move.Task] > 0 {
 				continue
 			}
 			e.Move(move.Task, move.Event)

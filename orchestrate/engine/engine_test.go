@@ -155,6 +155,7 @@ func TestRandomRequestsAndKills(t *testing.T) {
 						nil, nil, request.Sync{}, request.Stop{}, request.Stop{Selection: one}, request.Resume{}, request.Resume{},
 						request.Retry{Selection: one}, request.Retry{Selection: one, Fresh: true},
 						request.Merge{Selection: one}, request.Drop{Selection: one}, request.Undo{Selection: one},
+						request.Tell{Task: one.Keys[0], Text: "more"},
 					}
 					if asked := choices[random.IntN(len(choices))]; asked == nil {
 						w.start()

@@ -140,11 +140,14 @@ func (w *world) CheckBranches(context.Context, jobs.Site, []refs.Task, bool) err
 func (w *world) Unaudited(context.Context) []jobs.Site                             { return nil }
 func (w *world) Audit(context.Context, jobs.Site) ([]merge.Fate, error)            { return nil, nil }
 
-func (w *world) Prepare(ctx context.Context, _ jobs.Site, _ agents.Order, _ []refs.Task, _ func(*agents.Order) error) (lifecycle.Event, error) {
+func (w *world) Prepare(ctx context.Context, _ jobs.Site, order agents.Order, _ []refs.Task, _ func(*agents.Order) error) (lifecycle.Event, error) {
 	if !w.step(ctx, "prepare") {
 		return nil, ctx.Err()
 	}
 	defer w.mu.Unlock()
+	if stored := w.stored(order.Task.Key()); stored != nil && stored.AttemptOpen {
+		w.t.Errorf("the files of an attempt of %s were replaced while that was open on record", stored.ID)
+	}
 	return lifecycle.Started{Base: "00"}, nil
 }
 

@@ -30,6 +30,8 @@ type run struct {
 	// version counts its changes, and stored those on record. changed holds each task that is not, by its last change.
 	version, stored int
 	changed         map[*refs.Task]int
+	// ended holds those whose attempt is still open on record. A new engine would need its files, which the next attempt replaces.
+	ended map[*refs.Task]int
 	// next is what the next save is to do besides.
 	next jobs.Snapshot
 	// since is when its unsaved changes began, and due when a turn will next be taken for them.
@@ -68,7 +70,7 @@ func (e *Engine) admit(runs ...jobs.Loaded) {
 		if !loaded.Own {
 			continue
 		}
-		r := &run{Run: loaded.Run, env: loaded.Env, saved: &refs.Run{Tip: loaded.Tip}, changed: map[*refs.Task]int{}}
+		r := &run{Run: loaded.Run, env: loaded.Env, saved: &refs.Run{Tip: loaded.Tip}, changed: map[*refs.Task]int{}, ended: map[*refs.Task]int{}}
 		e.runs[r.ID] = r
 		r.CopyTo(r.saved, r.Tasks)
 		for _, task := range r.Tasks {

@@ -149,6 +149,8 @@ func (e *Engine) saveEnded(r *run, snapshot jobs.Snapshot, version int, err erro
 		return
 	}
 	r.stored = version
-	maps.DeleteFunc(r.changed, func(_ *refs.Task, last int) bool { return last <= version })
+	for _, unsaved := range []map[*refs.Task]int{r.changed, r.ended} {
+		maps.DeleteFunc(unsaved, func(_ *refs.Task, last int) bool { return last <= version })
+	}
 	e.publish(r, snapshot.Changed)
 }

@@ -15,7 +15,10 @@ func (e *Engine) tell(call *Call, asked request.Tell) {
 				e.Ask(task, refs.Asked{Verb: refs.Tell, Text: asked.Text})
 			}
 			e.whenSettled(tasks, func() {
-				call.Reply(Filter(tasks, func(task *refs.Task) bool { return !task.Status.Finished() }), nil)
+				taken := Filter(tasks, func(task *refs.Task) bool { return !task.Status.Finished() })
+				// Its worker starts again only once the end of its last attempt is on record.
+				changes := e.flush(tasks)
+				e.When(func() bool { return changes.saved() || changes.trouble() != nil }, func() { call.Reply(taken, nil) })
 			})
 		})
 	})
