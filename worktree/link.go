@@ -94,8 +94,9 @@ func (p Pool) makeLinks(folder string) error {
 }
 
 func (p Pool) removeLinks() {
-	if target := readLink(p.links()); p.hasLinks() {
-		_ = os.Remove(p.links())
+	// The link goes last, since after a kill only it leads to the folder.
+	if target := readLink(p.links()); filepath.Base(target) == p.name() {
 		_ = os.RemoveAll(target)
+		_ = os.Remove(p.links())
 	}
 }
