@@ -49,13 +49,20 @@ func (h Host) command(ctx context.Context, args ...string) *exec.Cmd {
 		env, line = os.Environ(), slices.Concat([]string{
 			"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15", "-o", "ControlMaster=auto",
 			"-o", "ControlPersist=20", "-o", "ControlPath=" + layout.UserRuntime() + "/ssh-" + layout.Digest(strings.Join(h.SSH, "\x00")),
-		}, h.SSH, []string{strings.Join(args, " ")})
+		}, h.SSH, []string{inLoginShell(strings.Join(args, " "))})
 	}
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
 	cmd.Env = proc.Owner("link").Mark(env)
 	cmd.Dir = "/"
 	cmd.WaitDelay = time.Second
 	return cmd
+}
+
+// inLoginShell gives a command the PATH that the user has when they log in, which ssh does not, and after that the one that ssh gives.
+// The line is one that any shell can start, and only a shell that reads sh's syntax runs the command.
+func inLoginShell(command string) string {
+	const choose = `case $SHELL in */bash|*/zsh|*/ksh) login=$SHELL;; *) login=/bin/sh;; esac; exec "$login" -lc "$0" "$login" "$PATH"`
+	return "exec /bin/sh -c " + text.Quote(choose) + " " + text.Quote(`PATH=$PATH:$1; exec `+command)
 }
 
 // shellWord quotes an argument for the host's shell, which is left to expand a leading "~/".
@@ -162,19 +169,36 @@ func (l *link) ask(r request) (*wire.Conn, error) {
 	return conn, conn.Send(r)
 }
 
-// Probe returns why a host cannot take work, if it cannot.
-func (h Host) Probe(ctx context.Context) error {
+// Probe returns those of some programs that a worker on the host would not find, or else why it cannot take work.
+func (h Host) Probe(ctx context.Context, programs []string) (missing []string, err error) {
 	if err := (layout.Home{}).MakeRuntime(); err != nil {
-		return err
+		return nil, err
 	}
 	if h.Slurm {
 		if _, err := h.output(ctx, "sinfo", "--noheader"); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	l, err := h.dial(ctx, h.Binary, ServeCommand)
-	if err == nil {
-		l.close()
+	if err != nil {
+		return nil, err
 	}
-	return err
+	defer l.close()
+	if len(programs) == 0 {
+		return nil, nil
+	}
+	asked := request{Op: opMissing, Programs: programs}
+	if slices.Contains(h.Env, "PATH") {
+		asked.Env = []string{"PATH=" + os.Getenv("PATH")}
+	}
+	conn, err := l.ask(asked)
+	var answer reply
+	if err == nil {
+		_ = conn.SetDeadline(time.Now().Add(greetingWait))
+		answer, err = receive(conn)
+	}
+	if err != nil {
+		return nil, h.explain(err, "")
+	}
+	return answer.Missing, nil
 }

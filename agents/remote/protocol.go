@@ -86,17 +86,20 @@ const (
 	opFiles   op = "files"
 	// opForget says that all has arrived.
 	opForget op = "forget"
+	// opMissing is answered with those of some programs that are not installed.
+	opMissing op = "missing"
 )
 
 type request struct {
 	Op op `json:"op"`
 	// Dir and Name say which repository on the host.
-	Dir    string       `json:"dir"`
-	Name   string       `json:"name"`
-	Order  agents.Order `json:"order"`
-	Env    []string     `json:"env,omitempty"`
-	Start  *start       `json:"start,omitempty"`
-	Target git.OID      `json:"target,omitempty"`
+	Dir      string       `json:"dir"`
+	Name     string       `json:"name"`
+	Order    agents.Order `json:"order"`
+	Env      []string     `json:"env,omitempty"`
+	Start    *start       `json:"start,omitempty"`
+	Target   git.OID      `json:"target,omitempty"`
+	Programs []string     `json:"programs,omitempty"`
 }
 
 // start is what an attempt needs on a host besides its order and its commits.
@@ -114,6 +117,8 @@ type reply struct {
 	Begun bool      `json:"begun,omitempty"`
 	Lost  bool      `json:"lost,omitempty"`
 	Has   []git.OID `json:"has,omitempty"`
+
+	Missing []string `json:"missing,omitempty"`
 
 	State *agents.State `json:"state,omitempty"`
 	Lines []quest.Line  `json:"lines,omitempty"`

@@ -145,8 +145,10 @@ func (p *proxy) connect() (*link, error) {
 	if !p.host.Slurm {
 		return p.host.dial(ctx, p.host.Binary, ServeCommand)
 	}
+	// A listing from before this, or before the job was submitted, would lack a job that is there.
+	since := time.Now()
 	for pause, submitted := 100*time.Millisecond, p.state.Sent; ; pause = min(pause*3/2, 15*time.Second) {
-		found, err := p.host.findJob(ctx, p.jobName())
+		found, err := p.host.findJob(ctx, p.jobName(), since)
 		switch {
 		case err != nil:
 			return nil, err
@@ -166,6 +168,7 @@ func (p *proxy) connect() (*link, error) {
 		default:
 			p.setNotice(found.String())
 		}
+		since = time.Now()
 		stop := p.stopping.Done()
 		if p.stopping.Err() != nil {
 			stop = nil

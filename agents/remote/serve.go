@@ -6,13 +6,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
 
+	"fanout/internal/disk"
 	"fanout/internal/layout"
+	"fanout/internal/proc"
 	"fanout/internal/wire"
 )
 
@@ -110,6 +113,13 @@ func serveStream(conn *wire.Conn, forgotten func()) error {
 	var r request
 	if err := conn.Receive(&r); err != nil {
 		return err
+	}
+	if r.Op == opMissing {
+		return conn.Send(reply{Missing: slices.DeleteFunc(r.Programs, func(program string) bool {
+			path, err := proc.LookPath(proc.Setenv(os.Environ(), r.Env...), program)
+			// A relative path is of a worktree that is not there yet.
+			return err == nil && (!filepath.IsAbs(path) || disk.Exists(path))
+		})})
 	}
 	g, err := newGuest(r)
 	if err != nil {

@@ -4,24 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"fanout/internal/text"
 )
 
 // job is a Slurm job as squeue shows it. One that Slurm has forgotten has no id.
 type job struct{ id, state, reason string }
-
-// findJob looks a job up by its name, which is all that a proxy that was killed needs to remember.
-func (h Host) findJob(ctx context.Context, name string) (job, error) {
-	listing, err := h.output(ctx, "squeue", "--noheader", "--states=all", "--name="+name, "--format=job|%i|%T|%r")
-	for line := range strings.SplitSeq(listing, "\n") {
-		if fields := strings.Split(line, "|"); len(fields) == 4 && fields[0] == "job" {
-			return job{fields[1], fields[2], fields[3]}, nil
-		}
-	}
-	return job{}, err
-}
 
 // submit queues a job that serves one attempt. It is never requeued, since its worker may have written.
 func (h Host) submit(ctx context.Context, name string) error {

@@ -52,7 +52,8 @@ func printHosts(c *cli.Context, hosts []draft.HostInfo) error {
 	return result(c, map[string]any{"hosts": hosts}, func(page *render.Page) {
 		var rows [][]string
 		for _, host := range hosts {
-			rows = append(rows, []string{host.Name, host.Kind, text.Count(host.Jobs, "job"), cmp.Or(host.Detail, "reachable")})
+			fit := "reachable, with " + cmp.Or(strings.Join(host.Agents, ", "), "no agent: it can only run commands")
+			rows = append(rows, []string{host.Name, host.Kind, text.Count(host.Jobs, "job"), cmp.Or(host.Detail, fit)})
 		}
 		page.Table(rows)
 		if len(hosts) == 0 {

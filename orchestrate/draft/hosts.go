@@ -3,15 +3,14 @@ package draft
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"fanout/agents/preset"
 	"fanout/agents/remote"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
@@ -28,7 +27,10 @@ type HostInfo struct {
 	Kind      string `json:"kind"`
 	Jobs      int    `json:"jobs"`
 	Reachable bool   `json:"reachable"`
-	// Detail says why it cannot, and the remedy.
+	// Agents are the presets and custom agents that are installed there, and Missing those that are not.
+	Agents  []string `json:"agents"`
+	Missing []string `json:"missing_agents"`
+	// Detail says why it cannot take work, or none for the agent that tasks get by default, and the remedy.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -40,16 +42,59 @@ func Hosts(ctx context.Context, chosen *settings.Settings, names ...string) []Ho
 	infos := make([]HostInfo, len(names))
 	var probes sync.WaitGroup
 	for i, name := range names {
-		host := chosen.Machines[name]
-		infos[i] = HostInfo{Name: name, Kind: host.Kind(), Jobs: host.Jobs, Reachable: true}
-		probes.Go(func() {
-			if err := (remote.Host{Name: name, Access: host.Access}).Probe(ctx); err != nil {
-				infos[i].Reachable, infos[i].Detail = false, err.Error()
-			}
-		})
+		probes.Go(func() { infos[i] = probe(ctx, chosen, name) })
 	}
 	probes.Wait()
+	usual := usualAgent(chosen)
+	for i, info := range infos {
+		if slices.Contains(info.Missing, usual) {
+			infos[i].Detail = info.lacks(usual)
+		}
+	}
 	return infos
+}
+
+func probe(ctx context.Context, chosen *settings.Settings, name string) HostInfo {
+	host := chosen.Machines[name]
+	info := HostInfo{Name: name, Kind: host.Kind(), Jobs: host.Jobs, Agents: []string{}, Missing: []string{}}
+	programs := map[string]string{}
+	for _, agent := range preset.All() {
+		programs[agent.Name] = agent.Program
+	}
+	for name, agent := range chosen.Agents {
+		programs[name] = agent.Command[0]
+	}
+	missing, err := remote.Host{Name: name, Access: host.Access}.Probe(ctx, slices.Collect(maps.Values(programs)))
+	if info.Reachable = err == nil; err != nil {
+		info.Detail = err.Error()
+		return info
+	}
+	for _, agent := range slices.Sorted(maps.Keys(programs)) {
+		if slices.Contains(missing, programs[agent]) {
+			info.Missing = append(info.Missing, agent)
+		} else {
+			info.Agents = append(info.Agents, agent)
+		}
+	}
+	return info
+}
+
+// usualAgent is the agent of a task that names none.
+func usualAgent(chosen *settings.Settings) string {
+	for _, agent := range Agents(chosen) {
+		if chosen.Agent == "" && agent.Kind == PresetAgent && agent.Installed {
+			return agent.Name
+		}
+	}
+	return chosen.Agent
+}
+
+func (h HostInfo) lacks(agent string) string {
+	where := "there"
+	if h.Kind == "slurm" {
+		where = "where its jobs are submitted, though its nodes may differ"
+	}
+	return fmt.Sprintf("host %s lacks the agent %s, whose program is not on the PATH %s; install it, or choose another agent", h.Name, agent, where)
 }
 
 func checkHost(chosen *settings.Settings, name string) error {
@@ -84,53 +129,6 @@ func WakeHost(ctx context.Context, chosen *settings.Settings, name string) (Host
 		time.Sleep(pause)
 	}
 	return HostInfo{}, fmt.Errorf("host %s did not answer in time: %s", name, last)
-}
-
-// checkPinned checks the hosts that a run's tasks name.
-func checkPinned(run *refs.Run) error {
-	chosen := &run.Settings
-	for _, task := range run.Tasks {
-		task.Host = strings.ToLower(task.Host)
-		if err := checkHost(chosen, cmp.Or(task.Host, settings.Local)); err != nil {
-			return fmt.Errorf("task %s: %w", task.ID, err)
-		}
-		if task.Host != "" && task.Host != settings.Local && !task.Travels() {
-			return fault.Inputf("task %s is a person's or works in the checkout, so it cannot run on host %s", task.ID, task.Host)
-		}
-	}
-	return nil
-}
-
-// checkHosts checks the hosts that a run names. One of several that does not answer is left
-// out, since it would otherwise take task after task and fail each at once.
-func checkHosts(d *Draft) error {
-	if err := checkPinned(d.Run); err != nil {
-		return err
-	}
-	chosen := &d.Run.Settings
-	var remotes []string
-	for _, name := range chosen.Hosts {
-		if err := checkHost(chosen, name); err != nil {
-			return err
-		} else if name != settings.Local {
-			remotes = append(remotes, name)
-		}
-	}
-	if len(remotes) == 0 {
-		return nil
-	}
-	var failures []error
-	for _, info := range Hosts(context.Background(), chosen, remotes...) {
-		if !info.Reachable {
-			chosen.Hosts = slices.DeleteFunc(slices.Clone(chosen.Hosts), func(name string) bool { return name == info.Name })
-			d.Notices = append(d.Notices, "left out: "+info.Detail)
-			failures = append(failures, errors.New(info.Detail))
-		}
-	}
-	if len(chosen.Hosts) == 0 {
-		return errors.Join(failures...)
-	}
-	return nil
 }
 
 // saveHosts freezes how a run's hosts are reached, outside its records.

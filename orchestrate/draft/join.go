@@ -51,6 +51,9 @@ func (r Plan) joining(p *project.Project) (*Draft, error) {
 	if err := errors.Join(checkPinned(d.Run), d.linkEarlier(p)); err != nil {
 		return nil, err
 	}
+	if err := d.checkJoinedHosts(p); err != nil {
+		return nil, err
+	}
 	return d, d.Oversee(p, d.Run.Specs()...)
 }
 
