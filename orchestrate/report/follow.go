@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -68,8 +69,7 @@ func (f FollowLog) Do(ctx context.Context, p *project.Project) (none struct{}, e
 	for {
 		if err := f.show(logs.next(false)); err != nil {
 			cancel()
-			<-rested
-			return none, err
+			return none, cmp.Or(err, <-rested)
 		}
 		select {
 		case <-time.After(followPause):
