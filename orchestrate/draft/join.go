@@ -11,6 +11,7 @@ import (
 	"fanout/internal/fault"
 	"fanout/internal/git"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/orchestrate/plan"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/request"
@@ -110,7 +111,7 @@ func (r Plan) agreesWith(p *project.Project, run *refs.Run) error {
 			remedy = "leave it out, and change the run's with: git fanout resume --" + d.Name + " " + d.Wanted
 		}
 		if plan.ForWholeRun(d.Name) {
-			return fault.Inputf("%s is a setting of the whole run, and run %s has %s, not %s; %s", d.Name, run.ID, d.Has, d.Wanted, remedy)
+			return fault.Inputf("%s is a setting of the whole run, and run %s has %s, not %s; %s", d.Name, run.ID, text.Line(d.Has, 200), text.Line(d.Wanted, 200), remedy)
 		}
 	}
 	return nil
