@@ -14,6 +14,7 @@ import (
 
 	"fanout/agents"
 	"fanout/cmd/render"
+	"fanout/cmd/skill"
 	"fanout/internal/fault"
 	"fanout/internal/proc"
 	"fanout/internal/settings"
@@ -61,6 +62,7 @@ func Main(args []string) int {
 		return int(code)
 	}
 	fmt.Fprintln(os.Stderr, "git fanout: "+text.Safe(err.Error()))
+	fmt.Fprint(os.Stderr, skill.SandboxHint(err))
 	switch {
 	case fault.IsInput(err):
 		return int(report.BadInput)
