@@ -69,7 +69,7 @@ func TestAnInterruptBetweenTurnsStopsASubagent(t *testing.T) {
 func TestClaudeResumesWithoutItsBackgroundCommand(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, find(t, "claude"))
-	b.model.Then(mockmodel.Native("Bash", map[string]any{"command": "tail -f AGENTS.md", "run_in_background": true}))
+	b.model.Then(mockmodel.Native("Bash", map[string]any{"command": "while test -e AGENTS.md; do sleep 1; done", "run_in_background": true}))
 	w := b.start()
 	b.launch.Session = drivertest.Await[driver.Opened](w).Session
 	b.allowTurn(w, marker)
