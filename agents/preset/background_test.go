@@ -4,6 +4,7 @@ package preset_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"fanout/agents/driver"
@@ -76,7 +77,10 @@ func TestClaudeResumesWithoutItsBackgroundCommand(t *testing.T) {
 	w.Close()
 	drivertest.Await[driver.Exited](w)
 	// It first spends a turn of its own on the news that the command is gone.
-	b.says(b.start(), "Still there?", "Yes.")
+	b.allowTurn(b.start(), "Still there?")
+	if requests := b.model.Requests(); !strings.Contains(requests[len(requests)-1].Text, "Still there?") {
+		t.Error("the turn ended before the model saw its message")
+	}
 }
 
 func TestTextThatIsStillComingIsASignOfLife(t *testing.T) {

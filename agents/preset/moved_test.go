@@ -25,10 +25,10 @@ func TestClaudeAndCodexGoOnInAnotherWorktree(t *testing.T) {
 	}
 }
 
-// goOnElsewhere moves twice, since what is said after the first move must be kept too.
+// goOnElsewhere moves away and back, and then stays. What was said in each place must be kept.
 func (b *bench) goOnElsewhere(backend string) {
 	launch := b.launch
-	for i, word := range []string{"heron", "stork", "crane"} {
+	for i, word := range []string{"heron", "stork", "heron", "heron"} {
 		b.launch = launch
 		b.launch.Dir = filepath.Join(launch.Repo, ".crystl", word)
 		b.shell(launch.Repo, "git worktree add -q "+b.launch.Dir)

@@ -40,11 +40,13 @@ type Preset struct {
 func All() []Preset {
 	return []Preset{{
 		Name: "claude", Program: "claude", Effort: true, Attach: true, Cost: true, Reasons: true,
-		Versions: []Series{{"@anthropic-ai/claude-code", "2.1.358", "2.1.358"}},
+		// Older ones deny the calls of a background subagent, even once approved.
+		Versions: []Series{{"@anthropic-ai/claude-code", "2.1.186", "2.1.358"}},
 		access:   claudeAccess, start: claude.Start, native: claude.Native,
 	}, {
 		Name: "codex", Program: "codex", Effort: true, Attach: true, Reasons: true,
-		Versions: []Series{{"@openai/codex", "0.177.4", "0.177.4"}},
+		// Older ones run commands such as cat without asking.
+		Versions: []Series{{"@openai/codex", "0.149.0", "0.177.4"}},
 		Unpoliced: "Codex does not ask before commands that your own Codex rules allow, web searches, " +
 			"or commands inside the sandbox of a read-only task.",
 		UnpolicedConfined: "Codex does not ask before commands that your own Codex rules allow, or web searches.",

@@ -68,7 +68,7 @@ func Start(l driver.Launch) (driver.Driver, error) {
 		p.session = newUUID()
 		command = append(command, "--session-id="+p.session)
 	} else {
-		command = append(command, "--resume="+l.Session)
+		command = append(command, "--resume="+resumeTarget(l))
 	}
 	if len(l.Tools) > 0 {
 		// Without alwaysLoad the tools hide behind a search.

@@ -26,8 +26,8 @@ func working(t *testing.T) (*drivertest.StandIn, *drivertest.Watched) {
 	w.Tell("hello")
 	agent.Expect(`"subtype":"initialize"`, "PreToolUse")
 	agent.Say(greeted)
-	agent.Expect(`"text":"hello"`)
-	agent.Say(began)
+	// It takes a message up by repeating it.
+	agent.Say(began, strings.TrimSpace(agent.Expect(`"text":"hello"`)))
 	drivertest.Await[driver.Accepted](w)
 	return agent, w
 }

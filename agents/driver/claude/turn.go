@@ -19,8 +19,10 @@ const startWait = 5 * time.Second
 type turns struct {
 	// queued holds the messages that it has not taken up, oldest first.
 	queued []queuedMessage
-	// announces says that it tells when it takes one up. Older versions only echo it.
+	// announces says that it tells when it takes one up. Older versions only echo it, as the model
+	// begins to answer. So if a turn fails, we go by opener, the first that was queued as it began.
 	announces bool
+	opener    string
 	// running says that one of its turns is under way, and begun counts those and our prompts.
 	running bool
 	begun   int
@@ -119,7 +121,7 @@ func (p *protocol) began() {
 	p.running, p.last = true, result{}
 	p.begun++
 	if !p.announces && len(p.queued) > 0 {
-		p.takenUp(p.queued[0].uuid)
+		p.opener = p.queued[0].uuid
 	}
 	p.Accept()
 }
@@ -130,6 +132,9 @@ func (p *protocol) result(r result) {
 			p.Fail(err)
 		}
 		return
+	}
+	if r.IsError {
+		p.takenUp(p.opener)
 	}
 	p.running, p.last = false, r
 	p.settleSpending(r.totals)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
@@ -90,7 +91,17 @@ func (p *protocol) openThread(project stdio.Object) {
 	if p.launch.Session != "" {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", p.launch.Session, true
 	}
+	p.requestThread(method, params)
+}
+
+func (p *protocol) requestThread(method string, params stdio.Object) {
 	p.Call(method, params, func(result json.RawMessage, err error) {
+		// Older versions call it experimental. It only spares us the history.
+		if err != nil && params["excludeTurns"] != nil && strings.Contains(err.Error(), "excludeTurns") {
+			delete(params, "excludeTurns")
+			p.requestThread(method, params)
+			return
+		}
 		if err != nil {
 			p.Fail(fmt.Errorf("codex %s: %w", method, err))
 			return
