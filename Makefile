@@ -4,7 +4,7 @@ FUZZTIME   ?= 10s
 # Go does not know that the tests build the binary, and would reuse their results after a change to it.
 TEST       := go test -count=1
 # What the oldest agent CLIs must pass: they start, are policed, are steered, report and resume.
-OLDEST_TESTS := TestEveryCallIsHeld|TestAMessageJoinsTheTurn|TestASubagentOutlastsTheTurn|TestClaudeGivesTheCost|TestInterruptAndResume|TestTheCLITellsItsVersion
+OLDEST_TESTS := TestEveryCallIsHeld|TestAMessageJoinsTheTurn|TestASubagentOutlastsTheTurn|TestClaudeGivesTheCost|GoOnInAnotherWorktree/off|TestInterruptAndResume|TestTheCLITellsItsVersion
 # Root runs the projects as nobody, who may not be able to read this folder.
 PROJECT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/cache/git-fanout-test-tools,$(CURDIR)/.tools/projects)
 

@@ -26,8 +26,11 @@ func claudeAccess(g *grant) {
 	// Other projects' folders hold the memory that their sessions are given.
 	projects := filepath.Join(dir, "projects")
 	g.write(projects, claudeProject(g.worktree))
-	if begun, _ := filepath.Glob(filepath.Join(projects, "*", g.session+".jsonl")); g.session != "" && len(begun) > 0 {
-		g.write(filepath.Dir(begun[0]), ".")
+	// Older versions leave a copy of a conversation in each project where it went on.
+	if copies, _ := filepath.Glob(filepath.Join(projects, "*", g.session+".jsonl")); g.session != "" {
+		for _, file := range copies {
+			g.write(filepath.Dir(file), ".")
+		}
 	}
 	g.write(dir, "file-history", "plans", "session-env", "sessions", "shell-snapshots", "tasks")
 	if disk.Exists(filepath.Join(dir, ".credentials.json")) {

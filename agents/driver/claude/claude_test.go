@@ -101,6 +101,18 @@ func TestACallIsJudgedOnce(t *testing.T) {
 	agent.Expect(`"behavior":"allow"`)
 }
 
+func TestACallWaitsForTheRestOfItsAnswer(t *testing.T) {
+	agent, w := working(t)
+	const hook = `{"type":"control_request","request_id":%q,"request":{"subtype":"hook_callback","input":{"tool_name":"Bash","tool_input":{"command":%[1]q}}}}`
+	agent.Say(`{"type":"stream_event","event":{"type":"message_start","message":{"id":"m","usage":{"input_tokens":3}}}}`,
+		fmt.Sprintf(hook, "withdrawn"), fmt.Sprintf(hook, "make"), `{"type":"control_cancel_request","request_id":"withdrawn"}`,
+		`{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":4}}}`,
+		`{"type":"stream_event","event":{"type":"message_stop"}}`)
+	reply(t, agent, "get_session_cost", `{"text":"Estimated cost: $1.50"}`)
+	drivertest.Want(w, driver.Spent{InputTokens: 3, OutputTokens: 4, TotalUSD: 1.5})
+	w.WantCall(driver.Call{Kind: driver.Execute, Tool: "Bash", Command: "make"})
+}
+
 func TestCallsAreDescribed(t *testing.T) {
 	agent, w := working(t)
 	for input, want := range map[string]driver.Call{
