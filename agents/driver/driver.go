@@ -99,6 +99,16 @@ type Approval struct {
 	Call Call
 }
 
+// Unasked is a command or an edit that has run with no Approval. Expected says that the agent is
+// known to let some such calls through; otherwise its approvals are off.
+type Unasked struct {
+	Call     Call
+	Expected bool
+}
+
+// Kept says that a turn which is being cut short stays in the conversation, with an agent that would forget it.
+type Kept struct{}
+
 // Question is asked through the agent's own question tool, and held until it is answered.
 type Question struct{ ID, Text string }
 
@@ -154,6 +164,8 @@ func (Called) event()    {}
 func (Returned) event()  {}
 func (Did) event()       {}
 func (Approval) event()  {}
+func (Unasked) event()   {}
+func (Kept) event()      {}
 func (Question) event()  {}
 func (Spent) event()     {}
 func (Limited) event()   {}

@@ -68,6 +68,10 @@ func (h *session) handle(event driver.Event) {
 			h.noteError(h.slot.RefreshRefs())
 		}
 		h.judge(event)
+	case driver.Unasked:
+		h.judgeUnasked(event)
+	case driver.Kept:
+		h.turn = ""
 	case driver.Question:
 		h.ask(event.Text)
 		h.questionID = event.ID

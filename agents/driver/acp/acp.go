@@ -3,12 +3,9 @@
 package acp
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
@@ -28,12 +25,22 @@ type dialect struct {
 	describe func(t *toolCall, standard driver.Call) driver.Call
 	// free reports whether a call goes ahead without an Approval.
 	free func(t *toolCall) bool
-	// retry finds the sign of a failed model request in an update, and the wait until the next.
-	retry func(u update) (failure string, wait time.Duration)
-	// logged finds a failed model request in a line of stderr.
-	logged func(line string) (failure string)
+	// unasked says what to make of a command or an edit that ran with no permission request. Without it, none is expected.
+	unasked func(session string, call driver.Call) expectation
+	// retry finds the sign of a failed model request in an update.
+	retry func(u update) (failedRequest, bool)
+	// logged reads a line of stderr.
+	logged func(p *protocol, line string)
 	// notice tells the CLI's own remarks from the model's words. A failure is one that ends the turn.
 	notice func(text string) (notice, failure bool)
+	// lastWord says who spoke last in a conversation, which settles whether such a failure is real.
+	lastWord func(session string) speaker
+	// check refuses a session in which we could not police the agent.
+	check func(sessionState) error
+	// fetch brings a conversation to this directory from the one where it was last held, and then calls load.
+	fetch func(p *protocol, load func())
+	// restore puts back a turn that the agent dropped as it was cut short. The conversation must be loaded again if it has changed.
+	restore func(session string) (changed bool, err error)
 }
 
 type protocol struct {
@@ -43,26 +50,32 @@ type protocol struct {
 	session string
 	images  bool
 
+	// version is the agent's own word.
+	version string
+	// asked holds the unfinished calls for which permission was requested. One may outlast its turn.
+	asked map[string]bool
+	// reloading is set while the agent replays its history in the middle of a turn.
+	reloading bool
+	meter     meter
+
 	// These last for one turn.
-	calls   map[string]*toolCall
-	speech  strings.Builder
-	failure error
-
-	used usage
-	cost float64
+	calls    map[string]*toolCall
+	speech   strings.Builder
+	failure  error
+	answered bool
 }
-
-type usage struct{ InputTokens, OutputTokens int64 }
 
 // Start starts l.Command, an agent of which we know only that it speaks the protocol, and returns at once.
 func Start(l driver.Launch) (driver.Driver, error) {
-	return start(l, dialect{settings: modelSettings(l), free: namesOurTool}, l.Command)
+	unasked := func(string, driver.Call) expectation { return expected }
+	return start(l, dialect{settings: modelSettings(l), free: namesOurTool, unasked: unasked}, l.Command)
 }
 
 func start(l driver.Launch, d dialect, command []string, env ...string) (driver.Driver, error) {
-	p := &protocol{RPC: stdio.NewRPC(stdio.New(l)), dialect: d, launch: l, calls: map[string]*toolCall{}}
+	p := &protocol{dialect: d, launch: l, calls: map[string]*toolCall{}, asked: map[string]bool{}}
+	p.RPC = stdio.NewRPC(stdio.New(l))
 	if d.logged != nil {
-		p.OnDiagnostic = func(line string) { p.retrying(d.logged(line), stdio.UnknownWait) }
+		p.OnDiagnostic = func(line string) { d.logged(p, line) }
 	}
 	return p.Start(p, command, env...)
 }
@@ -72,7 +85,7 @@ func (p *protocol) Receive(line []byte) {
 		switch m.Method {
 		case "session/update":
 			// Between turns come only replays of history, and lists of commands.
-			if p.Busy() {
+			if p.Busy() && !p.reloading {
 				p.updated(stdio.Decode[struct{ Update update }](m.Params).Update)
 			}
 		case "session/request_permission":
@@ -100,46 +113,3 @@ func (p *protocol) Prompt(parts []stdio.Part) {
 }
 
 func (p *protocol) Cancel() { p.Notify("session/cancel", stdio.Object{"sessionId": p.session}) }
-
-func (p *protocol) prompted(result json.RawMessage, err error) {
-	r := stdio.Decode[struct {
-		StopReason string
-		Usage      usage
-	}](result)
-	p.flushSpeech()
-	p.spend(r.Usage)
-	if err == nil {
-		err = p.failure
-	}
-	if err != nil {
-		p.noteRefusal(err)
-	} else if r.StopReason != "end_turn" && r.StopReason != "cancelled" {
-		err = fmt.Errorf("the agent stopped early: %s", r.StopReason)
-	}
-	p.failure = nil
-	clear(p.calls)
-	p.EndTurn(err)
-}
-
-func (p *protocol) spend(u usage) {
-	if u == (usage{}) {
-		return
-	}
-	if p.runningUsage {
-		u, p.used = usage{max(0, u.InputTokens-p.used.InputTokens), max(0, u.OutputTokens-p.used.OutputTokens)}, u
-	}
-	p.Emit(driver.Spent{InputTokens: u.InputTokens, OutputTokens: u.OutputTokens, TotalUSD: p.cost})
-}
-
-// noteRefusal reads an error's code as an HTTP status, which is what Gemini CLI puts there.
-func (p *protocol) noteRefusal(err error) bool {
-	const authRequired = -32000
-	limit, ok := stdio.Refusal(stdio.Code(err), err.Error())
-	if !ok && stdio.Code(err) == authRequired {
-		limit, ok = driver.Limited{Kind: driver.SignIn, Message: stdio.Brief(err.Error())}, true
-	}
-	if ok {
-		p.Limit(limit)
-	}
-	return ok
-}

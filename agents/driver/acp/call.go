@@ -21,7 +21,10 @@ type toolCall struct {
 	// note is the text that the agent would show beside the call, and input its latest arguments.
 	note, input string
 
-	started, shown bool
+	// edits are the changes that it makes to files.
+	edits []callContent
+
+	started, announced bool
 	// waiting is a permission request that waits for the call's arguments.
 	waiting func()
 	// allowed is the call as it stood when it was approved.
@@ -67,6 +70,10 @@ func (p *protocol) track(u update) *toolCall {
 	}
 	for _, location := range u.Locations {
 		t.touch(location.Path)
+	}
+	// A permission request gives whole files, where the result may give only the words replaced.
+	if edits := slices.DeleteFunc(u.contents(), func(c callContent) bool { return c.Type != "diff" }); len(t.edits) == 0 {
+		t.edits = edits
 	}
 	for _, c := range u.contents() {
 		t.touch(c.Path)

@@ -1,13 +1,13 @@
 package acp
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
-	"time"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
@@ -36,6 +36,7 @@ func StartCopilot(l driver.Launch) (driver.Driver, error) {
 		}
 		command = append(command, "--additional-mcp-config="+string(config), "--allow-tool="+stdio.Server)
 	}
+	home := copilotHomeOf(l)
 	d := dialect{
 		// A person may have turned approvals off in the conversation that we continue.
 		settings:     []setting{{"allow-all", "permissions", "off"}},
@@ -43,8 +44,12 @@ func StartCopilot(l driver.Launch) (driver.Driver, error) {
 		runningUsage: true,
 		retry:        (&copilotLog{dir: logs}).retry,
 		notice:       copilotNotice,
+		lastWord:     home.lastWord,
+		unasked:      home.unasked(home.approvals(l.Dir, l.Repo)),
 	}
-	return start(l, d, command, "COPILOT_ALLOW_ALL=false")
+	// Before 1.0.85 any value of it, "false" too, allows every call.
+	l.Env = proc.Unsetenv(l.Env, "COPILOT_ALLOW_ALL")
+	return start(l, d, command)
 }
 
 // NativeCopilot returns the command that opens l.Session in Copilot CLI's own interface.
@@ -64,37 +69,41 @@ func copilotCommand(l driver.Launch) []string {
 	return command
 }
 
+const copilotError = "Error: "
+
 // copilotNotice knows the CLI's remarks, a failed request among them, which it sends as the model's words.
 // Each is one whole chunk, whereas a model's words come a few at a time.
 func copilotNotice(text string) (notice, failure bool) {
-	failure = strings.HasPrefix(text, "Error: ")
+	failure = strings.HasPrefix(text, copilotError)
 	return failure || strings.HasPrefix(text, "Info: ") || strings.HasPrefix(text, "Warning: "), failure
 }
 
-// copilotLog is the one place that shows a rate limit while Copilot CLI retries, which takes a minute.
+// copilotLog is the one place that shows why Copilot CLI is retrying a request, which it does for a minute.
 type copilotLog struct {
 	dir  string
 	seen int
 }
 
-// retry looks for a new 429 at each usage update, since one is sent before every attempt.
-func (l *copilotLog) retry(u update) (string, time.Duration) {
+var copilotFailure = regexp.MustCompile(`"http_status":(\d+)|"failure_kind":"transport"`)
+
+// retry looks for a new failure at each usage update, since one is sent before every attempt.
+func (l *copilotLog) retry(u update) (failedRequest, bool) {
 	if u.SessionUpdate != "usage_update" {
-		return "", 0
+		return failedRequest{}, false
 	}
 	// With no log to read, the limit still shows when the turn ends.
 	files, _ := os.ReadDir(l.dir)
-	count := 0
+	var failures [][][]byte
 	for _, file := range files {
-		// The worker can write here, and a pipe would never end.
-		if file.Type().IsRegular() {
-			log, _ := os.ReadFile(filepath.Join(l.dir, file.Name()))
-			count += bytes.Count(log, []byte(`"http_status":429`))
-		}
+		failures = append(failures, copilotFailure.FindAllSubmatch(readRegular(filepath.Join(l.dir, file.Name())), -1)...)
 	}
-	if count <= l.seen {
-		return "", 0
+	if len(failures) <= l.seen {
+		return failedRequest{}, false
 	}
-	l.seen = count
-	return "rate limit (HTTP 429)", 0
+	l.seen = len(failures)
+	status, _ := strconv.Atoi(string(failures[l.seen-1][1]))
+	if status == 0 {
+		return failedRequest{message: "connection lost"}, true
+	}
+	return failedRequest{message: fmt.Sprintf("the provider answered HTTP %d", status), status: status}, true
 }

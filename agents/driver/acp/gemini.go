@@ -1,78 +1,35 @@
 package acp
 
 import (
-	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"fanout/agents/driver"
 	"fanout/agents/driver/internal/stdio"
-	"fanout/internal/disk"
 )
-
-// geminiPolicy is loaded as an administrator's, which outranks the user's and the project's.
-const geminiPolicy = `
-[[rule]]
-toolName = "*"
-decision = "ask_user"
-priority = 900
-
-# Only a rule with a pattern keeps the CLI from running commands that it thinks safe.
-[[rule]]
-toolName = "run_shell_command"
-argsPattern = "command"
-decision = "ask_user"
-priority = 910
-
-[[rule]]
-toolName = ["update_topic", "write_todos", "list_background_processes", "read_background_output"]
-decision = "allow"
-priority = 920
-
-[[rule]]
-toolName = "*"
-mcpName = "fanout"
-decision = "allow"
-priority = 920
-
-# Leaving plan mode can turn approvals off, and a subagent's calls do not reach us.
-[[rule]]
-toolName = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
-decision = "deny"
-priority = 990
-`
-
-const geminiReadOnlyPolicy = `
-[[rule]]
-toolName = ["run_shell_command", "write_file", "replace"]
-decision = "deny"
-priority = 990
-`
 
 // StartGemini starts Gemini CLI and returns at once.
 func StartGemini(l driver.Launch) (driver.Driver, error) {
-	policy, file := geminiPolicy, filepath.Join(l.Scratch, "gemini-policy.toml")
-	if l.ReadOnly {
-		policy += geminiReadOnlyPolicy
+	policies, err := writeGeminiPolicies(l)
+	if err != nil {
+		return nil, err
 	}
-	// The flag takes a list, and a policy that is not found is passed over in silence.
-	if !filepath.IsAbs(file) || strings.Contains(file, ",") {
-		return nil, fmt.Errorf("gemini cannot load a policy from %q: the path must be absolute and hold no comma", file)
-	}
-	if err := disk.WriteTransient(file, []byte(policy)); err != nil {
-		return nil, fmt.Errorf("write gemini's policy: %w", err)
-	}
+	chats := geminiChatsOf(l)
 	d := dialect{
 		describe: func(t *toolCall, call driver.Call) driver.Call { return describeGemini(t, call, l.Dir) },
 		retry:    geminiRetry,
+		restore:  chats.restore,
+		fetch: func(_ *protocol, load func()) {
+			_ = chats.fetch(l.Session) // The agent then says that it has no such conversation.
+			load()
+		},
 	}
 	// Otherwise it runs under a second copy of itself, which does not pass signals on.
 	env := []string{"GEMINI_CLI_NO_RELAUNCH=true"}
 	if l.Confined {
 		env = append(env, "GEMINI_SANDBOX=false")
 	}
-	return start(l, d, append(geminiCommand(l), "--acp", "--admin-policy="+file), env...)
+	return start(l, d, append(geminiCommand(l), "--acp", "--policy="+policies), env...)
 }
 
 // NativeGemini returns the command that opens l.Session in Gemini CLI's own interface.
@@ -107,15 +64,15 @@ func describeGemini(t *toolCall, call driver.Call, worktree string) driver.Call 
 }
 
 // geminiRetry reads a thought of the form "[Retry 1/10] failure. Retrying in 6s...".
-func geminiRetry(u update) (string, time.Duration) {
+func geminiRetry(u update) (failedRequest, bool) {
 	if u.SessionUpdate != "agent_thought_chunk" || !strings.HasPrefix(u.text(), "[Retry ") {
-		return "", 0
+		return failedRequest{}, false
 	}
 	_, rest, _ := strings.Cut(u.text(), "] ")
-	failure, delay, _ := strings.Cut(rest, ". Retrying in ")
+	message, delay, _ := strings.Cut(rest, ". Retrying in ")
 	wait, err := time.ParseDuration(strings.TrimSuffix(delay, "..."))
 	if err != nil {
-		return failure, stdio.UnknownWait
+		wait = stdio.UnknownWait
 	}
-	return failure, wait
+	return failedRequest{message: message, wait: wait}, true
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"fanout/agents/driver"
@@ -15,11 +17,15 @@ import (
 
 const opencodeConfigVariable = "OPENCODE_CONFIG_CONTENT"
 
-// StartOpencode starts opencode and returns at once.
+// StartOpencode starts opencode 1 or 2 and returns at once.
 func StartOpencode(l driver.Launch) (driver.Driver, error) {
 	// An agent's own permissions outrank all others, and no settings file can add to one with a fresh name.
 	agent := "fanout-" + strings.ToLower(rand.Text()[:8])
-	config, err := opencodeConfig(l, agent)
+	plugin, err := writeOpencodePlugin(l, agent)
+	if err != nil {
+		return nil, err
+	}
+	config, err := opencodeConfig(l, agent, plugin)
 	if err != nil {
 		return nil, err
 	}
@@ -27,15 +33,56 @@ func StartOpencode(l driver.Launch) (driver.Driver, error) {
 		settings:  append([]setting{{"mode", "mode", agent}}, modelSettings(l)...),
 		lateInput: true,
 		describe:  func(t *toolCall, call driver.Call) driver.Call { return describeOpencode(t, call, l.Dir) },
-		logged:    opencodeFailure,
+		logged:    hearPlugin,
+		check:     checkPlugin,
+		fetch:     fetchOpencode,
+		unasked:   opencodeUnasked,
 	}
-	env := []string{opencodeConfigVariable + "=" + config}
+	if l.Stderr != nil {
+		l.Stderr = withoutPlugin{l.Stderr}
+	}
+	// Version 2 passes on the plugin's lines only with its log. The two versions spell the flags for that differently.
+	env := []string{opencodeConfigVariable + "=" + config, "OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=ERROR"}
 	if project := filepath.Join(l.Dir, ".opencode"); l.Confined && l.ReadOnly && disk.Exists(project) && !disk.Exists(project+"/.gitignore") {
 		// It would try to write that file, and give up.
 		env = append(env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
 	}
-	// Only its log shows that it is retrying a request.
-	return start(l, d, []string{"opencode", "acp", "--print-logs", "--log-level=ERROR"}, env...)
+	return start(l, d, []string{"opencode", "acp"}, env...)
+}
+
+// fetchOpencode gives the plugin the time to move the conversation. Version 1 loads it first anyway.
+// Version 2 refuses a conversation of another directory before it loads any plugin, so an empty one is opened for that.
+func fetchOpencode(p *protocol, load func()) {
+	if strings.HasPrefix(p.version, "1.") {
+		load()
+		return
+	}
+	p.handshake("session/new", stdio.Object{"cwd": p.launch.Dir, "mcpServers": []string{}}, func(result json.RawMessage) {
+		p.Call("session/delete", stdio.Object{"sessionId": stdio.Decode[sessionState](result).SessionID}, nil)
+		awaitMove(p, recordPolls, load)
+	})
+}
+
+// awaitMove calls load once the conversation is among those of the worktree, or when it has waited long enough.
+func awaitMove(p *protocol, polls int, load func()) {
+	p.Call("session/list", stdio.Object{"cwd": p.launch.Dir}, func(result json.RawMessage, _ error) {
+		here := stdio.Decode[struct{ Sessions []sessionState }](result).Sessions
+		if polls == 0 || slices.ContainsFunc(here, func(s sessionState) bool { return s.SessionID == p.launch.Session }) {
+			load()
+		} else {
+			p.After(4*recordPoll, func() { awaitMove(p, polls-1, load) })
+		}
+	})
+}
+
+// runsNothing matches the start of a shell line in which opencode 1 may find no command to ask about.
+var runsNothing = regexp.MustCompile(`^\s*($|[#<>(\[]|[0-9&]>|\w+\+?=|(cd|chdir|pushd|popd|export|unset|declare|typeset|readonly|local)\b)`)
+
+func opencodeUnasked(_ string, call driver.Call) expectation {
+	if call.Kind == driver.Execute && runsNothing.MatchString(call.Command) {
+		return expected
+	}
+	return unexpected
 }
 
 // NativeOpencode returns the command that opens l.Session in opencode's own interface.
@@ -50,9 +97,9 @@ func NativeOpencode(l driver.Launch) []string {
 	return command
 }
 
-// opencodeConfig adds our agent to the settings that the user may have in the same variable.
+// opencodeConfig adds our agent and plugin to the settings that the user may have in the same variable.
 // They stay raw, because the order of their keys has meaning.
-func opencodeConfig(l driver.Launch, agent string) (string, error) {
+func opencodeConfig(l driver.Launch, agent, plugin string) (string, error) {
 	var config map[string]json.RawMessage
 	if content := proc.Getenv(l.Env, opencodeConfigVariable); content != "" {
 		if err := json.Unmarshal([]byte(content), &config); err != nil {
@@ -68,6 +115,7 @@ func opencodeConfig(l driver.Launch, agent string) (string, error) {
 	}
 	agents[agent] = stdio.Object{"mode": "primary", "permission": opencodePermissions(l.ReadOnly)}
 	merged["agent"], merged["default_agent"] = agents, agent
+	merged["plugin"] = append(stdio.Decode[[]any](config["plugin"]), plugin)
 	content, err := json.Marshal(merged)
 	return string(content), err
 }
@@ -78,6 +126,8 @@ func opencodePermissions(readOnly bool) map[string]string {
 		"*": "ask", "todowrite": "allow", "invalid": "allow",
 		// A subagent's requests and the question tool never reach us, and would hang the turn.
 		"task": "deny", "question": "deny", "plan_enter": "deny", "plan_exit": "deny",
+		// Version 2 would run scripts that fetch and remove worktrees unasked. Without them it offers each tool directly.
+		"execute": "deny",
 	}
 	for _, tool := range stdio.ServerTools() {
 		rules[stdio.Server+"_"+tool] = "allow"
@@ -96,13 +146,4 @@ func describeOpencode(t *toolCall, call driver.Call, worktree string) driver.Cal
 		return stdio.Touch(driver.Read, call.Tool, worktree, ".")
 	}
 	return call
-}
-
-// opencodeFailure reads a log line on a failed request, unless that was for the small model, which writes titles.
-func opencodeFailure(line string) string {
-	if !strings.Contains(line, `message="stream error"`) || !strings.Contains(line, " small=false ") {
-		return ""
-	}
-	_, failure, _ := strings.Cut(line, " error.error=")
-	return strings.TrimPrefix(strings.Trim(failure, `"`), "AI_APICallError: ")
 }

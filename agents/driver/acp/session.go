@@ -26,7 +26,10 @@ type sessionState struct {
 	Models json.RawMessage
 }
 
-type configOption struct{ ID, Category string }
+type configOption struct {
+	ID, Category string
+	Options      []struct{ Value, Description string }
+}
 
 func modelSettings(l driver.Launch) []setting {
 	// The model comes first, since it decides which efforts there are.
@@ -42,36 +45,51 @@ func (p *protocol) Greet() {
 	p.handshake("initialize", params, func(result json.RawMessage) {
 		agent := stdio.Decode[struct {
 			ProtocolVersion   int
+			AgentInfo         struct{ Version string }
 			AgentCapabilities struct {
 				LoadSession        bool
 				PromptCapabilities struct{ Image bool }
 			}
 		}](result)
 		p.images = agent.AgentCapabilities.PromptCapabilities.Image
+		p.version = agent.AgentInfo.Version
 		switch {
 		case agent.ProtocolVersion != protocolVersion:
 			p.Fail(fmt.Errorf("the agent speaks version %d of the Agent Client Protocol, not %d", agent.ProtocolVersion, protocolVersion))
 		case p.launch.Session != "" && !agent.AgentCapabilities.LoadSession:
 			p.Fail(errors.New("the agent cannot continue a conversation"))
+		case p.launch.Session != "" && p.fetch != nil:
+			p.fetch(p, p.openSession)
 		default:
 			p.openSession()
 		}
 	})
 }
 
-func (p *protocol) openSession() {
+// sessionRequest asks for a conversation in the worktree: a new one, if session is empty.
+func (p *protocol) sessionRequest(session string) (method string, params stdio.Object) {
 	l := p.launch
 	servers := []stdio.Object{}
 	if len(l.Tools) > 0 && !p.ownTools {
 		servers = append(servers, stdio.Object{"name": stdio.Server, "command": l.Tools[0], "args": l.Tools[1:], "env": []string{}})
 	}
-	method, params := "session/new", stdio.Object{"cwd": l.Dir, "mcpServers": servers}
-	if l.Session != "" {
-		method, params["sessionId"] = "session/load", l.Session
+	if session == "" {
+		return "session/new", stdio.Object{"cwd": l.Dir, "mcpServers": servers}
 	}
+	return "session/load", stdio.Object{"cwd": l.Dir, "mcpServers": servers, "sessionId": session}
+}
+
+func (p *protocol) openSession() {
+	method, params := p.sessionRequest(p.launch.Session)
 	p.handshake(method, params, func(result json.RawMessage) {
 		state := stdio.Decode[sessionState](result)
-		p.session = cmp.Or(l.Session, state.SessionID)
+		p.session = cmp.Or(p.launch.Session, state.SessionID)
+		if p.check != nil {
+			if err := p.check(state); err != nil {
+				p.Fail(err)
+				return
+			}
+		}
 		p.configure(state, p.settings)
 	})
 }

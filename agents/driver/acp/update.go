@@ -16,16 +16,16 @@ type update struct {
 	ToolCallID, Title, Kind, Status string
 	Locations                       []struct{ Path string }
 	// Content is one block for a message, and a list for a call.
-	Content, RawInput json.RawMessage
-	Cost              struct {
+	Content, RawInput, RawOutput json.RawMessage
+	Cost                         struct {
 		Amount   float64
 		Currency string
 	}
 }
 
 type callContent struct {
-	Path    string
-	Content struct{ Text string }
+	Type, Path, OldText, NewText string
+	Content                      struct{ Text string }
 }
 
 func (u update) text() string { return stdio.Decode[struct{ Text string }](u.Content).Text }
@@ -34,8 +34,8 @@ func (u update) contents() []callContent { return stdio.Decode[[]callContent](u.
 
 func (p *protocol) updated(u update) {
 	if p.retry != nil {
-		if failure, wait := p.retry(u); failure != "" {
-			p.retrying(failure, wait)
+		if failed, ok := p.retry(u); ok {
+			p.retrying(failed)
 			return
 		}
 	}
@@ -43,18 +43,23 @@ func (p *protocol) updated(u update) {
 	case "agent_message_chunk":
 		p.hear(u.text())
 	case "agent_thought_chunk", "plan":
-		p.Served()
+		p.served()
 		p.Emit(driver.Did{})
 	case "tool_call", "tool_call_update":
-		p.Served()
+		p.served()
+		p.retractFailure()
 		p.flushSpeech()
 		p.progress(u)
 	case "usage_update":
-		if u.Cost.Currency == "USD" && u.Cost.Amount != p.cost {
-			p.cost = u.Cost.Amount
-			p.Emit(driver.Spent{TotalUSD: p.cost})
+		if u.Cost.Currency == "USD" {
+			p.spend(usage{}, u.Cost.Amount)
 		}
 	}
+}
+
+func (p *protocol) served() {
+	p.answered = true
+	p.Served()
 }
 
 // hear gathers the chunks of a message, which ends at the next call or with the turn.
@@ -62,21 +67,26 @@ func (p *protocol) hear(text string) {
 	if p.notice != nil {
 		if notice, failure := p.notice(text); notice {
 			if failure {
+				p.retractFailure()
 				p.failure = errors.New(text)
+			} else {
+				p.Emit(driver.Did{Text: stdio.Brief(text)})
 			}
-			p.Emit(driver.Did{Text: stdio.Brief(text)})
 			return
 		}
 	}
-	p.Served()
-	if p.failure != nil { // The turn goes on, so those were the model's own words.
+	p.served()
+	p.retractFailure()
+	p.Emit(driver.Did{})
+	p.speech.WriteString(text)
+}
+
+// retractFailure takes what looked like a failure for the model's own words.
+func (p *protocol) retractFailure() {
+	if p.failure != nil {
 		p.speech.WriteString(p.failure.Error())
 		p.failure = nil
 	}
-	if p.speech.Len() == 0 {
-		p.Emit(driver.Did{})
-	}
-	p.speech.WriteString(text)
 }
 
 func (p *protocol) flushSpeech() {
@@ -86,41 +96,17 @@ func (p *protocol) flushSpeech() {
 	p.speech.Reset()
 }
 
-func (p *protocol) progress(u update) {
-	p.failure = nil
-	t := p.track(u)
-	if t.started && t.waiting != nil {
-		t.waiting()
-	}
-	if u.Status != "completed" && u.Status != "failed" {
-		p.show(t)
-		return
-	}
-	var output string
-	for _, c := range u.contents() {
-		output += c.Content.Text
-	}
-	p.Emit(driver.Did{Text: stdio.Brief(output)})
-	delete(p.calls, u.ToolCallID)
+// failedRequest is a request to the model that the agent will make again after a wait. The status is 0 if unknown.
+type failedRequest struct {
+	message string
+	status  int
+	wait    time.Duration
 }
 
-// show gives a call one line in the transcript, once its arguments are known.
-func (p *protocol) show(t *toolCall) {
-	if t.shown || p.lateInput && !t.started {
-		p.Emit(driver.Did{})
-		return
-	}
-	t.shown = true
-	p.Emit(stdio.Show(p.call(t)))
-}
-
-func (p *protocol) retrying(failure string, wait time.Duration) {
-	if failure == "" {
-		return
-	}
-	if limit, ok := stdio.Refusal(0, failure); ok {
-		p.Retrying(limit, wait)
+func (p *protocol) retrying(failed failedRequest) {
+	if limit, ok := stdio.Refusal(failed.status, failed.message); ok {
+		p.Retrying(limit, failed.wait)
 	} else {
-		p.Emit(driver.Did{Text: stdio.Brief("retrying: " + failure)})
+		p.Emit(driver.Did{Text: stdio.Brief("retrying: " + failed.message)})
 	}
 }

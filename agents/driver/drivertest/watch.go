@@ -83,7 +83,7 @@ func Await[E driver.Event](w *Watched) E {
 		switch e := w.Next().(type) {
 		case E:
 			return e
-		case driver.Approval, driver.Question, driver.Limited, driver.TurnEnded, driver.Exited:
+		case driver.Approval, driver.Unasked, driver.Question, driver.Limited, driver.TurnEnded, driver.Exited:
 			w.t.Fatalf("got %T %+v while waiting for %s", e, e, reflect.TypeFor[E]())
 		}
 	}

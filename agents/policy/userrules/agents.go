@@ -16,8 +16,17 @@ import (
 // notJSON matches the comments and last commas that some agents take, and the strings that may look like them.
 var notJSON = regexp.MustCompile(`("(?:\\.|[^"\\])*")|//.*|(?s:/\*.*?\*/)|,(\s*[}\]])`)
 
-func readJSON[T any](file string) (value T) {
+// readRegular passes over a pipe or a device, which would never end.
+func readRegular(file string) []byte {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
 	data, _ := os.ReadFile(file)
+	return data
+}
+
+func readJSON[T any](file string) (value T) {
+	data := readRegular(file)
 	for range 2 { // A comment may hide a last comma.
 		data = notJSON.ReplaceAll(data, []byte("$1$2"))
 	}

@@ -1,6 +1,6 @@
 // Package userrules reads what a user has told their own agent to allow, to ask about and to deny.
 //
-// It reads only the user's own files, never one in a worktree. A file that is missing or cannot be read gives no rules.
+// Rules come only from the user's own files, never from one in a worktree. A file that is missing or cannot be read gives no rules.
 package userrules
 
 import (

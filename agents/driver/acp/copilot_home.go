@@ -1,0 +1,103 @@
+package acp
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"fanout/agents/driver"
+	"fanout/agents/driver/internal/stdio"
+	"fanout/internal/disk"
+	"fanout/internal/proc"
+)
+
+// copilotHome is the folder of Copilot CLI's settings and conversations.
+type copilotHome string
+
+func copilotHomeOf(l driver.Launch) copilotHome {
+	return copilotHome(cmp.Or(proc.Getenv(l.Env, "COPILOT_HOME"), filepath.Join(proc.Getenv(l.Env, "HOME"), ".copilot")))
+}
+
+func (h copilotHome) session(id string) string {
+	return filepath.Join(string(h), "session-state", filepath.Base(id))
+}
+
+// lastWord reads the conversation's record, which tells a failure from a message as the protocol does not.
+func (h copilotHome) lastWord(session string) speaker {
+	record := readRegular(filepath.Join(h.session(session), "events.jsonl"))
+	if record == nil {
+		return theCLI
+	}
+	for _, line := range slices.Backward(bytes.Split(record, []byte("\n"))) {
+		event := stdio.Decode[struct {
+			Type string
+			Data struct{ Content string }
+		}](line)
+		switch event.Type {
+		case "session.error":
+			return theCLI
+		case "assistant.message":
+			if strings.Contains(event.Data.Content, copilotError) {
+				return theModel
+			}
+			return nobodyYet
+		case "user.message":
+			return nobodyYet
+		}
+	}
+	return nobodyYet
+}
+
+// copilotApproval is an answer of "always" that the user once gave.
+type copilotApproval struct {
+	Kind               string
+	CommandIdentifiers []string
+}
+
+func (a copilotApproval) covers(call driver.Call) bool {
+	if call.Kind == driver.Edit {
+		return a.Kind == "write"
+	}
+	return slices.ContainsFunc(a.CommandIdentifiers, func(start string) bool {
+		return strings.Contains(call.Command, strings.TrimSuffix(start, ":*"))
+	})
+}
+
+// approvals returns those that the user has saved for a worktree or its repository.
+func (h copilotHome) approvals(dirs ...string) (all []copilotApproval) {
+	saved := stdio.Decode[struct {
+		Locations map[string]struct {
+			Approvals []copilotApproval `json:"tool_approvals"`
+		}
+	}](readRegular(filepath.Join(string(h), "permissions-config.json")))
+	for location, there := range saved.Locations {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(disk.Physical(dir), disk.Physical(location)) }) {
+			all = append(all, there.Approvals...)
+		}
+	}
+	return all
+}
+
+// unasked excuses what the user has approved, and the notes that the agent keeps beside its conversation.
+func (h copilotHome) unasked(approvals []copilotApproval) func(string, driver.Call) expectation {
+	return func(session string, call driver.Call) expectation {
+		elsewhere := func(path string) bool { return !disk.Within(filepath.Clean(path), h.session(session)) }
+		isNote := call.Kind == driver.Edit && !slices.ContainsFunc(call.Paths, elsewhere)
+		if isNote || slices.ContainsFunc(approvals, func(a copilotApproval) bool { return a.covers(call) }) {
+			return excused
+		}
+		return unexpected
+	}
+}
+
+// readRegular reads a file that the worker can replace, where a pipe would never end.
+func readRegular(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
+}
