@@ -66,6 +66,8 @@ func (b *bench) allowTurn(w *drivertest.Watched, message string) (commands int) 
 				commands++
 			}
 			w.Settle(e.ID, true, "")
+		case driver.Unasked:
+			b.Errorf("it did not ask about %+v", e.Call)
 		case driver.TurnEnded:
 			b.check(e.Err)
 			return commands

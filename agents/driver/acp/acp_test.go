@@ -12,7 +12,7 @@ import (
 
 const (
 	capable = `"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}`
-	options = `"configOptions":[{"id":"m","category":"mode"},{"id":"p","category":"permissions"}]`
+	options = `"configOptions":[{"id":"m","category":"mode","options":[{"description":"A worker of git fanout"}]},{"id":"p","category":"permissions"}]`
 	ended   = `"result":{"stopReason":"end_turn"}`
 )
 
@@ -66,6 +66,15 @@ func TestATurn(t *testing.T) {
 	drivertest.Want(w, driver.Spent{InputTokens: 5, OutputTokens: 6, TotalUSD: 0.25})
 	if err := drivertest.Await[driver.TurnEnded](w).Err; err == nil || !strings.Contains(err.Error(), "max_tokens") {
 		t.Errorf("the turn ended with %v", err)
+	}
+}
+
+func TestEachChunkIsASignOfLife(t *testing.T) {
+	agent := custom(t)
+	w, _ := working(t, acp.Start, agent)
+	for _, text := range []string{"Still", " at", " it"} {
+		agent.Say(chunk(text))
+		drivertest.Want(w, driver.Did{})
 	}
 }
 

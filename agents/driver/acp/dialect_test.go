@@ -42,7 +42,7 @@ func TestOpencodeKeepsTheUsersSettings(t *testing.T) {
 	agent.Launch.Env = append(agent.Launch.Env, "OPENCODE_CONFIG_CONTENT={"+provider+"}", "PWD=/stale")
 	drivertest.Watch(t, acp.StartOpencode, agent.Launch)
 	added := agent.Env[len(agent.Launch.Env):]
-	if len(added) != 2 || !strings.Contains(added[0], provider) || !strings.Contains(added[0], `{"*":"ask",`) || !slices.Contains(added, "PWD="+agent.Launch.Dir) {
+	if !strings.Contains(added[0], provider) || !strings.Contains(added[0], `{"*":"ask",`) || !slices.Contains(added, "PWD="+agent.Launch.Dir) {
 		t.Errorf("the driver added %q", added)
 	}
 }

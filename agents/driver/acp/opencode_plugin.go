@@ -29,7 +29,7 @@ const (
 
 // writeOpencodePlugin returns the address by which the settings name the plugin.
 func writeOpencodePlugin(l driver.Launch, agent string) (string, error) {
-	task, err := json.Marshal(stdio.Object{"agent": agent, "session": l.Session, "mark": pluginMark, "loaded": pluginLoaded})
+	task, err := json.Marshal(stdio.Object{"agent": agent, "session": l.Session, "directory": disk.Physical(l.Dir), "mark": pluginMark, "loaded": pluginLoaded})
 	if err != nil {
 		return "", err
 	}

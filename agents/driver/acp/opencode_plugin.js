@@ -15,10 +15,10 @@ const askInstead = (rules) =>
     ? rules.replace("allow", "ask")
     : Object.fromEntries(Object.entries(rules ?? {}).map(([key, value]) => [key, askInstead(value)]))
 
-async function server({ client, directory }) {
+async function server({ client }) {
   if (task.session) {
     // Otherwise its commands would run where it was begun.
-    const body = { sessionID: task.session, destination: { directory } }
+    const body = { sessionID: task.session, destination: { directory: task.directory } }
     const { response } = await client._client.post({ url: "/experimental/control-plane/move-session", body })
     if (response.status !== 204) throw new Error(`the conversation could not be moved: HTTP ${response.status}`)
   }
@@ -78,7 +78,8 @@ async function setup(opencode) {
     if (tool === "shell" && input.background) throw new Error('"background" is not available here. End the command with "> FILE 2>&1 &" instead.')
   })
   void follow(opencode.event.subscribe())
-  if (task.session) void opencode.session.move({ sessionID: task.session, directory: opencode.location.directory }).catch(() => {})
+  // The driver finds out whether this has worked.
+  if (task.session) void opencode.session.move({ sessionID: task.session, directory: task.directory }).catch(() => {})
 }
 
 async function follow(events) {

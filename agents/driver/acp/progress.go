@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,9 @@ type rawOutput struct {
 }
 
 type exitStatus struct{ ExitCode int }
+
+// padding is what Gemini CLI adds to each line of output, which it takes from a screen.
+var padding = regexp.MustCompile(`(?m) +$`)
 
 // progress follows a call from its first mention to its result.
 func (p *protocol) progress(u update) {
@@ -57,7 +61,7 @@ func result(t *toolCall, last update) driver.Returned {
 	var texts []string
 	for _, c := range last.contents() {
 		if c.Content.Text != "" {
-			texts = append(texts, endLine(c.Content.Text))
+			texts = append(texts, endLine(padding.ReplaceAllString(c.Content.Text, "")))
 		}
 	}
 	raw := stdio.Decode[rawOutput](last.RawOutput)

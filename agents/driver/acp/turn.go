@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"fanout/agents/driver"
@@ -104,7 +105,7 @@ func (p *protocol) noteRefusal(err error) bool {
 	if status == anyFailure {
 		status = 0
 	}
-	limit, ok := stdio.Refusal(status, err.Error())
+	limit, ok := refusal(status, err.Error())
 	if !ok && status == authRequired {
 		limit, ok = driver.Limited{Kind: driver.SignIn, Message: stdio.Brief(err.Error())}, true
 	}
@@ -112,4 +113,14 @@ func (p *protocol) noteRefusal(err error) bool {
 		p.Limit(limit)
 	}
 	return ok
+}
+
+// refusal knows OpenAI's empty account by its message, since these agents drop its code.
+// Google has the same words for a rate limit, and goes on to name itself.
+func refusal(status int, message string) (driver.Limited, bool) {
+	limit, ok := stdio.Refusal(status, message)
+	if strings.Contains(message, "exceeded your current quota, please check your plan and billing") && !strings.Contains(message, "google") {
+		limit.Kind = driver.NoCredit
+	}
+	return limit, ok
 }

@@ -104,7 +104,7 @@ type failedRequest struct {
 }
 
 func (p *protocol) retrying(failed failedRequest) {
-	if limit, ok := stdio.Refusal(failed.status, failed.message); ok {
+	if limit, ok := refusal(failed.status, failed.message); ok {
 		p.Retrying(limit, failed.wait)
 	} else {
 		p.Emit(driver.Did{Text: stdio.Brief("retrying: " + failed.message)})
