@@ -60,6 +60,11 @@ func (h *session) handle(event driver.Event) {
 			h.feed.line("  " + text.Line(event.Text, 200))
 		}
 	case driver.Approval:
+		// The interrupt has usually denied it already, so nobody is asked.
+		if h.interrupted || h.overBudget {
+			_ = h.worker.Answer(event.ID, driver.Answer{})
+			return
+		}
 		// The call may be judged by the worker's commits, or be about another's.
 		if h.bringHome() {
 			h.refresh()
