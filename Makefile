@@ -5,6 +5,8 @@ FUZZTIME   ?= 10s
 TEST       := go test -count=1
 # What the oldest agent CLIs must pass: they start, are policed, are steered, report and resume.
 OLDEST_TESTS := TestEveryCallIsHeld|TestAMessageJoinsTheTurn|TestASubagentOutlastsTheTurn|TestClaudeGivesTheCost|GoOnInAnotherWorktree/off|TestInterruptAndResume|TestTheCLITellsItsVersion
+# opencode 2 is another program than opencode 1, and is tried at more length.
+OPENCODE2_TESTS := $(OLDEST_TESTS)|TestACP|Opencode2|Denials|ReadOnly|TestConfinedAgent|TestEachAlone/opencode/native
 # Root runs the projects as nobody, who may not be able to read this folder.
 PROJECT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/cache/git-fanout-test-tools,$(CURDIR)/.tools/projects)
 
@@ -44,6 +46,7 @@ test-agents: ## install five real agent CLIs from npm, oldest and newest, and dr
 	fixtures/agentcli/install.sh
 	$(TEST) -tags agents -timeout 20m ./agents/preset ./fixtures/realagents ./fixtures/frontends/agents
 	FANOUT_TEST_AGENTS=oldest $(TEST) -tags agents ./agents/preset -run '$(OLDEST_TESTS)'
+	FANOUT_TEST_AGENTS=opencode2 $(TEST) -tags agents ./agents/preset ./fixtures/realagents -run '$(OPENCODE2_TESTS)'
 
 test-projects: ## install Node, Python, Go and Rust tools with micromamba, and run tasks in small real projects
 	fixtures/projects/install.sh "$(PROJECT_TOOLS)"

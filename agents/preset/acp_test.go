@@ -106,7 +106,11 @@ func TestACPProviderTroubleIsALimit(t *testing.T) {
 		limited(driver.Overload)
 		b.model.Then(mockmodel.NoCredit())
 		w.Tell("Go on.")
-		limited(driver.NoCredit)
+		if b.is("copilot") { // While it retries, it tells only the status, and OpenAI's for this is 429.
+			limited(driver.RateLimit)
+		} else {
+			limited(driver.NoCredit)
+		}
 		b.says(w, "Try again.", "Back.")
 		if !strings.Contains(b.saw("Try again.").Text, "before-2") {
 			b.Error("the conversation has lost the call that came before the trouble")

@@ -73,16 +73,14 @@ func TestGeminiIsPolicedUnderASystemPolicy(t *testing.T) {
 	})
 }
 
-func TestCopilotMayDoUnaskedWhatTheUserHasApproved(t *testing.T) {
+func TestCopilotMayKeepNotesUnasked(t *testing.T) {
 	forEachOf(t, []string{"copilot"}, func(b *bench) {
-		b.write(filepath.Join(b.home, ".copilot/permissions-config.json"),
-			fmt.Sprintf(`{"locations": {%q: {"tool_approvals": [{"kind": "commands", "commandIdentifiers": ["touch"]}]}}}`, b.launch.Repo))
 		w := b.start()
 		notes := filepath.Join(b.home, ".copilot/session-state", drivertest.Await[driver.Opened](w).Session, "plan.md")
-		b.model.Then(mockmodel.Shell("touch approved.txt"), mockmodel.Write(notes, "A plan.\n"), mockmodel.Shell("ls"))
+		b.model.Then(mockmodel.Write(notes, "A plan.\n"), mockmodel.Shell("ls"))
 		w.Tell(marker)
 		b.held(w, driver.Execute, "ls")
-		b.shell(b.launch.Dir, "cat approved.txt "+notes)
+		b.shell(b.launch.Dir, "cat "+notes)
 	})
 }
 

@@ -24,7 +24,7 @@ type Preset struct {
 	Effort, Attach, Cost bool
 	// Reasons says that the reason for a denial reaches its model.
 	Reasons bool
-	// Forgets says that it drops a turn that was cut short from its conversation, with the message that began it.
+	// Forgets says that it drops a turn that was cut short from its conversation, with the message that began it, unless its driver says Kept.
 	Forgets bool
 	// Unpoliced is a sentence on which of its calls raise no approval, or empty.
 	Unpoliced string
@@ -58,16 +58,23 @@ func All() []Preset {
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
 		Versions:  []Series{{"opencode-ai", "1.17.0", "1.19.5"}, {"@opencode/cli", "2.2.5", "2.2.5"}},
-		Unpoliced: "opencode does not ask before a shell line that runs no command, such as a bare `> file`.",
-		access:    opencodeAccess, start: acp.StartOpencode, native: acp.NativeOpencode,
+		Unpoliced: "opencode 1 does not ask before a shell line that runs no command, such as a bare `> file`. That is judged after it has run.",
+		access:    opencodeAccess, start: acp.StartOpencode, native: nativeOpencode,
 	}, {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
 		Versions: []Series{{"@github/copilot", "1.0.83", "1.0.102"}},
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
-			"or before calls that your own Copilot settings allow.",
-		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow.",
+			"or before calls that your own Copilot settings allow. Such a command or edit fails its task.",
+		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow. Such a command or edit fails its task.",
 		access:            copilotAccess, start: acp.StartCopilot, native: acp.NativeCopilot,
 	}}
+}
+
+func nativeOpencode(l driver.Launch) []string {
+	if opencode, _ := Find("opencode"); opencode.Installed(l.Env).before("2.0.0") {
+		return acp.NativeOpencode(l)
+	}
+	return acp.NativeOpencode2(l)
 }
 
 // Find returns the preset of that name.

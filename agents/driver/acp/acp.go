@@ -21,6 +21,8 @@ type dialect struct {
 	lateInput bool
 	// runningUsage is set where a turn reports the tokens of all turns so far.
 	runningUsage bool
+	// requestSizes is set where a usage update follows each request with its tokens, of which a turn that is cut short reports none.
+	requestSizes bool
 	// describe improves on the standard reading of a call.
 	describe func(t *toolCall, standard driver.Call) driver.Call
 	// free reports whether a call goes ahead without an Approval.
@@ -63,6 +65,7 @@ type protocol struct {
 	speech   strings.Builder
 	failure  error
 	answered bool
+	sizes    int64
 }
 
 // Start starts l.Command, an agent of which we know only that it speaks the protocol, and returns at once.

@@ -51,46 +51,13 @@ func (h copilotHome) lastWord(session string) speaker {
 	return nobodyYet
 }
 
-// copilotApproval is an answer of "always" that the user once gave.
-type copilotApproval struct {
-	Kind               string
-	CommandIdentifiers []string
-}
-
-func (a copilotApproval) covers(call driver.Call) bool {
-	if call.Kind == driver.Edit {
-		return a.Kind == "write"
+// unasked excuses the notes that the agent keeps beside its conversation.
+func (h copilotHome) unasked(session string, call driver.Call) expectation {
+	elsewhere := func(path string) bool { return !disk.Within(filepath.Clean(path), h.session(session)) }
+	if call.Kind == driver.Edit && !slices.ContainsFunc(call.Paths, elsewhere) {
+		return excused
 	}
-	return slices.ContainsFunc(a.CommandIdentifiers, func(start string) bool {
-		return strings.Contains(call.Command, strings.TrimSuffix(start, ":*"))
-	})
-}
-
-// approvals returns those that the user has saved for a worktree or its repository.
-func (h copilotHome) approvals(dirs ...string) (all []copilotApproval) {
-	saved := stdio.Decode[struct {
-		Locations map[string]struct {
-			Approvals []copilotApproval `json:"tool_approvals"`
-		}
-	}](readRegular(filepath.Join(string(h), "permissions-config.json")))
-	for location, there := range saved.Locations {
-		if slices.ContainsFunc(dirs, func(dir string) bool { return disk.Within(disk.Physical(dir), disk.Physical(location)) }) {
-			all = append(all, there.Approvals...)
-		}
-	}
-	return all
-}
-
-// unasked excuses what the user has approved, and the notes that the agent keeps beside its conversation.
-func (h copilotHome) unasked(approvals []copilotApproval) func(string, driver.Call) expectation {
-	return func(session string, call driver.Call) expectation {
-		elsewhere := func(path string) bool { return !disk.Within(filepath.Clean(path), h.session(session)) }
-		isNote := call.Kind == driver.Edit && !slices.ContainsFunc(call.Paths, elsewhere)
-		if isNote || slices.ContainsFunc(approvals, func(a copilotApproval) bool { return a.covers(call) }) {
-			return excused
-		}
-		return unexpected
-	}
+	return unexpected
 }
 
 // readRegular reads a file that the worker can replace, where a pipe would never end.

@@ -18,9 +18,11 @@ func TestGemini(t *testing.T) {
 	w.Settle(w.WantCall(driver.Call{Kind: driver.Execute, Tool: "run_shell_command", Command: "make all", Dir: "/app/[id]"}), false, "")
 	agent.Expect(`"optionId":"no"`)
 
+	agent.Say(update("usage_update", `"used":110`), update("usage_update", `"used":120`))
 	agent.Say(update("agent_thought_chunk", `"content":{"text":"[Retry 1/10] Rate limit exceeded. Retrying in 30s..."}`))
 	agent.Expect("session/cancel")
 	agent.Reply(prompt, `"result":{"stopReason":"cancelled"}`)
+	drivertest.Want(w, driver.Spent{InputTokens: 230})
 	drivertest.Want(w, driver.Limited{Message: "Rate limit exceeded"})
 }
 

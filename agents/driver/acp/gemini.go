@@ -16,9 +16,10 @@ func StartGemini(l driver.Launch) (driver.Driver, error) {
 	}
 	chats := geminiChatsOf(l)
 	d := dialect{
-		describe: func(t *toolCall, call driver.Call) driver.Call { return describeGemini(t, call, l.Dir) },
-		retry:    geminiRetry,
-		restore:  chats.restore,
+		describe:     func(t *toolCall, call driver.Call) driver.Call { return describeGemini(t, call, l.Dir) },
+		retry:        geminiRetry,
+		requestSizes: true,
+		restore:      chats.restore,
 		fetch: func(_ *protocol, load func()) {
 			_ = chats.fetch(l.Session) // The agent then says that it has no such conversation.
 			load()

@@ -97,6 +97,12 @@ func NativeOpencode(l driver.Launch) []string {
 	return command
 }
 
+// NativeOpencode2 is NativeOpencode for version 2, which has no flag for a model or an agent.
+// Without --standalone it would leave a service running, with the task's environment.
+func NativeOpencode2(l driver.Launch) []string {
+	return []string{"opencode", "--standalone", "--session=" + l.Session}
+}
+
 // opencodeConfig adds our agent and plugin to the settings that the user may have in the same variable.
 // They stay raw, because the order of their keys has meaning.
 func opencodeConfig(l driver.Launch, agent, plugin string) (string, error) {

@@ -74,7 +74,7 @@ const (
 	unexpected expectation = iota
 	// expected is how the agent treats such a call, which is then judged after the fact.
 	expected
-	// excused is a call that the user has told the agent to allow, or one on the agent's own files.
+	// excused is a call on the agent's own files.
 	excused
 )
 

@@ -43,7 +43,7 @@ func (p *protocol) prompted(result json.RawMessage, err error) {
 	}](result)
 	p.settleFailure(recordPolls, func() {
 		p.flushSpeech()
-		p.spendTurn(cmp.Or(r.Usage, usage(r.Meta.Quota.Count)))
+		p.spendTurn(cmp.Or(r.Usage, usage(r.Meta.Quota.Count), usage{InputTokens: p.sizes}))
 		if err = cmp.Or(err, p.failure); err != nil {
 			p.noteRefusal(err)
 		} else if r.StopReason != "end_turn" && r.StopReason != "cancelled" {
@@ -93,7 +93,8 @@ func (p *protocol) keepTurn(cause error) {
 }
 
 func (p *protocol) endTurn(err error) {
-	p.failure, p.answered = nil, false
+	p.failure = nil
+	p.answered, p.sizes = false, 0
 	clear(p.calls)
 	p.EndTurn(err)
 }

@@ -17,6 +17,7 @@ type update struct {
 	Locations                       []struct{ Path string }
 	// Content is one block for a message, and a list for a call.
 	Content, RawInput, RawOutput json.RawMessage
+	Used                         int64
 	Cost                         struct {
 		Amount   float64
 		Currency string
@@ -51,6 +52,9 @@ func (p *protocol) updated(u update) {
 		p.flushSpeech()
 		p.progress(u)
 	case "usage_update":
+		if p.requestSizes {
+			p.sizes += u.Used
+		}
 		if u.Cost.Currency == "USD" {
 			p.spend(usage{}, u.Cost.Amount)
 		}

@@ -162,18 +162,25 @@ func oneOrMore(value any, otherwise string) (all []string) {
 	return []string{otherwise}
 }
 
-// opencode lets the last rule that matches decide.
+// opencode lets the last rule that matches decide. Version 2 also takes them as a list.
 func opencode(config string) (rules Rules) {
+	add := func(tool, pattern, effect string) {
+		if tool == "bash" || tool == "shell" {
+			tool = ""
+		}
+		rules = append(rules, Rule{Tool: tool, Pattern: pattern, Allow: effect == "allow"})
+	}
 	for _, name := range []string{"opencode.json", "opencode.jsonc"} {
-		permission := readJSON[struct{ Permission json.RawMessage }](filepath.Join(config, name)).Permission
-		inOrder(permission, func(tool string, patterns json.RawMessage) {
-			if tool == "bash" {
-				tool = ""
-			}
-			inOrder(patterns, func(pattern string, action json.RawMessage) {
-				rules = append(rules, Rule{Tool: tool, Pattern: pattern, Allow: string(action) == `"allow"`})
-			})
+		file := readJSON[struct {
+			Permission  json.RawMessage
+			Permissions []struct{ Action, Resource, Effect string }
+		}](filepath.Join(config, name))
+		inOrder(file.Permission, func(tool string, patterns json.RawMessage) {
+			inOrder(patterns, func(pattern string, effect json.RawMessage) { add(tool, pattern, strings.Trim(string(effect), `"`)) })
 		})
+		for _, rule := range file.Permissions {
+			add(rule.Action, rule.Resource, rule.Effect)
+		}
 	}
 	slices.Reverse(rules)
 	return rules
