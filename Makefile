@@ -4,7 +4,7 @@ FUZZTIME   ?= 10s
 # Go does not know that the tests build the binary, and would reuse their results after a change to it.
 TEST       := go test -count=1
 # What the oldest agent CLIs must pass: they start, are policed, are steered, report and resume.
-OLDEST_TESTS := TestEveryCallIsHeld|TestAMessageJoinsTheTurn|TestASubagentOutlastsTheTurn|TestClaudeGivesTheCost|GoOnInAnotherWorktree/off|TestInterruptAndResume|TestTheCLITellsItsVersion
+OLDEST_TESTS := TestEveryCallIsHeld|TestAMessageJoinsTheTurn|TestASubagentOutlastsTheTurn|TestClaudeGivesTheCost|GoOnInAnotherWorktree/off|TestInterruptAndResume|TestACPConversation|TestTheCLITellsItsVersion
 # opencode 2 is another program than opencode 1, and is tried at more length.
 OPENCODE2_TESTS := $(OLDEST_TESTS)|TestACP|Opencode2|Denials|ReadOnly|TestConfinedAgent|TestEachAlone/opencode/native
 # Root runs the projects as nobody, who may not be able to read this folder.

@@ -57,7 +57,7 @@ func TestEveryCallIsHeld(t *testing.T) {
 	forEachAgent(t, func(b *bench) {
 		b.allowEverything()
 		settings := b.shell(b.home, listSettings)
-		const quoted = `echo "it's ${ANSWER:-42}" '!\' > quoted.txt`
+		const quoted = `echo "it's $((6*7))" '!\' > quoted.txt`
 		b.model.Then(
 			mockmodel.Write("new.txt", "new\n"), mockmodel.Shell("ls"), mockmodel.Shell(quoted),
 			mockmodel.Tool("done", map[string]any{"summary": "all well"}), mockmodel.Shell("touch denied.txt"),

@@ -53,7 +53,8 @@ func All() []Preset {
 		access:            codexAccess, start: codex.Start, native: codex.Native,
 	}, {
 		Name: "gemini", Program: "gemini", Attach: true, Forgets: true,
-		Versions: []Series{{"@google/gemini-cli", "0.61.0", "0.72.0"}},
+		// Version 0.61 overwrites a conversation as it loads it.
+		Versions: []Series{{"@google/gemini-cli", "0.72.0", "0.72.0"}},
 		access:   geminiAccess, start: acp.StartGemini, native: acp.NativeGemini,
 	}, {
 		Name: "opencode", Program: "opencode", Effort: true, Attach: true, Cost: true,
@@ -62,7 +63,7 @@ func All() []Preset {
 		access:    opencodeAccess, start: acp.StartOpencode, native: nativeOpencode,
 	}, {
 		Name: "copilot", Program: "copilot", Effort: true, Attach: true,
-		Versions: []Series{{"@github/copilot", "1.0.83", "1.0.102"}},
+		Versions: []Series{{"@github/copilot", "1.0.78", "1.0.102"}},
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
 			"or before calls that your own Copilot settings allow. Such a command or edit fails its task.",
 		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow. Such a command or edit fails its task.",

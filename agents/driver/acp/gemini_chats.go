@@ -3,7 +3,6 @@ package acp
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -84,11 +83,10 @@ func beforeRollback(record []byte) []byte {
 		end -= len(line)
 		entry := stdio.Decode[struct {
 			ID     string
-			Rewind string                             `json:"$rewindTo"`
-			Patch  struct{ RemoveIDs []string }       `json:"$patch"`
-			Set    struct{ Messages json.RawMessage } `json:"$set"`
+			Rewind string                       `json:"$rewindTo"`
+			Patch  struct{ RemoveIDs []string } `json:"$patch"`
 		}](line)
-		if entry.Rewind != "" || entry.Patch.RemoveIDs != nil || entry.Set.Messages != nil {
+		if entry.Rewind != "" || entry.Patch.RemoveIDs != nil {
 			return record[:end]
 		}
 		if entry.ID != "" {

@@ -31,19 +31,10 @@ func (p *protocol) prompted(result json.RawMessage, err error) {
 	r := stdio.Decode[struct {
 		StopReason string
 		Usage      usage
-		// Older versions of Gemini CLI give their usage only here.
-		Meta struct {
-			Quota struct {
-				Count struct {
-					InputTokens  int64 `json:"input_tokens"`
-					OutputTokens int64 `json:"output_tokens"`
-				} `json:"token_count"`
-			}
-		} `json:"_meta"`
 	}](result)
 	p.settleFailure(recordPolls, func() {
 		p.flushSpeech()
-		p.spendTurn(cmp.Or(r.Usage, usage(r.Meta.Quota.Count), usage{InputTokens: p.sizes}))
+		p.spendTurn(cmp.Or(r.Usage, usage{InputTokens: p.sizes}))
 		if err = cmp.Or(err, p.failure); err != nil {
 			p.noteRefusal(err)
 		} else if r.StopReason != "end_turn" && r.StopReason != "cancelled" {
