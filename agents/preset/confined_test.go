@@ -84,7 +84,7 @@ func TestConfinedAgentKeepsItsConversationAndNotItsSettings(t *testing.T) {
 		b.confine(backend)
 		settings := b.shell(b.home, listSettings)
 		b.model.Then(
-			mockmodel.Write("new.txt", "new\n"), mockmodel.Shell("ls -d new.txt > listed.txt; command -v copilot >> listed.txt"),
+			mockmodel.Write("new.txt", "new\n"), mockmodel.Shell("ls -d new.txt > listed.txt; command -v "+b.Program+" >> listed.txt"),
 			mockmodel.Shell(`cd; for f in .codex/config.toml .codex/rules/new .gemini/settings.json .gemini/policies/new .claude/settings.json .claude/CLAUDE.md .claude.json .config/opencode/opencode.json .copilot/mcp-config.json .claude/projects/-other/memory/MEMORY.md .gemini/tmp/other/GEMINI.md .gemini/tmp/bin/rg .codex/memories/MEMORY.md; do echo >> $f && echo $f; done > "$OLDPWD/changed.txt"; cd -`),
 			mockmodel.Tool("done", map[string]any{"summary": "all well"}), mockmodel.Say("The password is heron."),
 		)
@@ -94,7 +94,7 @@ func TestConfinedAgentKeepsItsConversationAndNotItsSettings(t *testing.T) {
 			b.Errorf("asked about %d commands of 2", asked)
 		}
 		b.saw("recorded all well")
-		if got := b.shell(b.launch.Dir, "cat listed.txt"); !strings.HasPrefix(got, "new.txt\n") || !strings.HasSuffix(got, "/.bin/copilot\n") {
+		if got := b.shell(b.launch.Dir, "cat listed.txt"); !strings.HasPrefix(got, "new.txt\n") || !strings.HasSuffix(got, "/.bin/"+b.Program+"\n") {
 			b.Errorf("the command wrote %q", got)
 		}
 		changed := strings.Fields(b.shell(b.launch.Dir, "cat changed.txt"))
