@@ -66,7 +66,7 @@ func All() []Preset {
 		Versions: []Series{{"@github/copilot", "1.0.78", "1.0.102"}},
 		Unpoliced: "Copilot does not ask before reading files, even outside the worktree, " +
 			"or before calls that your own Copilot settings allow. Such a command or edit fails its task.",
-		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow. Such a command or edit fails its task.",
+		UnpolicedConfined: "Copilot does not ask before calls that your own Copilot settings allow. Those are judged after they have run.",
 		access:            copilotAccess, start: acp.StartCopilot, native: acp.NativeCopilot,
 	}}
 }

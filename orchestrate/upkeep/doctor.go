@@ -243,11 +243,13 @@ func (p checkup) examineSandbox() Finding {
 // examineHosts finds a fault only if runs are spread over hosts of which none answers. One may well be asleep.
 func (p checkup) examineHosts(ctx context.Context) Finding {
 	var up, down, details []string
+	unreachable := map[string]bool{}
 	for _, host := range draft.Hosts(ctx, &p.chosen) {
-		if host.Reachable {
+		if host.Reachable && host.Detail == "" {
 			up = append(up, host.Name)
 		} else {
 			down, details = append(down, host.Name), append(details, host.Detail)
+			unreachable[host.Name] = !host.Reachable
 		}
 	}
 	if len(down) == 0 {
@@ -255,9 +257,9 @@ func (p checkup) examineHosts(ctx context.Context) Finding {
 	}
 	finding := fromError(Warning, errors.New(details[0]), "git fanout hosts")
 	if len(down) > 1 {
-		finding.Detail += "; also out of reach: " + strings.Join(down[1:], ", ")
+		finding.Detail += "; also unable to take work: " + strings.Join(down[1:], ", ")
 	}
-	if len(p.chosen.Hosts) > 0 && !slices.ContainsFunc(p.chosen.Hosts, func(name string) bool { return !slices.Contains(down, name) }) {
+	if len(p.chosen.Hosts) > 0 && !slices.ContainsFunc(p.chosen.Hosts, func(name string) bool { return !unreachable[name] }) {
 		finding.Level = Fault
 	}
 	return finding

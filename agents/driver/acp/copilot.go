@@ -45,7 +45,7 @@ func StartCopilot(l driver.Launch) (driver.Driver, error) {
 		retry:        (&copilotLog{dir: logs}).retry,
 		notice:       copilotNotice,
 		lastWord:     home.lastWord,
-		unasked:      home.unasked,
+		unasked:      func(session string, call driver.Call) expectation { return home.unasked(session, call, l.Confined) },
 	}
 	// Before 1.0.85 any value of it, "false" too, allows every call.
 	l.Env = proc.Unsetenv(l.Env, "COPILOT_ALLOW_ALL")

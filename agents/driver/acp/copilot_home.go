@@ -52,10 +52,14 @@ func (h copilotHome) lastWord(session string) speaker {
 }
 
 // unasked excuses the notes that the agent keeps beside its conversation.
-func (h copilotHome) unasked(session string, call driver.Call) expectation {
+// It does not ask about what the user has once allowed it for good, which in the sandbox can be judged afterwards.
+func (h copilotHome) unasked(session string, call driver.Call, confined bool) expectation {
 	elsewhere := func(path string) bool { return !disk.Within(filepath.Clean(path), h.session(session)) }
 	if call.Kind == driver.Edit && !slices.ContainsFunc(call.Paths, elsewhere) {
 		return excused
+	}
+	if confined {
+		return expected
 	}
 	return unexpected
 }
