@@ -14,7 +14,7 @@ const Nudge = "Status? If the task is finished, report it as done now. If you ca
 const CarryOn = "You were interrupted. Your files are as you left them. Carry on with the task, and report when you finish."
 
 // Voided is what a worker is told when a message has made its report count for nothing.
-const Voided = "Your report no longer counts, since a message came after it. Act on that message, and then report again: " +
+const Voided = "Your report no longer counts, since a message or a call came after it. See to that, and then report again: " +
 	"done only if your work should still land, and blocked if it should not."
 
 // Followup is what a worker is told as it takes a task up again, or "" on a first attempt.
@@ -23,6 +23,8 @@ func (o Order) Followup(evidence string, conflicts []string) string {
 	next := o.Task.NextAttempt
 	var parts []string
 	switch {
+	case o.Review != nil:
+		return ""
 	case len(conflicts) > 0:
 		parts = append(parts, fmt.Sprintf("Your work conflicts with %s, which is now being merged into your worktree. "+
 			"Resolve the conflict in these files, keeping what both sides meant and leaving no marker: %s. "+

@@ -32,6 +32,8 @@ type Sent struct {
 	Receipt agents.Receipt `json:"receipt"`
 	// FollowUp is the run that the message has started, if it has.
 	FollowUp string `json:"follow_up,omitempty"`
+	// ReadOnly says that the follow-up is, as its task was.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // Do sends the message.
@@ -62,10 +64,15 @@ func (s Send) Do(_ context.Context, p *project.Project) (Sent, error) {
 func (s Send) followUp(p *project.Project, key refs.Key) (Sent, error) {
 	// Its landing may since have been taken out of the target.
 	p.CatchUp(project.Everything)
-	task, err := p.Find(key.String())
+	if sent, handled, err := s.toLiveFollowUp(p, key); handled {
+		return sent, err
+	}
+	latest, err := p.Find(key.String())
 	if err != nil {
 		return Sent{}, err
 	}
+	task := p.Standing(latest).Clone()
+	task.Session, task.SessionUSD = latest.Session, latest.SessionUSD
 	if task.Status != refs.Completed || task.Resident() {
 		return Sent{}, fmt.Errorf("task %s is %s: %w; to start it again with that message: git fanout retry %[1]s TEXT", task.ID, task.Status, agents.ErrNoWorker)
 	}
@@ -74,10 +81,29 @@ func (s Send) followUp(p *project.Project, key refs.Key) (Sent, error) {
 		err = d.Submit(p)
 	}
 	if err != nil {
+		// Another sender may have been quicker.
+		if sent, handled, err := s.toLiveFollowUp(p, key); handled {
+			return sent, err
+		}
 		return Sent{}, err
 	}
 	receipt, err := attend.AwaitStart(p, d.Run.Tasks[0].Key(), s.Wait)
-	return Sent{task.ID, receipt, d.Run.ID}, err
+	return Sent{task.ID, receipt, d.Run.ID, task.ReadOnly}, err
+}
+
+// toLiveFollowUp sends the message to the task's follow-up, if it has one that is unfinished.
+func (s Send) toLiveFollowUp(p *project.Project, key refs.Key) (sent Sent, handled bool, err error) {
+	p.Refresh()
+	live := p.FindOpen(func(task *refs.Task) bool { return task.ID == key.ID && task.Follows != nil && task.Run > key.Run })
+	if live == nil {
+		return sent, false, nil
+	}
+	receipt, err := attend.Deliver(p, live, s.Text, s.Wait)
+	if errors.Is(err, attend.ErrFinished) {
+		sent, err = s.followUp(p, live.Key())
+		return sent, true, err
+	}
+	return Sent{ID: live.ID, Receipt: receipt}, true, err
 }
 
 // Say adds a person's line to the quest log, from where it goes to the seats that it is for.

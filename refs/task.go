@@ -66,6 +66,7 @@ const (
 	TimedOut     Cause = "timeout"
 	SaidBlocked  Cause = "said-blocked"
 	Unreported   Cause = "unreported"
+	Unread       Cause = "unread"
 	Uncommitted  Cause = "uncommitted"
 	Stranded     Cause = "stranded"
 	CheckFailed  Cause = "check"

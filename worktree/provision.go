@@ -56,7 +56,7 @@ func (s *Slot) run(ctx context.Context, shell proc.Shell, command string, instal
 }
 
 // provision gives a slot that has just been checked out all that its commit lacks, and notes what that is.
-func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell, mayGuess bool) error {
+func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell proc.Shell, tenant Tenant) error {
 	s.Teardown = recipe.Teardown
 	if err := disk.Remove(s.inventoryFile()); err != nil {
 		return err
@@ -68,10 +68,10 @@ func (s *Slot) provision(ctx context.Context, recipe *settings.Settings, shell p
 		return fmt.Errorf("copy files into the worktree: %w", err)
 	}
 	var guessed []string
-	if mayGuess && recipe.GuessesSetup() {
+	if !tenant.ReadOnly && recipe.GuessesSetup() {
 		guessed = toolchain.Propose(s.Path(), nil).Setup
 	}
-	hooked := disk.Exists(filepath.Join(hooks, "post-checkout"))
+	hooked := !tenant.Plain && disk.Exists(filepath.Join(hooks, "post-checkout"))
 	runs := hooked || len(recipe.Setup)+len(guessed) > 0
 	if runs || len(s.Teardown) > 0 {
 		err = s.save()

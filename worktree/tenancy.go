@@ -20,6 +20,8 @@ type Tenant struct {
 	Detached bool
 	// ReadOnly spares it the install that we would guess.
 	ReadOnly bool
+	// Plain gives it the commit and no more: nothing is copied in, restored or run.
+	Plain bool
 	// Sandbox, if set, confines all that runs its code.
 	Sandbox *Sandbox
 }
@@ -41,7 +43,7 @@ func (s *Slot) Open(ctx context.Context, tenant Tenant, recipe *settings.Setting
 	if err := s.Prepare(ctx, tenant, recipe, shell); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.enter(InUse), s.Link()); err != nil {
+	if err := errors.Join(s.enter(InUse), s.Link()); err != nil || tenant.Plain {
 		return nil, err
 	}
 	return s.restoreAside()
@@ -53,7 +55,10 @@ func (s *Slot) Prepare(ctx context.Context, tenant Tenant, recipe *settings.Sett
 	if err := s.checkout(tenant, recipe); err != nil {
 		return fmt.Errorf("make its worktree: %w", err)
 	}
-	return s.provision(ctx, recipe, shell, !tenant.ReadOnly)
+	if tenant.Plain {
+		recipe = &settings.Settings{NoSetup: true}
+	}
+	return s.provision(ctx, recipe, shell, tenant)
 }
 
 func (s *Slot) reopen(tenant Tenant, shell proc.Shell) error {

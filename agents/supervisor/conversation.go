@@ -30,9 +30,11 @@ type conversation struct {
 	// instructions are the messages that people have sent, and voided says that one has made a report count for nothing.
 	instructions []string
 	voided       bool
-	lastSaid     string
-	words        lastWords
-	envelope     *refs.Claim
+	// recalled says that the message came after the report, and refusedQuestion that a reviewer has asked one.
+	recalled, refusedQuestion bool
+	lastSaid                  string
+	words                     lastWords
+	envelope                  *refs.Claim
 	// A worker is nudged once for a missing report, and once for silence.
 	nudgedForReport, nudgedForSilence bool
 	// outputPaused says that a terminal's output has paused, and native that a person has the conversation.
@@ -49,8 +51,26 @@ type message struct {
 	// fromUser messages are kept for the next attempt if this one ends first.
 	fromUser bool
 	// An aside leaves the worker's question open.
-	aside   bool
+	aside bool
+	// begun says that the worker has read some of it from its terminal.
+	begun   bool
 	receipt chan agents.Receipt
+}
+
+func sentMessage(text string) *message {
+	return &message{text: text, fromUser: true, receipt: make(chan agents.Receipt, 1)}
+}
+
+func texts(messages []*message) (all []string) {
+	for _, m := range messages {
+		all = append(all, m.text)
+	}
+	return all
+}
+
+// joined makes one text of those that are not empty.
+func joined(all []string) string {
+	return strings.TrimSpace(strings.Join(slices.DeleteFunc(all, func(text string) bool { return text == "" }), "\n\n"))
 }
 
 // instructs reports whether the message may change what the worker should do.
@@ -195,11 +215,7 @@ func (h *session) deliver() bool {
 	if h.screen == nil && slices.ContainsFunc(h.inbox, (*message).instructs) {
 		h.voidReports()
 	}
-	var texts []string
-	for _, m := range h.inbox {
-		texts = append(texts, m.text)
-	}
-	all := strings.Join(texts, "\n\n")
+	all := strings.Join(texts(h.inbox), "\n\n")
 	if h.screen != nil {
 		h.typed = append(h.typed, h.inbox...)
 	} else {
@@ -244,7 +260,9 @@ func (h *session) readCount() int {
 	}
 	count := len(h.typed)
 	for unread := h.screen.Unread(); unread > 0 && count > 0; count-- {
-		unread -= len(terminal.Typed(h.typed[count-1].text) + "\r")
+		m := h.typed[count-1]
+		unread -= len(terminal.Typed(m.text) + "\r")
+		m.begun = m.begun || unread < 0
 	}
 	return count
 }
@@ -261,6 +279,7 @@ func (h *session) interrupt() {
 func (h *session) clearTurn() {
 	h.busy, h.background = false, false
 	h.held, h.questionID = nil, ""
+	clear(h.feed.calls)
 	h.inbox, h.steered = append(h.steered, h.inbox...), nil
 }
 
@@ -283,6 +302,8 @@ func (h *session) turnEnded(ended driver.TurnEnded) {
 	}
 	switch {
 	case h.deliver():
+	case h.claim != nil && h.owesAnswer():
+		h.grace.Stop()
 	case h.claim != nil:
 		h.end(reported(h.claim))
 	case h.limit != nil || h.overBudget || h.question != nil:

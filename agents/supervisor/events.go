@@ -78,9 +78,9 @@ func (h *session) handle(event driver.Event) {
 	case driver.Kept:
 		h.turn = ""
 	case driver.Question:
-		h.ask(event.Text)
 		h.questionID = event.ID
 		h.feed.line("? " + event.Text)
+		h.onQuestion(event.Text)
 	case driver.Spent:
 		h.spend(event)
 		h.applyBudget()
@@ -101,6 +101,9 @@ func (h *session) noteActivity() {
 			h.unscannedSince = time.Now()
 		}
 		h.quiet.Reset(min(envelopePause, time.Until(h.unscannedSince.Add(maxUnscanned))))
+	}
+	if h.claim != nil && h.screen == nil && h.busy {
+		h.grace.Reset(turnGrace)
 	}
 	if h.Settings.Silence > 0 {
 		h.silent.Reset(time.Duration(h.Settings.Silence))
@@ -128,6 +131,10 @@ func (h *session) onOutputPause() {
 // onSilence nudges a worker once, and then calls for a person. On a terminal
 // there is no nudge, since whatever is on the screen would take it as keys.
 func (h *session) onSilence() {
+	if h.claim != nil && h.inCall() {
+		h.dropClaim("a later call has not ended")
+		h.voidReports()
+	}
 	switch {
 	case h.Task.Command != "":
 		h.checkForPrompt()
@@ -184,9 +191,10 @@ func (h *session) exited(exit driver.Exited) {
 	case h.limit != nil || h.question != nil && h.Task.Command == "":
 		// It is started again when there is something to tell it.
 		h.inbox, h.typed = append(h.typed, h.inbox...), nil
-	case h.voided && len(h.typed) > 0:
+	case h.recalled && h.unheard():
 		// It left on its report, without reading what voided that.
 		h.inbox, h.typed = append(h.typed, h.inbox...), nil
+		h.recalled = false
 		h.deliver()
 	case exit.Code == 0 && byExit:
 		h.end(reported(cmp.Or(h.claim, &refs.Claim{})))

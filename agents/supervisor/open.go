@@ -24,6 +24,11 @@ func (s *supervisor) open() (restored []string, err error) {
 	if err := cmp.Or(boxErr, err); err != nil {
 		return nil, err
 	}
+	if s.Review != nil {
+		if tip, err = s.forReviewer(tip); err != nil {
+			return nil, err
+		}
+	}
 	if s.slot == nil {
 		if s.slot, err = s.pool().Claim(s.Key, s.Settings.WorktreeDir); err != nil {
 			return nil, err
@@ -31,7 +36,7 @@ func (s *supervisor) open() (restored []string, err error) {
 	}
 	// Only a worker needs the branch itself, which a person may have checked out to fix it.
 	detached := s.Task.NextAttempt.Action != refs.Work || s.state.Phase != agents.Opening
-	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly, Sandbox: box}
+	tenant := worktree.Tenant{Branch: s.Task.Branch, Tip: tip, Detached: detached, ReadOnly: s.Task.ReadOnly, Plain: s.Review != nil, Sandbox: box}
 	if err := s.connectSlot(box != nil); err != nil {
 		return nil, err
 	}

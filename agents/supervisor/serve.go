@@ -30,21 +30,17 @@ func (h *session) do(f func()) bool {
 }
 
 // serve answers one request. If the session is over, it hangs up.
-func (h *session) serve(conn *wire.Conn) {
-	var request agents.Request
-	if conn.Receive(&request) != nil {
-		return
-	}
+func (h *session) serve(conn *wire.Conn, request agents.Request) {
 	if request.Op == agents.Attach || request.Op == agents.Native {
 		h.attach(conn, request)
 		return
 	}
 	var reply agents.Reply
-	sent := &message{text: request.Text, fromUser: true, receipt: make(chan agents.Receipt, 1)}
-	if !h.do(func() { h.replying.Add(1); reply = h.act(request, sent) }) {
+	sent := sentMessage(request.Text)
+	if !h.do(func() { h.door.replying.Add(1); reply = h.act(request, sent) }) {
 		return
 	}
-	defer h.replying.Done()
+	defer h.door.replying.Done()
 	if reply.Receipt == "" && !reply.Late && (request.Op == agents.Send || request.Op == agents.Heard) {
 		reply.Receipt = sent.await(request.Wait)
 	}

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"fanout/agents"
@@ -29,13 +28,10 @@ const (
 // session hosts the worker. All its state belongs to the goroutine in host.
 type session struct {
 	*supervisor
-	feed    *feed
-	sockets agents.Sockets
+	feed *feed
 	// calls carries what other goroutines want done.
 	calls chan func()
 	ended chan struct{}
-	// replying counts the replies that are owed, which must get out before this process ends.
-	replying sync.WaitGroup
 
 	// worker is nil between processes, and screen is the same as worker if that is on a terminal.
 	worker driver.Driver
@@ -97,34 +93,20 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 		brief: brief, deadline: newCountdown(time.Duration(s.Task.Timeout)),
 		quiet: idleTimer(), silent: idleTimer(), grace: idleTimer(), retry: idleTimer(),
 	}
-	host.sockets.Handle = host.serve
-	defer host.sockets.Close()
-	if err := errors.Join(host.sockets.Ensure(s.Attempt), s.emptyOutbox()); err != nil {
+	if err := errors.Join(s.door.sockets.Ensure(s.Attempt), s.emptyOutbox()); err != nil {
 		return agents.Outcome{}, err
 	}
+	unread, early := s.door.handOver(host)
 	// From here on the worker may have written, and is never started again unasked.
 	if err := s.record(agents.Working); err != nil {
+		close(host.ended)
 		return agents.Outcome{}, err
 	}
 	mark := s.transcript.Mark()
-	unread, _ := os.ReadFile(s.textFile(inboxFile))
-	typed, followup := "", strings.TrimSpace(string(unread)+"\n\n"+followup)
-	switch {
-	case s.Task.Command != "":
-		// A command has no prompt to find a message in.
-		typed = string(unread)
-	case s.Task.Resident() && !s.speaksProtocol() && !s.Settings.Agents[s.Task.Agent].DoneOnExit:
-		// A resident worker on a terminal takes all its messages as typing, also the one that relaunches it.
-		typed, followup = followup, ""
+	if s.Review != nil {
+		s.note("its reviewer, %s, reads %s", s.Task.Agent, s.Task.Tip.Short())
 	}
-	host.start(followup)
-	if typed != "" {
-		host.promptTaken = false
-		host.inbox = []*message{{text: typed, fromUser: true}}
-	}
-	if host.worker != nil {
-		host.saveInbox()
-	}
+	host.begin(followup, unread, early)
 	host.run()
 	// The machine has stayed up, even if the runtime folder, which tells that, was cleaned.
 	if s.followMove(); s.slot != nil {
@@ -138,6 +120,33 @@ func (s *supervisor) host(followup string) (agents.Outcome, error) {
 	host.outcome.FinalMessage, host.outcome.Told = host.words.String(), host.instructions
 	s.redact(&host.outcome)
 	return host.outcome, nil
+}
+
+// begin starts the worker, with the messages that an earlier attempt left unread and those that came as its worktree was prepared.
+func (h *session) begin(followup, unread string, early []*message) {
+	h.instructions = append(texts(early), unread)
+	if h.speaksProtocol() {
+		unread = joined(append([]string{unread}, texts(early)...))
+		h.sent, early = early, nil
+	}
+	typed, followup := "", joined([]string{unread, followup})
+	switch {
+	case h.Task.Command != "":
+		// A command has no prompt to find a message in.
+		typed = unread
+	case h.Task.Resident() && !h.speaksProtocol() && !h.Settings.Agents[h.Task.Agent].DoneOnExit:
+		// A resident worker on a terminal takes all its messages as typing, also the one that relaunches it.
+		typed, followup = followup, ""
+	}
+	h.start(followup)
+	if typed != "" {
+		h.promptTaken = false
+		h.inbox = []*message{{text: typed, fromUser: true, aside: true}}
+	}
+	h.inbox = append(h.inbox, early...)
+	if h.worker != nil {
+		h.saveInbox()
+	}
 }
 
 // keepFinalOutput keeps the end of the worker's own output since a mark, as evidence.
@@ -206,8 +215,11 @@ func (h *session) run() {
 		case <-h.retry.C:
 			h.limitPassed()
 		case <-h.grace.C:
-			h.end(reported(h.claim))
+			h.graceEnded()
 		case <-h.deadline.C:
+			if h.claim != nil && h.inCall() {
+				h.dropClaim("it ran out of time in a later call")
+			}
 			h.abort(failed(refs.TimedOut, fmt.Sprintf("timed out after %s", h.Task.Timeout)))
 		case <-h.ctx.Done():
 			h.abort(stopped(refs.Intent{}))
@@ -215,8 +227,8 @@ func (h *session) run() {
 	}
 	close(h.ended)
 	h.stopWorker()
+	h.holdForUnread()
 	h.settleReceipts()
-	h.replying.Wait()
 	h.feed.detachAll()
 }
 
@@ -229,7 +241,7 @@ func (h *session) restoreRuntime() {
 	if err == nil && !disk.Exists(h.promptFile()) {
 		err = disk.WriteTransient(h.promptFile(), []byte(h.prompt))
 	}
-	h.noteError(errors.Join(err, h.sockets.Ensure(h.Attempt)))
+	h.noteError(errors.Join(err, h.door.sockets.Ensure(h.Attempt)))
 }
 
 // takeMessages gives the worker the engine's new messages. Those that come too late are left for the next attempt.
@@ -313,8 +325,9 @@ func (h *session) readReports() {
 		}
 		if claim := line.Claim(); claim != nil {
 			h.onReport(claim)
-		} else if question, ok := line.Question(); ok && h.claim == nil {
-			h.ask(question)
+		} else if question, ok := line.Question(); ok {
+			h.state.Read = line.End
+			h.onQuestion(question)
 		}
 	})
 	h.state.Read = read
@@ -329,15 +342,19 @@ func (h *session) onReport(claim *refs.Claim) {
 		}
 		return
 	}
-	if h.unheard() {
-		h.dropClaim()
+	if h.unheardEvenNow() {
+		h.dropClaim("it has yet to read a message")
+		if h.screen != nil {
+			h.grace.Reset(terminalGrace)
+		}
 		return
 	}
-	if h.lacksVerdict(claim) {
+	if h.disregards(claim) {
 		return
 	}
 	first := h.claim == nil
-	h.claim, h.question, h.voided = claim, nil, false
+	h.claim, h.question = claim, nil
+	h.voided, h.recalled = false, false
 	h.words.reported()
 	switch {
 	case h.Task.Command != "" && !claim.Blocked:

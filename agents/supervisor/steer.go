@@ -3,8 +3,10 @@ package supervisor
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"fanout/agents"
+	"fanout/refs"
 )
 
 // A report counts only until the worker is told something new.
@@ -17,7 +19,8 @@ func (h *session) instruct(m *message) {
 	if h.claim == nil || h.Task.Command != "" {
 		return
 	}
-	h.dropClaim()
+	h.recalled = true
+	h.dropClaim("it has been sent a message")
 	h.voidReports()
 	// A terminal takes each line as a message of its own.
 	if h.screen == nil {
@@ -50,20 +53,59 @@ func (h *session) heard() {
 	m.settle(agents.Delivered)
 }
 
-// unheard reports whether a person's message is on its way to an agent that has turns.
+// unheard reports whether a person's message has yet to reach the agent. A command need read none.
 func (h *session) unheard() bool {
-	return h.speaksProtocol() && slices.ContainsFunc(slices.Concat(h.steered, h.inbox), (*message).instructs)
+	return h.Task.Command == "" && slices.ContainsFunc(slices.Concat(h.typed, h.steered, h.inbox), func(m *message) bool { return m.instructs() && !m.begun })
 }
 
-func (h *session) dropClaim() {
-	h.note("its report no longer counts, since it has been sent a message")
+// unheardEvenNow is unheard once we have looked at the terminal, whose count can lag behind the reader by a moment.
+func (h *session) unheardEvenNow() bool {
+	for tries := 0; h.screen != nil && len(h.typed) > 0 && h.unheard() && tries < 3; tries++ {
+		time.Sleep(time.Duration(tries) * 20 * time.Millisecond)
+		h.accepted()
+	}
+	return h.unheard()
+}
+
+// holdForUnread keeps back the work of an agent that has ended without reading a message from its terminal.
+func (h *session) holdForUnread() {
+	if h.unheard() && !h.speaksProtocol() && (h.outcome.Status == agents.Verified || h.outcome.Cause == refs.Unreported) {
+		h.outcome = agents.Outcome{Status: refs.Blocked, Cause: refs.Unread, Detail: "the worker finished without reading your message"}
+	}
+}
+
+func (h *session) dropClaim(why string) {
+	h.note("its report does not count, since %s", why)
 	h.claim, h.voided = nil, true
 	h.grace.Stop()
+}
+
+// onQuestion takes a worker's question. One that follows a report of done shows that it was not.
+func (h *session) onQuestion(question string) {
+	if h.slot != nil {
+		h.slot.Redact(&question)
+	}
+	switch {
+	case h.claim == nil && h.Review != nil:
+		h.refuseQuestion(question)
+	case h.claim == nil:
+		h.ask(question)
+	case h.Review == nil && !h.claim.Blocked && h.Task.Command == "" && !h.Task.Resident():
+		h.dropClaim("it has asked a question")
+		h.forgetReports()
+		h.ask(question)
+		// It may have ended its turn already.
+		h.outcome = agents.Outcome{}
+	}
 }
 
 // voidReports leaves behind all that the worker has reported so far, by any means, so that no later reading finds it.
 func (h *session) voidReports() {
 	h.readReports()
+	h.forgetReports()
+}
+
+func (h *session) forgetReports() {
 	h.state.Void = h.state.Read
 	if h.state.From != "" {
 		tip, _ := h.repo.Tip(h.Task.Branch)

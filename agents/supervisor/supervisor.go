@@ -35,6 +35,10 @@ type supervisor struct {
 	tables     agents.EnvTables
 	transcript *disk.Log
 
+	// savedBefore is what was saved from a worktree that this attempt had before its own.
+	savedBefore worktree.Saved
+	door        door
+
 	// desk is the cell of a confined task that has no worktree, and refusal what the sandbox was last seen to refuse.
 	desk    *worktree.Cell
 	refusal string
@@ -73,9 +77,9 @@ func Main(order agents.Order, tables agents.EnvTables) error {
 	if s.slot != nil {
 		s.slot.Park()
 		saved := s.slot.Saved
-		s.state.Outcome.Aside = saved.Aside
-		s.state.Outcome.Rescued = saved.Refs
-		s.state.Outcome.Notes = saved.Notes
+		s.state.Outcome.Aside = append(s.savedBefore.Aside, saved.Aside...)
+		s.state.Outcome.Rescued = append(s.savedBefore.Refs, saved.Refs...)
+		s.state.Outcome.Notes = append(s.savedBefore.Notes, saved.Notes...)
 		s.slot.Close()
 	}
 	s.state.Needs = nil
@@ -161,6 +165,10 @@ func (s *supervisor) followMove() bool {
 func (s *supervisor) begin() (agents.Outcome, error) {
 	if s.ctx.Err() != nil {
 		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
+	}
+	if s.Task.NextAttempt.Action == refs.Work && !s.Task.ByPerson() {
+		defer s.door.close()
+		s.noteError(s.door.open(s.Attempt, s.textFile(inboxFile)))
 	}
 	restored, err := s.open()
 	if s.followMove() && err != nil {

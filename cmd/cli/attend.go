@@ -72,7 +72,10 @@ func send(c *cli.Context) error {
 		if sent.FollowUp == "" {
 			page.Line("%s %s", said, sent.ID)
 		} else {
-			page.Line("%s was completed, so this starts a follow-up in run %s; follow it with: git fanout wait %[1]s", sent.ID, sent.FollowUp)
+			page.Line("%s was completed, so this is %s a follow-up, in run %s; follow it with: git fanout wait %[1]s", sent.ID, said, sent.FollowUp)
+		}
+		if sent.ReadOnly {
+			page.Line("it is read-only, so it can answer and change nothing; for a change, start a task with: git fanout run")
 		}
 	})
 }

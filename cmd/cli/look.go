@@ -142,6 +142,9 @@ func printLog(c *cli.Context) error {
 		return result(c, map[string]any{"messages": logged.Messages}, func(page *render.Page) { page.Messages(logged.Messages) })
 	}
 	return result(c, logged, func(page *render.Page) {
+		if logged.Log == "" && logged.Status.Finished() {
+			progress("%s printed nothing, or clean has removed its transcript; see what is kept with: git fanout show %[1]s", logged.ID)
+		}
 		page.Text(logged.Log)
 		page.Messages(logged.Messages)
 	})

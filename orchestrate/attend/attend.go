@@ -28,8 +28,7 @@ func Deliver(p *project.Project, task *refs.Task, message string, wait bool) (ag
 		}
 		return AwaitStart(p, task.Key(), wait)
 	}
-	// A reviewer is sent only the answer to its question.
-	if task.NextAttempt.Action == refs.Work || task.WithReviewer() && task.Cause == refs.Question {
+	if task.NextAttempt.Action == refs.Work {
 		receipt, err := deliverLive(p, task, message, wait)
 		if !errors.Is(err, agents.ErrNoWorker) {
 			return receipt, err
@@ -37,7 +36,11 @@ func Deliver(p *project.Project, task *refs.Task, message string, wait bool) (ag
 	}
 	// A command cannot be told to think again, and a pipeline's step is its rule's.
 	if task.Step != nil || task.Command != "" && (task.Attempts > 0 || task.Status.Finished()) {
-		return agents.NoReceipt, fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
+		err := fmt.Errorf("task %s is %s: %w", task.ID, task.Status, agents.ErrNoWorker)
+		if !task.Status.Finished() {
+			err = fmt.Errorf("%w, and a command cannot be called back; to keep its work from landing: git fanout stop %s", err, task.ID)
+		}
+		return agents.NoReceipt, err
 	}
 	taken, err := p.AskAbout(keys, func(request.Selection) any { return request.Tell{Task: task.Key(), Text: message} })
 	if err != nil || len(taken) == 0 {
@@ -63,25 +66,31 @@ func AwaitStart(p *project.Project, key refs.Key, wait bool) (agents.Receipt, er
 		return agents.Queued, err
 	}
 	attempt := p.Attempt(task)
-	awaitPast(attempt, agents.Opening)
+	begun := time.Now()
+	if awaitPast(attempt, agents.Opening, func() bool { return time.Since(begun) > startWait }).Phase == agents.Opening {
+		return agents.Queued, nil
+	}
 	if reply, err := attempt.Call(agents.Request{Op: agents.Heard, Wait: true}); err == nil {
 		return reply.Receipt, nil
 	}
 	// The worker has come and gone already.
-	if outcome := awaitPast(attempt, agents.Working).Outcome; outcome.Cause == refs.SetupFailed || outcome.Cause == refs.WorkerFailed {
+	if outcome := awaitPast(attempt, agents.Working, nil).Outcome; outcome.Cause == refs.SetupFailed || outcome.Cause == refs.WorkerFailed {
 		return agents.NoReceipt, errors.New(outcome.Detail)
 	}
 	return agents.Delivered, nil
 }
 
-// supervisorWait bounds the wait for an attempt whose supervisor is not there.
-const supervisorWait = 10 * time.Second
+const (
+	// supervisorWait bounds the wait for an attempt whose supervisor is not there, and startWait a sender's for its worktree.
+	supervisorWait = 10 * time.Second
+	startWait      = 5 * time.Second
+)
 
-// awaitPast waits for an attempt to leave a phase.
-func awaitPast(attempt agents.Attempt, phase agents.Phase) agents.State {
+// awaitPast waits for an attempt to leave a phase, or until there is no more need.
+func awaitPast(attempt agents.Attempt, phase agents.Phase, enough func() bool) agents.State {
 	for begun := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		state := attempt.State()
-		if state.Phase != "" && state.Phase != phase || !state.Process.Alive() && time.Since(begun) > supervisorWait {
+		if state.Phase != "" && state.Phase != phase || !state.Process.Alive() && time.Since(begun) > supervisorWait || enough != nil && enough() {
 			return state
 		}
 	}
@@ -98,6 +107,18 @@ func reach(p *project.Project, task *refs.Task, call agents.Request) (*wire.Conn
 		}
 	}
 	attempt := p.Attempt(task)
-	awaitPast(attempt, agents.Opening)
+	var conn *wire.Conn
+	var reply agents.Reply
+	err := agents.ErrNoWorker
+	// A message is taken while the worktree is still being prepared.
+	awaitPast(attempt, agents.Opening, func() bool {
+		if call.Op == agents.Send {
+			conn, reply, err = attempt.Open(call)
+		}
+		return err == nil
+	})
+	if err == nil {
+		return conn, reply, nil
+	}
 	return attempt.Open(call)
 }

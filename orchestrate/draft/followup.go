@@ -7,7 +7,9 @@ import (
 	"fanout/agents"
 	"fanout/internal/fault"
 	"fanout/internal/settings"
+	"fanout/internal/text"
 	"fanout/orchestrate/gems"
+	"fanout/orchestrate/plan"
 	"fanout/orchestrate/project"
 	"fanout/refs"
 )
@@ -48,6 +50,9 @@ func FollowUp(p *project.Project, first *refs.Task, prompt string) (*Draft, erro
 	}
 	task := d.Run.Tasks[0]
 	task.Follows = &refs.Follows{Run: first.Run, Prompt: first.Prompt, Summary: first.Summary()}
+	if first.Follows != nil {
+		task.Follows.Prompt = text.Cut(first.Follows.Prompt+"\n\nAnd then: "+first.Prompt, plan.MaxPrompt)
+	}
 	task.Session, task.SessionUSD = first.Session, first.SessionUSD
 	task.Sandbox = cmp.Or(first.Sandbox, task.Sandbox)
 	task.NextAttempt.FollowUp = true

@@ -58,13 +58,14 @@ func (r Plan) joining(p *project.Project) (*Draft, error) {
 	return d, d.Oversee(p, d.Run.Specs()...)
 }
 
-// runToJoin finds the newest unfinished run that can take more tasks.
+// runToJoin finds the newest unfinished run that can take more tasks. A follow-up's comes last.
 func runToJoin(p *project.Project) (*refs.Run, error) {
 	listings, err := p.List()
 	if err != nil {
 		return nil, err
 	}
 	var passedOver string
+	var followUp *refs.Run
 	for _, listing := range slices.Backward(listings) {
 		if !listing.Open || !p.Owns(listing.ID) || p.HomeOf(listing.ID) != p.Home {
 			continue
@@ -74,10 +75,15 @@ func runToJoin(p *project.Project) (*refs.Run, error) {
 			return nil, err
 		case len(run.Damage) > 0:
 			return nil, fault.Inputf("run %s cannot be joined: %s", run.ID, run.Damage[0])
+		case run.Joinable() && run.Tasks[0].Follows != nil:
+			followUp = cmp.Or(followUp, run)
 		case run.Joinable():
 			return run, nil
 		}
 		passedOver = cmp.Or(passedOver, listing.ID)
+	}
+	if followUp != nil {
+		return followUp, nil
 	}
 	if passedOver != "" {
 		return nil, fault.Inputf("there is no unfinished run to join: %s is a swarm, a pipeline, a court or a worker's own; leave out --join", passedOver)

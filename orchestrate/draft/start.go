@@ -77,6 +77,7 @@ func (d *Draft) linkEarlier(p *project.Project) error {
 			if dep.Run == run.ID {
 				target = p.Target(dep)
 			}
+			dep = p.Standing(dep)
 			if why := whyUnreachable(p, dep, target); why != "" {
 				return fault.Inputf("task %s is after %s, of run %s, %s", task.ID, id, dep.Run, why)
 			}

@@ -150,6 +150,8 @@ func (e *Engine) undoNext(call *Call, all []*refs.Task) {
 func undoable(tasks []*refs.Task) error {
 	for _, task := range tasks {
 		switch {
+		case task.Status != refs.Completed && task.Follows != nil:
+			return fault.Inputf("the follow-up of %s is %s, so there is nothing to undo; for the work before it: git fanout undo %s/%[1]s", task.ID, task.Status, task.Follows.Run)
 		case task.Status != refs.Completed:
 			return fault.Inputf("task %s is %s, so there is nothing to undo", task.ID, task.Status)
 		case task.Merge == nil:

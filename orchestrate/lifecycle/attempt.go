@@ -2,8 +2,10 @@ package lifecycle
 
 import (
 	"cmp"
+	"strings"
 
 	"fanout/agents"
+	"fanout/agents/quest"
 	"fanout/internal/git"
 	"fanout/internal/settings"
 	"fanout/internal/text"
@@ -85,7 +87,7 @@ func (e Progress) apply(t *refs.Task) {
 	case e.WithPerson:
 		become(t, refs.Running, refs.WithPerson, "a person's task")
 	case len(e.Needs) > 0 && e.Phase == agents.Working:
-		become(t, refs.Waiting, e.Needs[0].Cause, describe(e.Needs[0]))
+		become(t, refs.Waiting, e.Needs[0].Cause, strings.TrimPrefix(doing(t)+": "+describe(e.Needs[0]), ": "))
 	case e.Notice != "" && !e.Sent:
 		become(t, refs.Ready, refs.ClusterQueue, e.Notice)
 	case e.Idle && e.Phase == agents.Working:
@@ -124,7 +126,7 @@ func (e Ended) apply(t *refs.Task) {
 	}
 	t.Results = e.Checks
 	if e.FinalMessage != "" || e.Claim != nil && t.NextAttempt.Action == refs.Work {
-		t.FinalMessage = e.FinalMessage
+		t.FinalMessage = finalMessage(t, e.FinalMessage)
 	}
 	// An attempt that never got to its work leaves what it was for, and the report that it was to check.
 	if e.Cause != refs.SetupFailed {
@@ -151,6 +153,15 @@ func (e Ended) apply(t *refs.Task) {
 		t.Checked = t.Tip
 	}
 	decide(t, Failure{})
+}
+
+// finalMessage keeps what a worker said of work that was sent back, since a caveat outlasts a small fix.
+func finalMessage(t *refs.Task, latest string) string {
+	const between = "\n\nThen, after it was sent back:\n\n"
+	if t.Claim == nil || t.Claim.Blocked || t.FinalMessage == "" || t.FinalMessage == latest || len(t.FinalMessage)+len(latest) > quest.MaxText {
+		return latest
+	}
+	return strings.TrimSuffix(t.FinalMessage+between+latest, between)
 }
 
 func (e Ended) noteSaved(t *refs.Task) {

@@ -120,6 +120,18 @@ func (p *Project) NewestRun(id string) (run string, err error) {
 	return run, err
 }
 
+// Standing passes over follow-ups that were dropped or undone, back to the task that they followed.
+func (p *Project) Standing(task *refs.Task) *refs.Task {
+	for task.Follows != nil && (task.Status == refs.Dropped || task.Status == refs.Undone) {
+		before, err := p.Find(refs.Key{Run: task.Follows.Run, ID: task.ID}.String())
+		if err != nil || before.Run >= task.Run {
+			break
+		}
+		task = before
+	}
+	return task
+}
+
 // FindWorker is Find for a command that is about a task's worker, and so need not wait for git.
 func (p *Project) FindWorker(name string) (*refs.Task, error) {
 	p.CatchUp(WorkersOnly)

@@ -104,6 +104,8 @@ func NextCommand(task *refs.Task, target string) string {
 		return "add credit for " + task.Acting() + ", then: git fanout resume"
 	case task.Cause.OfProvider():
 		return "git fanout wait, or to try now: git fanout resume"
+	case task.Cause == refs.Unread:
+		return fmt.Sprintf("to start it again with the message: git fanout retry %s; to land it as it is: git fanout merge %[1]s", id)
 	case task.Cause == refs.Rejected:
 		return fmt.Sprintf("to hand its worker the findings: git fanout retry %s; to land it anyway: git fanout merge %[1]s", id)
 	case task.Cause == refs.Unreviewed:
