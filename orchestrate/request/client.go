@@ -44,7 +44,9 @@ func (c *Client) Do(request any) (reply Reply, err error) {
 		return reply, err
 	}
 	envelope := Envelope{ID: rand.Text(), Caller: c.Caller, Env: []byte(strings.Join(CallerEnv(), "\x00")), Kind: Kind(request), Body: body}
-	for range maxRestarts {
+	for try := range maxRestarts {
+		// An engine that is exiting hangs up at once on all who call, for as long as that takes.
+		time.Sleep(time.Duration(try) * 10 * time.Millisecond)
 		if c.conn == nil {
 			if err := c.connect(); err != nil {
 				return reply, err
