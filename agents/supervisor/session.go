@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"fanout/agents"
 	"fanout/agents/driver"
 	"fanout/agents/driver/terminal"
-	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/refs"
 )
@@ -315,73 +313,6 @@ func (h *session) refresh() {
 	h.wishes = h.CurrentWishes()
 	h.applyBudget()
 	h.releaseAllowed()
-}
-
-func (h *session) readReports() {
-	h.bringHome()
-	read, err := h.quest.Read(h.state.Read, func(line quest.Line) {
-		if !line.From(h.Key) {
-			return
-		}
-		if claim := line.Claim(); claim != nil {
-			h.onReport(claim)
-		} else if question, ok := line.Question(); ok {
-			h.state.Read = line.End
-			h.onQuestion(question)
-		}
-	})
-	h.state.Read = read
-	h.noteError(err)
-}
-
-func (h *session) onReport(claim *refs.Claim) {
-	// A read-only resident worker has no work to finish.
-	if h.Task.Resident() && h.Task.ReadOnly {
-		if claim.Blocked {
-			h.ask(claim.Reason)
-		}
-		return
-	}
-	if h.unheardEvenNow() {
-		h.dropClaim("it has yet to read a message")
-		if h.screen != nil {
-			h.grace.Reset(terminalGrace)
-		}
-		return
-	}
-	if h.disregards(claim) {
-		return
-	}
-	first := h.claim == nil
-	h.claim, h.question = claim, nil
-	h.voided, h.recalled = false, false
-	h.words.reported()
-	switch {
-	case h.Task.Command != "" && !claim.Blocked:
-		// A command is done when it exits.
-		h.grace.Stop()
-	case h.worker == nil || h.screen == nil && !h.busy && len(h.inbox) == 0:
-		h.end(reported(claim))
-	case h.screen != nil && (first || h.Task.Command != ""):
-		h.grace.Reset(terminalGrace)
-	case h.screen == nil && len(h.inbox) == 0:
-		h.grace.Reset(turnGrace)
-	}
-}
-
-// scanForReport also looks for the reports that do not come through the quest log, and puts them there.
-func (h *session) scanForReport(output string) {
-	h.refresh()
-	if claim := quest.Envelope(output, h.Key.ID, h.told); claim != nil && !reflect.DeepEqual(claim, h.envelope) {
-		h.envelope = claim
-		if err := quest.Append(h.Gem.Quest(), quest.Report(h.Key.ID, *claim).In(h.Key.Run)); err != nil {
-			h.note("%v", err)
-			h.onReport(claim)
-		}
-	} else if h.claim == nil {
-		h.reportTrailer()
-	}
-	h.refresh()
 }
 
 // publish writes down what has changed for the engine, and rings it.
