@@ -27,7 +27,7 @@ type Launch struct {
 	// SpentUSD is what that conversation has cost so far, which its agent may have forgotten.
 	SpentUSD float64
 	// Tools is the command of the stdio MCP server "fanout", through which the
-	// worker reports. It needs no environment, and its calls need no approval.
+	// worker reports. It needs no environment, and only a subagent's calls to it need approval.
 	Tools []string
 	// Scratch is a private folder, outside the worktree, for files that the agent must be handed.
 	Scratch string
@@ -172,6 +172,9 @@ func (Limited) event()   {}
 func (TurnEnded) event() {}
 func (Exited) event()    {}
 
+// OurToolPrefix starts the Tool of an Approval for a call to Launch.Tools, whose Detail is the arguments as JSON.
+const OurToolPrefix = "mcp__fanout__"
+
 // CallKind sorts an agent's tools by what they can do.
 type CallKind string
 
@@ -195,4 +198,6 @@ type Call struct {
 	Paths []string `json:"paths,omitempty"`
 	// Detail describes any other call.
 	Detail string `json:"detail,omitempty"`
+	// Subagent says that the call is not the main agent's.
+	Subagent bool `json:"subagent,omitempty"`
 }

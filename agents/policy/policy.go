@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"fanout/agents/driver"
 	"fanout/agents/policy/scan"
@@ -73,6 +74,12 @@ func (p Policy) Judge(call driver.Call) Verdict {
 }
 
 func (p Policy) decide(call driver.Call) Verdict {
+	if subagentReports(call) {
+		return Verdict{Deny: true, Reason: onlyMainAgentReports}
+	}
+	if call.Subagent && strings.HasPrefix(call.Tool, driver.OurToolPrefix) {
+		return Verdict{Allow: true, Reason: "it is one of our own tools"}
+	}
 	if p.Mode == settings.ApproveAll {
 		return Verdict{Allow: true, Reason: `approval is "all", so nothing waits for a person`}
 	}

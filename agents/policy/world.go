@@ -26,20 +26,27 @@ func (j *judge) staysHere(c scan.Command) error {
 }
 
 func approves(c scan.Command) bool {
+	args := fanoutArgs(c)
+	return len(args) > 0 && scan.Among("approve deny", args[0])
+}
+
+// fanoutArgs returns the subcommand of `git fanout` that c runs, with its arguments, or nil.
+func fanoutArgs(c scan.Command) []string {
 	args := c.Words[1:]
 	switch c.Name() {
+	case "quest_msg":
+		return append([]string{"say"}, args...)
 	case "git":
 		args = scan.AfterOptions(args, scan.GitOptions)
 		if len(args) == 0 || args[0] != "fanout" {
-			return false
+			return nil
 		}
 		args = args[1:]
 	case "git-fanout":
 	default:
-		return false
+		return nil
 	}
-	args = scan.AfterOptions(args, "")
-	return len(args) > 0 && scan.Among("approve deny", args[0])
+	return scan.AfterOptions(args, "")
 }
 
 // partOfTrusted reports whether a check or the gate runs the same command.

@@ -38,7 +38,8 @@ func (h *session) judge(approval driver.Approval) {
 	verdict, signature := h.policy().Judge(call), h.signature(call)
 	what := cmp.Or(call.Command, strings.TrimSpace(call.Tool+" "+strings.Join(call.Paths, " ")+" "+call.Detail))
 	switch {
-	case verdict.Allow, h.alwaysAllowed(signature):
+	// What a person has allowed the main agent may be a report, which is denied to a subagent.
+	case verdict.Allow, h.alwaysAllowed(signature) && (!verdict.Deny || !call.Subagent):
 		h.answer(approval, driver.Answer{Allow: true})
 	case verdict.Deny:
 		h.feed.line("! denied: " + what)
@@ -64,6 +65,7 @@ func (h *session) signature(call driver.Call) string {
 	if call.Dir == h.dir() {
 		call.Dir = ""
 	}
+	call.Subagent = false
 	encoded, _ := json.Marshal(call)
 	return layout.Digest(strings.ReplaceAll(string(encoded), h.dir(), "\x00"))
 }

@@ -25,6 +25,8 @@ func StartCopilot(l driver.Launch) (driver.Driver, error) {
 		return nil, fmt.Errorf("make a folder for copilot's log: %w", err)
 	}
 	command := append(copilotCommand(l), "--acp", "--log-dir="+logs, "--log-level=warning")
+	// A subagent would have our tools, and could report for the task.
+	command = append(command, "--excluded-tools=task")
 	if l.Confined {
 		command = append(command, "--no-sandbox")
 	}

@@ -21,6 +21,7 @@ type controlRequest struct {
 		Subtype string
 		Tool    string `json:"tool_name"`
 		Use     string `json:"tool_use_id"`
+		Agent   string `json:"agent_id"`
 		Input   json.RawMessage
 	}
 }
@@ -41,7 +42,7 @@ func (p *protocol) request(c controlRequest) {
 	case "hook_callback":
 		p.hook(c.ID, stdio.Decode[hookInput](r.Input), respond)
 	case "can_use_tool":
-		p.canUseTool(r.Tool, r.Use, r.Input, respond)
+		p.canUseTool(r.Tool, r.Use, r.Input, r.Agent != "", respond)
 	default:
 		p.Write(stdio.Object{"type": "control_response", "response": stdio.Object{"subtype": "error", "request_id": c.ID, "error": "unsupported: " + r.Subtype}})
 	}
@@ -66,11 +67,12 @@ func (p *protocol) hook(id string, h hookInput, respond func(stdio.Object)) {
 // beforeTool can only deny. A call that passes still meets the user's deny rules, and then canUseTool.
 func (p *protocol) beforeTool(h hookInput, respond func(stdio.Object)) {
 	p.cwd = cmp.Or(h.Cwd, p.cwd)
-	if h.Tool == questionTool || p.needsNoApproval(h.Tool, h.Input) {
+	subagent := h.Agent != ""
+	if h.Tool == questionTool || p.needsNoApproval(h.Tool, h.Input, subagent) {
 		respond(stdio.Object{})
 		return
 	}
-	p.Approve(p.describe(h.Tool, h.Input), func(a driver.Answer) {
+	p.Approve(p.describe(h.Tool, h.Input, subagent), func(a driver.Answer) {
 		if a.Allow {
 			p.allowed[h.Use] = h.Use != ""
 			respond(stdio.Object{})
@@ -82,7 +84,7 @@ func (p *protocol) beforeTool(h hookInput, respond func(stdio.Object)) {
 	})
 }
 
-func (p *protocol) canUseTool(tool, use string, input json.RawMessage, respond func(stdio.Object)) {
+func (p *protocol) canUseTool(tool, use string, input json.RawMessage, subagent bool, respond func(stdio.Object)) {
 	settle := func(a driver.Answer) {
 		if a.Allow {
 			respond(stdio.Object{"behavior": "allow", "updatedInput": input})
@@ -93,11 +95,11 @@ func (p *protocol) canUseTool(tool, use string, input json.RawMessage, respond f
 	switch {
 	case tool == questionTool:
 		p.question(input, respond)
-	case p.allowed[use] || p.needsNoApproval(tool, input):
+	case p.allowed[use] || p.needsNoApproval(tool, input, subagent):
 		delete(p.allowed, use)
 		settle(driver.Answer{Allow: true})
 	default:
-		p.Approve(p.describe(tool, input), settle)
+		p.Approve(p.describe(tool, input, subagent), settle)
 	}
 }
 
@@ -118,8 +120,8 @@ func (p *protocol) question(input json.RawMessage, respond func(stdio.Object)) {
 	})
 }
 
-// needsNoApproval holds for our own tools, and for those that touch nothing but the conversation.
-func (p *protocol) needsNoApproval(tool string, input json.RawMessage) bool {
+// needsNoApproval holds for the main agent's use of our own tools, and for those that touch nothing but the conversation.
+func (p *protocol) needsNoApproval(tool string, input json.RawMessage, subagent bool) bool {
 	switch tool {
 	case "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput":
 		return true
@@ -129,11 +131,17 @@ func (p *protocol) needsNoApproval(tool string, input json.RawMessage) bool {
 		_, isSubagent := p.started[stdio.Decode[struct{ To string }](input).To]
 		return isSubagent
 	}
-	name, ours := strings.CutPrefix(tool, "mcp__"+stdio.Server+"__")
-	return ours && slices.Contains(stdio.ServerTools(), name)
+	name, ours := strings.CutPrefix(tool, driver.OurToolPrefix)
+	return ours && !subagent && slices.Contains(stdio.ServerTools(), name)
 }
 
-func (p *protocol) describe(tool string, input json.RawMessage) driver.Call {
+func (p *protocol) describe(tool string, input json.RawMessage, subagent bool) driver.Call {
+	call := p.describeTool(tool, input)
+	call.Subagent = subagent
+	return call
+}
+
+func (p *protocol) describeTool(tool string, input json.RawMessage) driver.Call {
 	in := stdio.Decode[struct {
 		Command, Path, Pattern string
 		File                   string `json:"file_path"`

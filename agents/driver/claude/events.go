@@ -94,7 +94,7 @@ func (p *protocol) assistant(m message) {
 		switch {
 		case b.Type == "tool_use":
 			p.calls[b.ID] = b
-			p.Emit(driver.Called{ID: b.ID, Call: p.describe(b.Name, b.Input)})
+			p.Emit(driver.Called{ID: b.ID, Call: p.describe(b.Name, b.Input, !own)})
 		case b.Type == "text" && own:
 			p.Emit(driver.Said{Text: b.Text})
 		}

@@ -31,13 +31,11 @@ func (p *protocol) request(m stdio.Message) {
 		p.decide(m, a, p.edit(a.ItemID, a.GrantRoot), stdio.Object{"decision": "accept"}, stdio.Object{"decision": "decline"})
 	case "mcpServer/elicitation/request":
 		accept := stdio.Object{"action": "accept", "content": stdio.Object{}}
-		if a.ServerName == stdio.Server {
+		if a.ServerName == stdio.Server && a.ThreadID == p.thread {
 			p.Reply(m, accept)
 			return
 		}
-		// The message names only the tool, and a person approves one call of it.
-		detail := strings.TrimSpace(a.Message + " " + string(a.Meta.Arguments))
-		p.decide(m, a, driver.Call{Kind: driver.Other, Tool: a.ServerName, Detail: detail}, accept, stdio.Object{"action": "decline"})
+		p.decide(m, a, a.toolCall(), accept, stdio.Object{"action": "decline"})
 	case "item/permissions/requestApproval": // It asks for a wider sandbox, which we never grant.
 		p.Reply(m, stdio.Object{"permissions": stdio.Object{}})
 	case "item/tool/requestUserInput":
@@ -53,7 +51,17 @@ func (p *protocol) request(m stdio.Message) {
 	}
 }
 
+// toolCall describes a call to an MCP server. Only the message names the tool, in quotes.
+func (a approval) toolCall() driver.Call {
+	if parts := strings.Split(a.Message, `"`); a.ServerName == stdio.Server && len(parts) == 3 {
+		return driver.Call{Kind: driver.Other, Tool: driver.OurToolPrefix + parts[1], Detail: string(a.Meta.Arguments)}
+	}
+	// With the arguments, a person approves one call of the tool and not all.
+	return driver.Call{Kind: driver.Other, Tool: a.ServerName, Detail: strings.TrimSpace(a.Message + " " + string(a.Meta.Arguments))}
+}
+
 func (p *protocol) decide(m stdio.Message, a approval, call driver.Call, yes, no stdio.Object) {
+	call.Subagent = a.ThreadID != p.thread
 	p.Approve(call, func(answer driver.Answer) {
 		switch {
 		case answer.Allow:
@@ -61,11 +69,22 @@ func (p *protocol) decide(m stdio.Message, a approval, call driver.Call, yes, no
 		case answer.Text == "":
 			p.Reply(m, no)
 		default:
-			// A denial has no field for a reason, so the reason joins the turn just before it.
-			reason := input(stdio.Part{Text: "That call was denied: " + answer.Text})
-			steer := stdio.Object{"threadId": a.ThreadID, "expectedTurnId": a.TurnID, "input": reason}
-			p.Call("turn/steer", steer, func(json.RawMessage, error) { p.Reply(m, no) })
+			p.explain(a, "That call was denied: "+answer.Text, func() { p.Reply(m, no) })
 		}
+	})
+}
+
+// explain adds a reason to the turn just before a denial, which has no field for one.
+func (p *protocol) explain(a approval, reason string, deny func()) {
+	steer := stdio.Object{"threadId": a.ThreadID, "expectedTurnId": a.TurnID, "input": input(stdio.Part{Text: reason})}
+	p.Call("turn/steer", steer, func(_ json.RawMessage, err error) {
+		if err == nil || a.ThreadID == p.thread {
+			deny()
+			return
+		}
+		// A subagent cannot be steered. Newer versions refuse this too, and it then sees only that it was denied.
+		message := stdio.Object{"type": "message", "role": "user", "content": []stdio.Object{{"type": "input_text", "text": reason}}}
+		p.Call("thread/inject_items", stdio.Object{"threadId": a.ThreadID, "items": []stdio.Object{message}}, func(json.RawMessage, error) { deny() })
 	})
 }
 

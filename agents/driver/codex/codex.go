@@ -73,7 +73,9 @@ func instructions(l driver.Launch) []string {
 
 func (p *protocol) Greet() {
 	client := stdio.Object{"name": "git-fanout", "version": "1"}
-	p.Call("initialize", stdio.Object{"clientInfo": client}, func(_ json.RawMessage, err error) {
+	// A granular approval policy counts as experimental.
+	capabilities := stdio.Object{"experimentalApi": true}
+	p.Call("initialize", stdio.Object{"clientInfo": client, "capabilities": capabilities}, func(_ json.RawMessage, err error) {
 		if err != nil {
 			p.Fail(fmt.Errorf("greet codex: %w", err))
 			return

@@ -63,9 +63,9 @@ func TestApprovals(t *testing.T) {
 	agent.Reply(agent.Expect("turn/steer", "keep it"), `"result":{}`)
 	agent.Expect(`"id":0`, `"decline"`)
 
-	agent.Say(`{"method":"item/started","params":{"item":{"type":"fileChange","id":"e",
+	agent.Say(`{"method":"item/started","params":{"threadId":"T","item":{"type":"fileChange","id":"e",
 		"changes":[{"path":"/a","kind":{"move_path":"/b"}},{"path":"/c"}]}}}`,
-		`{"id":1,"method":"item/fileChange/requestApproval","params":{"itemId":"e"}}`)
+		`{"id":1,"method":"item/fileChange/requestApproval","params":{"threadId":"T","itemId":"e"}}`)
 	w.Settle(w.WantCall(driver.Call{Kind: driver.Edit, Tool: "apply_patch", Paths: []string{"/a", "/b", "/c"}}), true, "")
 	agent.Expect(`"id":1`, `"accept"`)
 
@@ -94,7 +94,7 @@ func TestAUsageLimitSaysWhenItResets(t *testing.T) {
 func TestAFailedResume(t *testing.T) {
 	agent := drivertest.NewStandIn(t, "codex")
 	agent.Launch.Session, agent.Launch.ReadOnly = "gone", true
-	w, request := opening(t, agent, "thread/resume", `"sandbox":"read-only"`, `"approvalPolicy":"never"`)
+	w, request := opening(t, agent, "thread/resume", `"sandbox":"read-only"`, `"sandbox_approval":false`)
 	agent.Reply(request, `"error":{"code":-32600,"message":"no rollout found"}`)
 	if err := drivertest.Await[driver.Exited](w).Err; err == nil || !strings.Contains(err.Error(), "no rollout found") || len(w.Seen) != 1 {
 		t.Errorf("got %v", w.Seen)

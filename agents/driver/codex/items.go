@@ -47,6 +47,7 @@ func (p *protocol) itemStarted(it item, ours bool) {
 		p.edits[it.ID] = append(p.edits[it.ID], c.Path, c.Kind.MovePath)
 	}
 	if call, ok := p.describe(it); ok {
+		call.Subagent = !ours
 		p.Emit(driver.Called{ID: it.ID, Call: call})
 	}
 }

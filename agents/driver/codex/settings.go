@@ -29,8 +29,9 @@ func threadSettings(l driver.Launch, config stdio.Object) stdio.Object {
 	// A login shell would undo the PATH and the caches that we gave it.
 	config["allow_login_shell"] = false
 	if len(l.Tools) > 0 {
+		// Only a prompt shows whether a call is a subagent's before it runs.
 		config["mcp_servers."+stdio.Server] = stdio.Object{
-			"command": l.Tools[0], "args": l.Tools[1:], "env_vars": names(l.Env), "required": true, "default_tools_approval_mode": "approve",
+			"command": l.Tools[0], "args": l.Tools[1:], "env_vars": names(l.Env), "required": true, "default_tools_approval_mode": "prompt",
 		}
 	}
 	// Its own sandbox cannot start inside ours. Without ours, it refuses commits and ports, and Codex then
@@ -39,8 +40,9 @@ func threadSettings(l driver.Launch, config stdio.Object) stdio.Object {
 		"cwd": l.Dir, "sandbox": "danger-full-access", "approvalPolicy": "untrusted", "approvalsReviewer": "user", "config": config,
 	}
 	if l.ReadOnly && !l.Confined {
-		// An approved call may leave the sandbox, so there must be none to approve.
-		settings["sandbox"], settings["approvalPolicy"] = "read-only", "never"
+		// An approved call may leave the sandbox, so there must be none to approve but those of MCP tools.
+		settings["sandbox"] = "read-only"
+		settings["approvalPolicy"] = stdio.Object{"granular": stdio.Object{"sandbox_approval": false, "rules": false, "mcp_elicitations": true}}
 	}
 	if l.Model != "" {
 		settings["model"] = l.Model
