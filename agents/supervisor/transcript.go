@@ -37,7 +37,11 @@ func (f *feed) said(message string) { f.line("\n" + message) }
 func (f *feed) called(event driver.Called, worktree string) {
 	call := event.Call
 	subject := cmp.Or(call.Command, relative(strings.Join(call.Paths, " "), worktree), text.Line(call.Detail, lineBytes))
-	heading := strings.TrimSpace("[" + call.Tool + "] " + strings.Join(shorten(lines(subject), resultHead, 0), "\n    "))
+	label := call.Tool
+	if call.Subagent {
+		label = "subagent: " + label
+	}
+	heading := strings.TrimSpace("[" + label + "] " + strings.Join(shorten(lines(subject), resultHead, 0), "\n    "))
 	f.line("\n" + heading)
 	f.calls[event.ID], f.lastCall = heading, event.ID
 }

@@ -40,6 +40,14 @@ Looking.
 	}
 }
 
+func TestTranscriptLabelsASubagentsCall(t *testing.T) {
+	var shown strings.Builder
+	newFeed(&shown).called(driver.Called{Call: driver.Call{Tool: "Bash", Command: "make", Subagent: true}}, "/w")
+	if shown.String() != "\n[subagent: Bash] make\n" {
+		t.Errorf("the transcript is %q", shown.String())
+	}
+}
+
 func TestTranscriptKeepsBothEndsOfALongResult(t *testing.T) {
 	var shown strings.Builder
 	newFeed(&shown).returned(driver.Returned{Output: "first\n" + strings.Repeat("middle\n", 1000) + "last"}, "/w")
