@@ -23,6 +23,8 @@ type dialect struct {
 	runningUsage bool
 	// requestSizes is set where a usage update follows each request with its tokens, of which a turn that is cut short reports none.
 	requestSizes bool
+	// writesItself reports whether a version that asks us to write a file also writes it, so that we need only acknowledge.
+	writesItself func(version string) bool
 	// describe improves on the standard reading of a call.
 	describe func(t *toolCall, standard driver.Call) driver.Call
 	// free reports whether a call goes ahead without an Approval.
@@ -93,6 +95,12 @@ func (p *protocol) Receive(line []byte) {
 			}
 		case "session/request_permission":
 			p.permission(m)
+		case "fs/write_text_file":
+			if p.writesItself != nil && p.writesItself(p.version) {
+				p.Reply(m, stdio.Object{})
+			} else {
+				p.Ignore(m)
+			}
 		default:
 			p.Ignore(m)
 		}

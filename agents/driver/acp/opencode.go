@@ -37,6 +37,8 @@ func StartOpencode(l driver.Launch) (driver.Driver, error) {
 		check:     checkPlugin,
 		fetch:     fetchOpencode,
 		unasked:   opencodeUnasked,
+		// Version 1 sends each edit for an editor to show, and dumps a stack trace if that is refused.
+		writesItself: func(version string) bool { return strings.HasPrefix(version, "1.") },
 	}
 	if l.Stderr != nil {
 		l.Stderr = withoutPlugin{l.Stderr}

@@ -1,22 +1,42 @@
 package stdio
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"fanout/agents/driver"
 	"fanout/internal/proc"
+	"fanout/internal/text"
 )
 
 // grace is how long a process may take to leave, and its children to let go of its pipes.
 const grace = time.Second
+
+// maxDiagnostic bounds a line of stderr in the transcript. A crash may print a whole minified program.
+const maxDiagnostic = 500
+
+// harmless matches what agents print to stderr when all is well, which would pass for the reason of a failure.
+var harmless = regexp.MustCompile(strings.Join([]string{
+	// Codex
+	`failed to install system skills: .*(Read-only file system|Permission denied|Operation not permitted)`,
+	`^WARNING: proceeding, even though we could not (create PATH aliases|update PATH)`,
+	// Gemini CLI
+	`^Ripgrep is not available\. Falling back`,
+	`^\[STARTUP\] `,
+}, "|"))
+
+// codexLacksSandbox is harmless inside our sandbox, where Codex's own is off.
+const codexLacksSandbox = "Codex's Linux sandbox uses bubblewrap"
 
 // Start runs command with the launch's environment plus env, and returns at once.
 func (c *Conversation) Start(protocol Protocol, command []string, env ...string) (driver.Driver, error) {
@@ -105,8 +125,11 @@ func (c *Conversation) deliver() {
 }
 
 func (c *Conversation) diagnostic(line []byte) {
+	if harmless.Match(line) || c.launch.Confined && bytes.Contains(line, []byte(codexLacksSandbox)) {
+		return
+	}
 	if c.launch.Stderr != nil {
-		_, _ = fmt.Fprintf(c.launch.Stderr, "%s\n", line) // A full log must not stop the agent.
+		_, _ = fmt.Fprintln(c.launch.Stderr, text.Cut(string(line), maxDiagnostic)) // A full log must not stop the agent.
 	}
 	c.locked(func() {
 		c.lastStderr = Brief(string(line))

@@ -25,6 +25,18 @@ func TestAnOverlongLineCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestStderrLosesItsNoiseAndKeepsTheRest(t *testing.T) {
+	var shown strings.Builder
+	c := New(driver.Launch{Stderr: &shown})
+	for _, line := range []string{strings.Repeat("x", maxDiagnostic+7), codexLacksSandbox, "out of memory", "Ripgrep is not available. Falling back to GrepTool."} {
+		c.diagnostic([]byte(line))
+	}
+	want := strings.Repeat("x", maxDiagnostic) + "… (7 more bytes)\n" + codexLacksSandbox + "\nout of memory\n"
+	if shown.String() != want || c.lastStderr != "out of memory" {
+		t.Errorf("the last line is %q, of:\n%s", c.lastStderr, shown.String())
+	}
+}
+
 func TestRefusal(t *testing.T) {
 	for _, c := range []struct {
 		status  int
