@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// versionTimeout allows for a CLI that unpacks itself on first use.
-	versionTimeout = 20 * time.Second
+	// versionTimeout is short, since the user waits in silence, and an agent of unknown version still runs.
+	versionTimeout = 5 * time.Second
 	// versionLife bounds our trust in a wrapper script, which stays the same while the CLI behind it changes.
 	versionLife = 24 * time.Hour
 )
@@ -40,6 +40,7 @@ func (p Preset) Installed(env []string) Version {
 	if v, ok := remembered(cache); ok && p.Support(v) != Unsupported {
 		return v
 	}
+	// A lack of an answer is remembered too, or a program that hangs would hold up every command.
 	v := askVersion(env, program)
 	if cache != "" {
 		_ = disk.WriteTransient(cache, []byte(v)) // Without it we only ask again.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"fanout/agents/preset"
 	"fanout/internal/disk"
@@ -41,6 +42,25 @@ func TestBothEndsOfEachSeriesArePinned(t *testing.T) {
 				t.Errorf("%s claims %+v, and the tests pin %q", p.Name, series, pins)
 			}
 		}
+	}
+}
+
+func TestAProgramThatHangsIsAskedBrieflyAndOnce(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	env := []string{"HOME=" + home, "PATH=" + home + ":/usr/bin:/bin"}
+	if err := os.WriteFile(filepath.Join(home, "claude"), []byte("#!/bin/sh\necho $1 >> ~/asked; sleep 60\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	start := time.Now()
+	for range 2 {
+		if v := find(t, "claude").Installed(env); v != "" {
+			t.Errorf("got version %q", v)
+		}
+	}
+	asked, _ := os.ReadFile(filepath.Join(home, "asked"))
+	if took := time.Since(start); took > 15*time.Second || string(asked) != "--version\n" {
+		t.Errorf("it took %s, and the program was asked %q", took, asked)
 	}
 }
 
