@@ -192,3 +192,11 @@ func TestAFailedStartGivesTheAgentsLastWords(t *testing.T) {
 		t.Errorf("got %v", w.Seen)
 	}
 }
+
+func TestATaskMayEndDuringATurnWithNoNotification(t *testing.T) {
+	agent, w := working(t)
+	agent.Say(`{"type":"system","subtype":"task_started","task_id":"a"}`,
+		`{"type":"system","subtype":"task_updated","task_id":"a","patch":{"status":"completed"}}`,
+		`{"type":"system","subtype":"status","status":"requesting"}`, `{"type":"result"}`)
+	drivertest.Want(w, driver.TurnEnded{})
+}

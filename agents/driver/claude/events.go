@@ -74,6 +74,8 @@ func (p *protocol) system(subtype string, line []byte) {
 		p.taskStarted(line)
 	case "task_progress":
 		p.Alive()
+	case "task_updated":
+		p.taskUpdated(line)
 	case "task_notification":
 		p.taskEnded(line)
 	}

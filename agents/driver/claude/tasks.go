@@ -18,6 +18,7 @@ type tasks struct {
 type taskEvent struct {
 	ID     string `json:"task_id"`
 	Status string
+	Patch  struct{ Status string }
 	// These mark Claude Code's own housekeeping.
 	Ambient bool
 	Hidden  bool `json:"skip_transcript"`
@@ -30,9 +31,16 @@ func (p *protocol) taskStarted(line []byte) {
 	}
 }
 
+// taskUpdated catches a task that ends during a turn, for which older versions may send no notification.
+func (p *protocol) taskUpdated(line []byte) {
+	if status := stdio.Decode[taskEvent](line).Patch.Status; p.running && (status == "completed" || status == "failed") {
+		p.taskEnded(line)
+	}
+}
+
 func (p *protocol) taskEnded(line []byte) {
 	task := stdio.Decode[taskEvent](line)
-	if !p.started[task.ID] {
+	if _, known := p.started[task.ID]; !known {
 		return
 	}
 	p.started[task.ID] = false
