@@ -164,7 +164,7 @@ func (s *supervisor) followMove() bool {
 // begin opens the worktree and runs the worker. It returns no outcome if the task is now a person's.
 func (s *supervisor) begin() (agents.Outcome, error) {
 	if s.ctx.Err() != nil {
-		return stopped(s.Task.NextAttempt), nil //nolint:nilerr // a stop is an outcome
+		return stopped(s.Task.NextAttempt), nil
 	}
 	if s.Task.NextAttempt.Action == refs.Work && !s.Task.ByPerson() {
 		defer s.door.close()

@@ -49,7 +49,7 @@ func ServeWorker(version string) error {
 	}
 	server := sdk.NewServer(&sdk.Implementation{Name: "fanout", Version: version}, nil)
 	id := self.Key.ID
-	addTool(server, "done", "Report that your task is finished. Call it last.", func(_ context.Context, in doneInput) (string, error) {
+	addTool(server, "done", "Report that your task is finished. Call it last. A subagent gives its result to its parent instead.", func(_ context.Context, in doneInput) (string, error) {
 		verdict, err := refs.ParseVerdict(in.Verdict)
 		if err != nil {
 			return "", err
