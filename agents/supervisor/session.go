@@ -290,6 +290,8 @@ func (h *session) stopWorker() {
 				h.accepted()
 			case driver.Heard:
 				h.heard()
+			case driver.Kept:
+				h.turn = ""
 			}
 			if !open {
 				events = nil
