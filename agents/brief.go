@@ -19,7 +19,7 @@ func (o Order) Brief(tools, confined bool) string {
 	var b strings.Builder
 	section := func(title string, items []string) {
 		if len(items) > 0 {
-			fmt.Fprintf(&b, "\n## %s\n\n- %s\n", title, strings.Join(items, "\n- "))
+			fmt.Fprintf(&b, "\n## %s\n\n%s\n", title, list(items))
 		}
 	}
 	fmt.Fprintf(&b, "# Task %s\n\n%s\n", task.ID, task.Objective())

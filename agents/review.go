@@ -40,7 +40,7 @@ func (a Attempt) NoteTold(messages []string) error {
 func (o Order) ForReviewer() Order {
 	task := o.Task
 	told, _ := disk.ReadJSON[[]string](o.File(toldFile))
-	o.Review, o.WantsVerdict, o.Handoffs = &Review{Of: task, Told: told}, true, nil
+	o.Review, o.Handoffs = &Review{Of: task, Told: told}, nil
 	o.Task = refs.Task{
 		Run: task.Run, Spec: task.ForReviewer(), Attempts: task.Attempts, AssignedHost: task.AssignedHost,
 		Base: task.Base, Tip: task.Tip, Usage: task.Usage,

@@ -73,6 +73,15 @@ func (r *Run) Tag() string { return r.ID[max(0, len(r.ID)-4):] }
 // Task returns the run's task of that id, or nil.
 func (r *Run) Task(id string) *Task { return r.byID[id] }
 
+// FoldedIDs is the set of its tasks' ids, in lower case.
+func (r *Run) FoldedIDs() map[string]bool {
+	ids := make(map[string]bool, len(r.Tasks))
+	for _, task := range r.Tasks {
+		ids[strings.ToLower(task.ID)] = true
+	}
+	return ids
+}
+
 // Put adds a task, or brings the one of its id up to date.
 func (r *Run) Put(task *Task) {
 	if known := r.byID[task.ID]; known != nil {

@@ -2,6 +2,7 @@ package refs
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"fanout/internal/git"
@@ -293,6 +294,14 @@ func (s Spec) ByPerson() bool { return s.Agent == settings.Manual }
 
 // Travels reports whether the task can run on another host.
 func (s Spec) Travels() bool { return !s.ByPerson() && !s.InPlace() }
+
+// MayTravel reports whether another host may be the one to run it, in a run that is spread over hosts.
+func (s Spec) MayTravel(hosts []string) bool {
+	if s.Host != "" {
+		hosts = []string{s.Host}
+	}
+	return s.Travels() && slices.ContainsFunc(hosts, func(host string) bool { return host != settings.Local })
+}
 
 // InPlace reports whether the task works in the checkout itself, with no branch.
 func (s Spec) InPlace() bool { return s.Isolation == settings.Shared }

@@ -50,10 +50,8 @@ func (m *message) settle(receipt agents.Receipt) {
 
 // tell gets a message to the worker as soon as it can take one. It says Queued if that is not now.
 func (h *session) tell(m *message) agents.Receipt {
-	if m.instructs() && h.questionID == "" {
+	if m.instructs() {
 		h.instruct(m)
-	} else if m.instructs() {
-		h.instructions = append(h.instructions, m.text)
 	}
 	h.told += m.text
 	h.fastForwardIdle()

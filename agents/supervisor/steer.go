@@ -14,6 +14,10 @@ import (
 // instruct takes a person's message, before it is on its way.
 func (h *session) instruct(m *message) {
 	h.instructions = append(h.instructions, m.text)
+	// The agent's own question tool takes it as its result.
+	if h.questionID != "" {
+		return
+	}
 	h.nudgedForReport = false
 	// A command is done by its exit, whatever it has said.
 	if h.claim == nil || h.Task.Command != "" {

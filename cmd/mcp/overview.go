@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"fanout/internal/text"
 	"fanout/orchestrate/report"
 	"fanout/refs"
 )
@@ -117,16 +118,16 @@ func (o overview) noting(notes ...string) overview {
 
 func entryOf(task report.TaskReport, withEvidence bool) entry {
 	e := entry{
-		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: clip(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
-		Branch: task.Branch, Worktree: task.Worktree, Summary: clip(task.Summary, maxField), Next: task.Next,
+		ID: task.ID, Run: task.Run, Status: task.Status, Cause: task.Cause, Detail: text.Cut(task.Detail, maxField), After: few(task.After), Gem: task.Gem,
+		Branch: task.Branch, Worktree: task.Worktree, Summary: text.Cut(task.Summary, maxField), Next: task.Next,
 	}
-	e.FinalMessage = clip(task.FinalMessage, maxLong)
+	e.FinalMessage = text.Cut(task.FinalMessage, maxLong)
 	if task.Review != nil {
 		e.Review = new(*task.Review)
-		e.Review.Summary, e.Review.Findings = clip(task.Review.Summary, maxField), few(task.Review.Findings)
+		e.Review.Summary, e.Review.Findings = text.Cut(task.Review.Summary, maxField), few(task.Review.Findings)
 	}
 	for _, pending := range task.Needs[:min(len(task.Needs), 3)] {
-		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, clip(pending.Text, maxLong), clip(pending.Why, maxLong), clip(pending.Prefix, maxField)})
+		e.Needs = append(e.Needs, need{pending.Cause, pending.ID, text.Cut(pending.Text, maxLong), text.Cut(pending.Why, maxLong), text.Cut(pending.Prefix, maxField)})
 	}
 	if task.Merge != nil {
 		e.Merge = new(*task.Merge)
@@ -137,20 +138,13 @@ func entryOf(task report.TaskReport, withEvidence bool) entry {
 	}
 	e.evidence = evidence{Files: few(task.Files), SetAside: few(task.SetAside), Rescued: few(task.Rescued), Output: whole(task.Output[max(0, len(task.Output)-maxLong):])}
 	if task.Claim != nil {
-		e.Handoff = clip(task.Claim.Handoff, maxField)
+		e.Handoff = text.Cut(task.Claim.Handoff, maxField)
 	}
 	// Checks stop at the first that fails, so the last ones say the most.
 	for _, check := range task.Checks[max(0, len(task.Checks)-maxItems):] {
-		e.Checks = append(e.Checks, refs.Check{Command: clip(check.Command, maxField), Passed: check.Passed})
+		e.Checks = append(e.Checks, refs.Check{Command: text.Cut(check.Command, maxField), Passed: check.Passed})
 	}
 	return e
-}
-
-func clip(s string, size int) string {
-	if len(s) <= size {
-		return s
-	}
-	return whole(s[:size]) + fmt.Sprintf("… (%d more bytes)", len(s)-size)
 }
 
 // whole drops what is left of a character that was cut in two.
@@ -159,7 +153,7 @@ func whole(s string) string { return strings.ToValidUTF8(s, "") }
 func few(items []string) []string {
 	kept := []string{}
 	for _, item := range items[:min(len(items), maxItems)] {
-		kept = append(kept, clip(item, maxField))
+		kept = append(kept, text.Cut(item, maxField))
 	}
 	if len(items) > maxItems {
 		kept = append(kept, fmt.Sprintf("… (%d more)", len(items)-maxItems))

@@ -59,8 +59,7 @@ func mayRunHere(spec refs.Spec, hosts []string) bool {
 }
 
 func (d *Draft) mayTravel(spec refs.Spec) bool {
-	isRemote := func(host string) bool { return host != settings.Local }
-	return spec.Travels() && (spec.Host != "" && isRemote(spec.Host) || spec.Host == "" && slices.ContainsFunc(d.Run.Settings.Hosts, isRemote))
+	return spec.MayTravel(d.Run.Settings.Hosts)
 }
 
 // noteBackend names the back end, and all that the settings add to what confined code may do.

@@ -93,7 +93,7 @@ func runToJoin(p *project.Project) (*refs.Run, error) {
 
 // agreesWith refuses a plan that takes one of the run's ids, or that asks for the whole run to be other than it is.
 func (r Plan) agreesWith(p *project.Project, run *refs.Run) error {
-	taken := foldedIDs(run)
+	taken := run.FoldedIDs()
 	for _, id := range r.Plan.IDs() {
 		if taken[strings.ToLower(id)] {
 			return fault.Inputf("run %s has a task %q already; choose another id", run.ID, id)
@@ -123,14 +123,6 @@ func (r Plan) agreesWith(p *project.Project, run *refs.Run) error {
 	return nil
 }
 
-func foldedIDs(run *refs.Run) map[string]bool {
-	ids := make(map[string]bool, len(run.Tasks))
-	for _, task := range run.Tasks {
-		ids[strings.ToLower(task.ID)] = true
-	}
-	return ids
-}
-
 // inRun keeps the ids that are made up clear of all of a run's, finished or not.
 type inRun struct {
 	plan.World
@@ -152,7 +144,7 @@ func (r Plan) resolveIn(p *project.Project, run *refs.Run) ([]refs.Spec, error) 
 		if err != nil {
 			return nil, err
 		}
-		specs, err := r.Plan.Resolve(chosen, r.Flags, inRun{oneGem{known, written}, foldedIDs(run)})
+		specs, err := r.Plan.Resolve(chosen, r.Flags, inRun{oneGem{known, written}, run.FoldedIDs()})
 		return specs, fault.Input(err)
 	}
 	specs, err := resolve("", "")

@@ -117,13 +117,16 @@ func keepReviewer(own *settings.Settings, parent *refs.Task, run *refs.Run) erro
 		if reviewer == "" || task.ReadOnly || task.Step != nil || task.Resident() {
 			continue
 		}
-		known, defined := own.Agents[reviewer], run.SettingsOf(task).Agents[reviewer]
-		if task.Reviewer != reviewer || !slices.Equal(defined.Command, known.Command) || defined.Protocol != known.Protocol {
+		if task.Reviewer != reviewer || !sameProgram(own.Agents[reviewer], run.SettingsOf(task).Agents[reviewer]) {
 			return fmt.Errorf("a worker's tasks face its own reviewer, %s, as its run defines that; leave out reviewer", reviewer)
 		}
 		task.ReviewerSandbox = cmp.Or(task.ReviewerSandbox, parent.ReviewerSandbox)
 	}
 	return nil
+}
+
+func sameProgram(a, b settings.Agent) bool {
+	return slices.Equal(a.Command, b.Command) && a.Protocol == b.Protocol
 }
 
 // checkSpawned refuses a run if the first worker of its line has started enough.
@@ -162,7 +165,7 @@ func (e *Engine) keepApprovals(run *refs.Run, parent *refs.Task, confined bool) 
 		return nil
 	}
 	for name, agent := range theirs.Agents {
-		if known := own.Agents[name]; !slices.Equal(agent.Command, known.Command) || agent.Protocol != known.Protocol {
+		if !sameProgram(agent, own.Agents[name]) {
 			return fmt.Errorf("a worker cannot define the agent %s", name)
 		}
 	}

@@ -60,10 +60,7 @@ func (e *Engine) checkJoin(run *refs.Run, asked request.Join) error {
 	if len(run.Tasks)+len(asked.Tasks) > plan.MaxTasks {
 		return fault.Inputf("run %s would have more than 10,000 tasks, the limit; leave out --join", run.ID)
 	}
-	own := map[string]bool{}
-	for _, task := range run.Tasks {
-		own[strings.ToLower(task.ID)] = true
-	}
+	own := run.FoldedIDs()
 	if i := slices.IndexFunc(asked.Tasks, func(task *refs.Task) bool { return own[strings.ToLower(task.ID)] }); i >= 0 {
 		return fault.Inputf("run %s has a task %q already; choose another id", run.ID, asked.Tasks[i].ID)
 	}

@@ -89,6 +89,9 @@ func (f flushed) trouble() (err error) {
 	return err
 }
 
+// settled reports whether the changes are on record, or a save of them has failed.
+func (f flushed) settled() bool { return f.saved() || f.trouble() != nil }
+
 // whenSaved calls then once the changes so far to the runs of some tasks are on record.
 func (e *Engine) whenSaved(tasks []*refs.Task, then func()) { e.When(e.flush(tasks).saved, then) }
 

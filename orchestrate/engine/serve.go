@@ -51,7 +51,7 @@ func (c *Call) Reply(tasks []*refs.Task, err error) {
 	e := c.engine
 	e.When(func() bool { return !slices.ContainsFunc(tasks, isStarting) }, func() {
 		changes := e.flush(tasks)
-		e.When(func() bool { return changes.saved() || changes.trouble() != nil }, func() {
+		e.When(changes.settled, func() {
 			if trouble := changes.trouble(); err == nil && trouble != nil {
 				err = fmt.Errorf("write the records: %w; we keep trying, and git fanout doctor mends a broken ref", trouble)
 			}

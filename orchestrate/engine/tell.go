@@ -17,8 +17,7 @@ func (e *Engine) tell(call *Call, asked request.Tell) {
 			e.whenSettled(tasks, func() {
 				taken := Filter(tasks, func(task *refs.Task) bool { return !task.Status.Finished() })
 				// Its worker starts again only once the end of its last attempt is on record.
-				changes := e.flush(tasks)
-				e.When(func() bool { return changes.saved() || changes.trouble() != nil }, func() { call.Reply(taken, nil) })
+				e.When(e.flush(tasks).settled, func() { call.Reply(taken, nil) })
 			})
 		})
 	})

@@ -33,11 +33,10 @@ func (j *Jobs) Prepare(ctx context.Context, site Site, order agents.Order, held 
 	order.Attempt = agents.Latest(j.home, &order.Task)
 	order.Gem, order.Format = j.homeOf(site), j.Repo(ctx, site).Format()
 	order.Settings = site.Settings
-	if order.Task.Commits() && order.Task.Prompt != "" {
-		order.CommitStyle = j.commitStyle(ctx, site)
-	}
 	if order.Task.WithReviewer() {
 		order = order.ForReviewer()
+	} else if order.Task.Commits() && order.Task.Prompt != "" {
+		order.CommitStyle = j.commitStyle(ctx, site)
 	}
 	if amend != nil {
 		if err := amend(&order); err != nil {

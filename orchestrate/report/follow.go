@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"fanout/agents"
 	"fanout/agents/quest"
 	"fanout/internal/disk"
 	"fanout/internal/fault"
-	"fanout/internal/settings"
 	"fanout/orchestrate/project"
 	"fanout/orchestrate/schedule"
 	"fanout/refs"
@@ -55,7 +53,7 @@ func (f FollowLog) Do(ctx context.Context, p *project.Project) (none struct{}, e
 		} else if task == p.CallingTask() {
 			return none, fault.Inputf("task %s would wait for itself; leave out --follow", task.ID)
 		}
-		if !task.Status.Finished() && (task.AssignedHost != "" || task.Attempts == 0 && mayTravel(task, p.Board[task.Run])) {
+		if !task.Status.Finished() && (task.AssignedHost != "" || task.Attempts == 0 && task.MayTravel(p.Board[task.Run].Settings.Hosts)) {
 			f.Note("on a host, a task's output comes as each attempt ends; git fanout screen " + task.ID + " shows it meanwhile")
 		}
 		keys, logs.id = []refs.Key{task.Key()}, task.ID
@@ -93,11 +91,6 @@ func (f FollowLog) show(piece LogPiece, err error) error {
 		return err
 	}
 	return f.See(piece)
-}
-
-func mayTravel(task *refs.Task, run *refs.Run) bool {
-	isRemote := func(host string) bool { return host != "" && host != settings.Local }
-	return isRemote(task.Host) || task.Host == "" && task.Travels() && slices.ContainsFunc(run.Settings.Hosts, isRemote)
 }
 
 // awaitRest waits for some tasks, or with none for all current ones. Unlike Wait, it stays while one waits for a person.
